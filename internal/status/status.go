@@ -1,0 +1,145 @@
+// Package status defines the JSON that /status serves and `status` reads.
+package status
+
+import (
+	"time"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+)
+
+// Report is the provider's whole state at one moment.
+type Report struct {
+	Time time.Time `json:"time"`
+	// Active is false on a standby, whose pools are then empty or out of date.
+	Active bool `json:"active"`
+	// ListedAt is the time of the last good listing of servers.
+	ListedAt time.Time `json:"listedAt,omitzero"`
+	// APIError says why the latest listing failed.
+	APIError string `json:"apiError,omitempty"`
+	// ReloadError says why the files on disk are not the configuration in use.
+	ReloadError string          `json:"reloadError,omitempty"`
+	Findings    config.Findings `json:"findings"`
+	Currency    string          `json:"currency,omitempty"`
+	Budget      []Bucket        `json:"budget"`
+	Pools       []Pool          `json:"pools"`
+}
+
+// Bucket is one of the project's rate-limit buckets.
+type Bucket struct {
+	Name      string `json:"name"`
+	Limit     int    `json:"limit"`
+	Remaining int    `json:"remaining"`
+	Reserve   int    `json:"reserve"`
+}
+
+// Phase is a pool's health.
+type Phase string
+
+// The phases.
+const (
+	Ready     Phase = "Ready"
+	Scaling   Phase = "Scaling"
+	Unhealthy Phase = "Unhealthy"
+)
+
+// Pool is one pool, or what is left of one that was removed.
+type Pool struct {
+	Name  string    `json:"name"`
+	Phase Phase     `json:"phase"`
+	Since time.Time `json:"since"`
+	// Reason says why the pool is unhealthy.
+	Reason string `json:"reason,omitempty"`
+	// Removed marks a pool that left the configuration but still has servers.
+	Removed    bool `json:"removed,omitempty"`
+	MinSize    int  `json:"minSize"`
+	MaxSize    int  `json:"maxSize"`
+	TargetSize int  `json:"targetSize"`
+	// HourlyCost is the net list price of the pool's servers and their IPv4 addresses.
+	HourlyCost float64 `json:"hourlyCost"`
+	// Notes holds advice that was logged once and still applies.
+	Notes    []string  `json:"notes,omitempty"`
+	Groups   []Group   `json:"groups"`
+	Failures []Failure `json:"failures"`
+	Servers  []Server  `json:"servers"`
+}
+
+// Group is one node group of a pool, with the sizes that the autoscaler is told.
+type Group struct {
+	ID         string `json:"id"`
+	ServerType string `json:"serverType"`
+	Location   string `json:"location"`
+	MinSize    int    `json:"minSize"`
+	MaxSize    int    `json:"maxSize"`
+	TargetSize int    `json:"targetSize"`
+	Gate       Gate   `json:"gate"`
+}
+
+// Gate says how many servers a group may add now, and why no more.
+type Gate struct {
+	Headroom int `json:"headroom"`
+	// Reason is empty when only the pool's maximum limits the group.
+	Reason  Reason `json:"reason,omitempty"`
+	Message string `json:"message,omitempty"`
+	// Until is absent when an event ends the limit, not a time.
+	Until time.Time `json:"until,omitzero"`
+}
+
+// Reason is the cause of a failure or of a closed gate. It is a metric label
+// and the autoscaler's error code, so the set is small and stable.
+type Reason string
+
+// The reasons.
+const (
+	OutOfStock    Reason = "out-of-stock"
+	Quota         Reason = "quota"
+	Full          Reason = "full"
+	Token         Reason = "token"
+	Config        Reason = "config"
+	APIError      Reason = "api-error"
+	StartFailed   Reason = "start-failed"
+	Timeout       Reason = "timeout"
+	DeleteRefused Reason = "delete-refused"
+	NotJoining    Reason = "not-joining"
+	UserData      Reason = "user-data"
+	Fallback      Reason = "fallback"
+	Unlisted      Reason = "unlisted"
+)
+
+// Failure is a launch or a delete that went wrong.
+type Failure struct {
+	Time    time.Time `json:"time"`
+	Server  string    `json:"server"`
+	Reason  Reason    `json:"reason"`
+	Message string    `json:"message"`
+}
+
+// State is a stage of a server's life.
+type State string
+
+// The states.
+const (
+	Requested State = "requested"
+	Creating  State = "creating"
+	Running   State = "running"
+	Joined    State = "joined"
+	// Off is a server that someone switched off.
+	Off State = "off"
+	// Failed is a server whose launch failed and that is not yet gone.
+	Failed   State = "failed"
+	Deleting State = "deleting"
+)
+
+// Server is one server, or one that is being ordered.
+type Server struct {
+	Name string `json:"name"`
+	// ID is absent until Hetzner has accepted the create.
+	ID         int64     `json:"id,omitempty"`
+	Group      string    `json:"group"`
+	State      State     `json:"state"`
+	Created    time.Time `json:"created"`
+	AgeSeconds int64     `json:"ageSeconds"`
+	// Outdated marks a server built from other settings than the pool's present ones.
+	Outdated bool `json:"outdated,omitempty"`
+	// Problem says why the server is overdue or cannot be deleted.
+	Problem string `json:"problem,omitempty"`
+}
