@@ -1,0 +1,26 @@
+// Command hcloud-autoscaler is a cluster-autoscaler provider for Hetzner Cloud.
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	os.Exit(execute(newRootCommand(), os.Args[1:]))
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:               "hcloud-autoscaler",
+		Short:             "A cluster-autoscaler provider for Hetzner Cloud",
+		Version:           buildVersion(),
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}
+	root.SetVersionTemplate(versionLine())
+	root.AddCommand(
+		newVersionCommand(),
+	)
+	return root
+}
