@@ -1,0 +1,144 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+)
+
+// class is a set of endpoints that may have a rate-limit bucket of its own.
+type class int
+
+const (
+	general class = iota
+	actions
+)
+
+func classOf(path string) class {
+	if strings.Contains(path, "/actions") {
+		return actions
+	}
+	return general
+}
+
+// budget hands out permission to send, in order of priority.
+type budget struct {
+	mu      sync.Mutex
+	buckets [2]bucket
+	queues  [2][]*waiter
+}
+
+type waiter struct {
+	priority Priority
+	wake     chan struct{}
+}
+
+func newBudget(reserve float64) *budget {
+	return &budget{buckets: [2]bucket{{reserve: reserve}, {reserve: reserve}}}
+}
+
+// charged returns the bucket that a class draws from. Not every project has
+// the second one, and only a different size in the replies shows that it does.
+func (b *budget) charged(c class) class {
+	if limit := b.buckets[actions].limit; limit == 0 || limit == b.buckets[general].limit {
+		return general
+	}
+	return c
+}
+
+// permit is the right to send one request.
+type permit struct {
+	budget         *budget
+	class, charged class
+}
+
+func (b *budget) take(ctx context.Context, c class) (permit, error) {
+	w := &waiter{priority: priorityOf(ctx), wake: make(chan struct{}, 1)}
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	charged := b.charged(c)
+	queue, bucket := &b.queues[charged], &b.buckets[charged]
+	at := len(*queue)
+	for at > 0 && (*queue)[at-1].priority < w.priority {
+		at--
+	}
+	*queue = slices.Insert(*queue, at, w)
+	defer func() {
+		*queue = slices.DeleteFunc(*queue, func(other *waiter) bool { return other == w })
+		b.wakeFirst(charged)
+	}()
+
+	for ctx.Err() == nil {
+		var due <-chan time.Time
+		if (*queue)[0] == w {
+			delay := bucket.delay(time.Now())
+			if delay <= 0 {
+				bucket.spend(time.Now())
+				return permit{budget: b, class: c, charged: charged}, nil
+			}
+			due = time.After(delay)
+		}
+		b.mu.Unlock()
+		select {
+		case <-due:
+		case <-w.wake:
+		case <-ctx.Done():
+		}
+		b.mu.Lock()
+	}
+	return permit{}, ctx.Err()
+}
+
+func (b *budget) wakeFirst(c class) {
+	if len(b.queues[c]) > 0 {
+		select {
+		case b.queues[c][0].wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// settle learns from the reply, which is nil if there was none.
+func (p permit) settle(resp *http.Response) {
+	b := p.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.buckets[p.charged].inFlight--
+	if resp == nil {
+		return
+	}
+	now := time.Now()
+	reading, ok := readHeaders(resp.Header, now)
+	if ok {
+		b.buckets[p.class].limit = reading.limit
+	}
+	charged := b.charged(p.class)
+	if ok {
+		b.buckets[charged].observe(reading, now)
+	}
+	b.buckets[charged].noteRefusal(resp.StatusCode == http.StatusTooManyRequests, now)
+	b.wakeFirst(charged)
+}
+
+func (b *budget) report() []status.Bucket {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	report := []status.Bucket{}
+	for c, name := range [...]string{general: "general", actions: "actions"} {
+		if bucket := &b.buckets[c]; bucket.limit > 0 && b.charged(class(c)) == class(c) {
+			report = append(report, status.Bucket{
+				Name:      name,
+				Limit:     int(bucket.limit),
+				Remaining: int(max(0, bucket.levelAt(time.Now()))),
+				Reserve:   int(bucket.reserve * bucket.limit),
+			})
+		}
+	}
+	return report
+}

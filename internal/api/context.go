@@ -1,0 +1,71 @@
+package api
+
+import (
+	"context"
+	"time"
+)
+
+// Priority orders the requests that wait for the budget.
+type Priority int
+
+// The priorities, lowest first. A request without one is routine.
+const (
+	Routine Priority = iota
+	Launching
+	Deleting
+)
+
+type (
+	priorityKey struct{}
+	guardKey    struct{}
+)
+
+// WithPriority gives the requests made under ctx a priority.
+func WithPriority(ctx context.Context, p Priority) context.Context {
+	return context.WithValue(ctx, priorityKey{}, p)
+}
+
+// WithGuard has guard asked at the last moment before a request leaves, since
+// the budget may hold it back for long. An error from guard stops the request.
+func WithGuard(ctx context.Context, guard func() error) context.Context {
+	return context.WithValue(ctx, guardKey{}, guard)
+}
+
+func priorityOf(ctx context.Context) Priority {
+	p, _ := ctx.Value(priorityKey{}).(Priority)
+	return p
+}
+
+func askGuard(ctx context.Context) error {
+	if guard, ok := ctx.Value(guardKey{}).(func() error); ok {
+		return guard()
+	}
+	return nil
+}
+
+// Sleep pauses between attempts, and returns ctx's error if that ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
+// maxPause keeps the time from the end of a fault to our next attempt short.
+const maxPause = 16 * time.Second
+
+// Pause is the time to wait after so many failed attempts: 1, 2, 4, 8, then 16 seconds.
+func Pause(failures int) time.Duration {
+	return Doubling(time.Second, maxPause, failures)
+}
+
+// Doubling returns first for n up to 1, and twice as much for each further n, up to limit.
+func Doubling(first, limit time.Duration, n int) time.Duration {
+	for ; n > 1 && first < limit; n-- {
+		first *= 2
+	}
+	return min(first, limit)
+}
