@@ -1,0 +1,84 @@
+package cloudinit
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var jinjaTag = regexp.MustCompile(`(?s)\{%[-+]?\s*raw\s*[-+]?%\}(.*?)\{%[-+]?\s*endraw\s*[-+]?%\}|\{%[-+]?\s*(\w*).*?%\}|\{\{.*?\}\}|\{#.*?#\}`)
+
+// render approximates a template: expressions become holes, and blocks are
+// taken or left according to p.conditionsHold. Line numbers are kept.
+func (p *payload) render(pt part) part {
+	_, text, _ := strings.Cut(strings.TrimLeft(pt.body, " \t\r\n"), "\n")
+	var out strings.Builder
+	var shown []bool // one for each open block
+	put := func(piece string, visible bool) {
+		if visible && !slices.Contains(shown, false) {
+			out.WriteString(piece)
+		} else if out.Len() > 0 {
+			out.WriteString(strings.Repeat("\n", strings.Count(piece, "\n")))
+		}
+	}
+	// An unclosed tag makes each search read all the rest, so each is paid for.
+	for p.budget.spend(1+len(text)/(4*bytesPerStep)) && p.budget.within(len(shown) <= maxDepth) {
+		match := jinjaTag.FindStringSubmatchIndex(text)
+		if match == nil {
+			put(text, true)
+			break
+		}
+		pt.templated = true
+		put(text[:match[0]], true)
+		tag := text[match[0]:match[1]]
+		switch {
+		case match[2] >= 0:
+			put(text[match[2]:match[3]], true)
+		case match[4] >= 0:
+			shown = p.block(shown, text[match[4]:match[5]])
+			put(tag, false)
+		case strings.HasPrefix(tag, "{{"):
+			put(hole, true)
+		default:
+			put(tag, false)
+		}
+		text = text[match[1]:]
+	}
+	pt.body = strings.TrimLeft(out.String(), "\r\n")
+	pt.mediaType = sniff(pt.body, "")
+	return pt
+}
+
+func (p *payload) block(shown []bool, keyword string) []bool {
+	last := len(shown) - 1
+	switch {
+	case keyword == "if" || keyword == "for":
+		p.branches = true
+		return append(shown, p.conditionsHold)
+	case keyword == "macro":
+		return append(shown, false)
+	case last < 0:
+	case keyword == "elif":
+		shown[last] = false
+	case keyword == "else":
+		shown[last] = !p.conditionsHold
+	case among(keyword, "endif endfor endmacro"):
+		return shown[:last]
+	}
+	return shown
+}
+
+// eitherRendering joins the findings of two renderings. One stays certain only
+// if the other rendering fails in the same way.
+func eitherRendering(a, b []Finding) []Finding {
+	var all []Finding
+	for _, pair := range [][2][]Finding{{a, b}, {b, a}} {
+		for _, f := range pair[0] {
+			f.Certain = f.Certain && slices.ContainsFunc(pair[1], func(o Finding) bool { return o.Certain && o.Kind == f.Kind })
+			if !slices.ContainsFunc(all, func(o Finding) bool { return o.Message == f.Message }) {
+				all = append(all, f)
+			}
+		}
+	}
+	return all
+}
