@@ -1,0 +1,98 @@
+package statusview
+
+import (
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+)
+
+var now = time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC)
+
+// fullReport sets every field, with suffix at the end of each text.
+func fullReport(suffix string) status.Report {
+	return status.Report{
+		Time: now, Active: true, ListedAt: now.Add(-12 * time.Second), Currency: "EUR" + suffix,
+		APIError: "timeout" + suffix, ReloadError: "bad JSON" + suffix,
+		Findings: config.Findings{{Severity: config.Warning, Code: config.UnknownKey, Pool: "web" + suffix, Message: "100%s odd" + suffix}},
+		Budget:   []status.Bucket{{Name: "api" + suffix, Limit: 3600, Remaining: 3400, Reserve: 720}},
+		Pools: []status.Pool{{
+			Name: "web" + suffix, Phase: status.Unhealthy, Since: now.Add(-5 * time.Minute), Reason: "no node came" + suffix,
+			MinSize: 1, MaxSize: 9, TargetSize: 2, HourlyCost: 0.0128, Notes: []string{"mind the gap" + suffix},
+			Groups: []status.Group{
+				{ID: "web" + suffix, ServerType: "cx23", Location: "fsn1", MinSize: 1, MaxSize: 2, TargetSize: 2, Gate: status.Gate{
+					Reason: status.OutOfStock, Message: "sold out" + suffix, Until: now.Add(90 * time.Second),
+				}},
+				{ID: "web/cx33/hel1", ServerType: "cx33", Location: "hel1", MaxSize: 7, Gate: status.Gate{Headroom: 7}},
+			},
+			Servers: []status.Server{
+				{Name: "web-1" + suffix, ID: 41, Group: "web", State: status.Running, AgeSeconds: 900, Outdated: true, Problem: "overdue" + suffix},
+				{Name: "web-2", Group: "web", State: status.Requested},
+			},
+			Failures: []status.Failure{{Time: now.Add(-time.Minute), Server: "web-0" + suffix, Reason: status.StartFailed, Message: "no boot" + suffix}},
+		}, {
+			Name: "old", Phase: status.Ready, Removed: true,
+		}},
+	}
+}
+
+func text(t *testing.T, report status.Report) string {
+	t.Helper()
+	var out strings.Builder
+	require.NoError(t, Document{report: report}.WriteText(&out))
+	return out.String()
+}
+
+func TestTextShowsTheWholeReport(t *testing.T) {
+	assert.Equal(t, `Provider at 2026-03-01T12:00:00Z: active
+Servers listed 12s ago
+API error: timeout
+Reload failed, the last good configuration is in use: bad JSON
+
+REQUEST BUDGET  REMAINING  LIMIT  RESERVE
+api             3400       3600   720
+
+FINDING  CODE         POOL  MESSAGE
+warning  unknown-key  web   100%s odd
+
+Pool web: Unhealthy for 5m
+  Reason: no node came
+  Size 2 (min 1, max 9), 0.0128 EUR an hour
+  Note: mind the gap
+
+  GROUP          TYPE  LOCATION  MIN  TARGET  MAX  HEADROOM  GATE
+  web            cx23  fsn1      1    2       2    0         out-of-stock for another 90s: sold out
+  web/cx33/hel1  cx33  hel1      0    0       7    7         open
+
+  SERVER  ID  GROUP  STATE      AGE  NOTE
+  web-1   41  web    running    15m  outdated; overdue
+  web-2   -   web    requested  0s
+
+  FAILURE  SERVER  REASON        MESSAGE
+  60s ago  web-0   start-failed  no boot
+
+Pool old: Ready
+  Removed from the configuration; its servers are left as they are
+  Size 0 (min 0, max 0), 0.0000 EUR an hour
+`, text(t, fullReport("")))
+}
+
+func TestTextOfAStandby(t *testing.T) {
+	out := text(t, status.Report{Time: now})
+	assert.Contains(t, out, "on standby")
+	assert.Contains(t, out, "No pools.")
+	assert.NotContains(t, out, "listed")
+}
+
+func TestTextEscapesControlCharacters(t *testing.T) {
+	out := text(t, fullReport("\x1b[2J\n\r\t\u009b\u202eä"))
+	assert.Contains(t, out, `no node came\x1b[2J\n\r\t\u009b\u202eä`)
+	assert.Equal(t, strings.Count(text(t, fullReport("")), "\n"), strings.Count(out, "\n"))
+	assert.False(t, strings.ContainsFunc(out, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }), out)
+}
