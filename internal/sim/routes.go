@@ -1,0 +1,90 @@
+package sim
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Route is a method and a path, with {id} in place of each number.
+type Route string
+
+// The routes that a Cloud serves.
+const (
+	ListServers         Route = "GET /servers"
+	GetServer           Route = "GET /servers/{id}"
+	CreateServer        Route = "POST /servers"
+	DeleteServer        Route = "DELETE /servers/{id}"
+	PowerOn             Route = "POST /servers/{id}/actions/poweron"
+	AttachToNetwork     Route = "POST /servers/{id}/actions/attach_to_network"
+	PollActions         Route = "GET /actions"
+	GetAction           Route = "GET /actions/{id}"
+	ServerHistory       Route = "GET /servers/{id}/actions"
+	AllServersHistory   Route = "GET /servers/actions"
+	NetworkHistory      Route = "GET /networks/{id}/actions"
+	AllNetworksHistory  Route = "GET /networks/actions"
+	ListServerTypes     Route = "GET /server_types"
+	GetServerType       Route = "GET /server_types/{id}"
+	ListLocations       Route = "GET /locations"
+	GetLocation         Route = "GET /locations/{id}"
+	GetPricing          Route = "GET /pricing"
+	ListImages          Route = "GET /images"
+	GetImage            Route = "GET /images/{id}"
+	ListNetworks        Route = "GET /networks"
+	GetNetwork          Route = "GET /networks/{id}"
+	ListFirewalls       Route = "GET /firewalls"
+	GetFirewall         Route = "GET /firewalls/{id}"
+	ListSSHKeys         Route = "GET /ssh_keys"
+	GetSSHKey           Route = "GET /ssh_keys/{id}"
+	ListPlacementGroups Route = "GET /placement_groups"
+	GetPlacementGroup   Route = "GET /placement_groups/{id}"
+)
+
+var handlers = map[Route]func(*Cloud, *call) reply{
+	ListServers:         (*Cloud).listServers,
+	GetServer:           (*Cloud).getServer,
+	CreateServer:        (*Cloud).createServer,
+	DeleteServer:        (*Cloud).deleteServer,
+	PowerOn:             (*Cloud).powerOn,
+	AttachToNetwork:     (*Cloud).attachToNetwork,
+	PollActions:         (*Cloud).pollActions,
+	GetAction:           (*Cloud).getAction,
+	ServerHistory:       (*Cloud).serverHistory,
+	AllServersHistory:   (*Cloud).serverHistory,
+	NetworkHistory:      (*Cloud).networkHistory,
+	AllNetworksHistory:  (*Cloud).networkHistory,
+	ListServerTypes:     (*Cloud).listServerTypes,
+	GetServerType:       (*Cloud).getServerType,
+	ListLocations:       (*Cloud).listLocations,
+	GetLocation:         (*Cloud).getLocation,
+	GetPricing:          (*Cloud).getPricing,
+	ListImages:          (*Cloud).listImages,
+	GetImage:            (*Cloud).getImage,
+	ListNetworks:        (*Cloud).listNetworks,
+	GetNetwork:          (*Cloud).getNetwork,
+	ListFirewalls:       (*Cloud).listFirewalls,
+	GetFirewall:         (*Cloud).getFirewall,
+	ListSSHKeys:         (*Cloud).listSSHKeys,
+	GetSSHKey:           (*Cloud).getSSHKey,
+	ListPlacementGroups: (*Cloud).listPlacementGroups,
+	GetPlacementGroup:   (*Cloud).getPlacementGroup,
+
+	"GET /datacenters":      func(*Cloud, *call) reply { return errRemoved.reply() },
+	"GET /datacenters/{id}": func(*Cloud, *call) reply { return errRemoved.reply() },
+}
+
+// RouteOf returns a request's route and the id in its path, or 0. The path may start with /v1.
+func RouteOf(method, path string) (route Route, id int64) {
+	parts := strings.Split(strings.TrimPrefix(path, "/v1"), "/")
+	for i, part := range parts {
+		if part == "" || part[0] > '9' {
+			continue
+		}
+		if n, err := strconv.ParseInt(part, 10, 64); err == nil {
+			parts[i], id = "{id}", n
+		}
+	}
+	return Route(method + " " + strings.Join(parts, "/")), id
+}
+
+// Writes reports whether the route changes something.
+func (r Route) Writes() bool { return !strings.HasPrefix(string(r), "GET ") }
