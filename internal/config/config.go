@@ -60,10 +60,12 @@ const (
 
 // Pool is one pool with every default applied.
 type Pool struct {
-	Name             string
+	Name string
+	// MinSize may exceed MaxSize, as upstream allows; that draws a warning.
 	MinSize, MaxSize int
 	// Offerings holds the pool's own type and location, then its fallbacks. It
-	// is never empty and has no repeats.
+	// is never empty and has no repeats. Only a pool with an error can lack a
+	// type or a location.
 	Offerings    []Offering
 	UserData     Secret
 	Labels       map[string]string

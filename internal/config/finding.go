@@ -27,6 +27,8 @@ const (
 	TaintInvalid      Code = "taint-invalid"
 	CloudInitDeadlock Code = "cloud-init-deadlock"
 	CloudInitSyntax   Code = "cloud-init-syntax"
+	SettingIgnored    Code = "setting-ignored"
+	FallbackLimit     Code = "fallback-limit"
 )
 
 // Finding is one problem of a configuration.

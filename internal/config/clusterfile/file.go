@@ -1,0 +1,74 @@
+// Package clusterfile defines the keys of the cluster config and decodes them.
+// The JSON Schema and the reference page are generated from the tags here.
+package clusterfile
+
+// File is the cluster config as written. A zero field is unset.
+type File struct {
+	ImagesForArch        Images `key:"imagesForArch" doc:"Images of the pools that name none."`
+	DefaultSubnetIPRange string `key:"defaultSubnetIPRange" doc:"CIDR of the subnet of HCLOUD_NETWORK for the pools that name none."`
+	Node
+	Defaults    *Pool           `key:"defaults" doc:"Settings for every pool. A pool's maps are merged into these key by key; its other values replace them."`
+	NodeConfigs map[string]Pool `key:"nodeConfigs" doc:"Settings by pool name."`
+}
+
+// Node holds the keys that may stand both at the top level and in a pool.
+type Node struct {
+	Reserved     Reserved  `key:"reserved" doc:"What the kubelet keeps from pods: the sum of its kube-reserved and system-reserved."`
+	MaxPods      *Positive `key:"maxPods" doc:"The kubelet's limit on pods. Default: 110."`
+	ReadyTimeout *Timeout  `key:"readyTimeout" doc:"How long a pool may wait for a node before it is unhealthy. Default: HCLOUD_READY_TIMEOUT."`
+}
+
+// Pool is an entry of nodeConfigs, or the defaults.
+type Pool struct {
+	MinSize        *Count            `key:"minSize" doc:"Fewest servers, over all offerings. Default: 0. A --nodes value for the pool wins."`
+	MaxSize        *Count            `key:"maxSize" doc:"Most servers, over all offerings. A --nodes value for the pool wins."`
+	ServerType     string            `key:"serverType" doc:"Server type, such as cx33. A --nodes value for the pool wins."`
+	Location       string            `key:"location" doc:"Location, such as fsn1. A --nodes value for the pool wins."`
+	Fallbacks      []Fallback        `key:"fallbacks" doc:"What to buy when the pool's own type and location cannot be had, best first."`
+	CloudInit      Verbatim          `key:"cloudInit" doc:"User data, sent byte for byte and never decoded. At most 32768 bytes."`
+	ImagesForArch  Images            `key:"imagesForArch" doc:"The pool's images. An architecture left out takes the top-level image."`
+	Labels         map[string]string `key:"labels" doc:"Labels that the autoscaler expects on a new node. The user data has to set them."`
+	Taints         []Taint           `key:"taints" doc:"Taints that the autoscaler expects on a new node, as objects or as key=value:Effect. The user data has to set them."`
+	ServerLabels   map[string]string `key:"serverLabels" doc:"Labels of the Hetzner server. The prefix hcloud-autoscaler/ is reserved, and hcloud/node-group is always the pool's name."`
+	SubnetIPRange  string            `key:"subnetIPRange" doc:"CIDR of the subnet of HCLOUD_NETWORK that the servers join."`
+	PlacementGroup string            `key:"placementGroup" doc:"Id or name of a placement group, which holds 10 servers at most."`
+	Firewalls      []string          `key:"firewalls" doc:"Ids or names of firewalls, in addition to HCLOUD_FIREWALL."`
+	Node
+	AutoscalingOptions AutoscalingOptions `key:"autoscalingOptions" doc:"Overrides of the autoscaler's flags. They apply only when the provider is compiled in."`
+}
+
+// Images holds an image reference per architecture.
+type Images struct {
+	AMD64 string `key:"amd64" doc:"Id, name or snapshot label selector of the image for x86 types."`
+	ARM64 string `key:"arm64" doc:"Id, name or snapshot label selector of the image for Arm (cax) types."`
+}
+
+// Fallback is a further offering of a pool.
+type Fallback struct {
+	ServerType string `key:"serverType" doc:"Server type. Default: the pool's own."`
+	Location   string `key:"location" doc:"Location. Default: the pool's own."`
+}
+
+// Taint is a Kubernetes taint.
+type Taint struct {
+	Key       string `key:"key" doc:"The taint's key."`
+	Value     string `key:"value" doc:"The taint's value. May be empty."`
+	Effect    Effect `key:"effect" doc:"NoSchedule, PreferNoSchedule or NoExecute."`
+	TimeAdded string `key:"timeAdded" doc:"Accepted because Kubernetes writes it, and ignored."`
+}
+
+// Reserved is what the kubelet keeps from pods.
+type Reserved struct {
+	CPU              *Quantity `key:"cpu" doc:"CPU, such as 300m."`
+	Memory           *Quantity `key:"memory" doc:"Memory, such as 600Mi."`
+	EphemeralStorage *Quantity `key:"ephemeralStorage" doc:"Disk, such as 1Gi."`
+}
+
+// AutoscalingOptions overrides flags of the autoscaler for one pool.
+type AutoscalingOptions struct {
+	ScaleDownUtilizationThreshold    *Ratio    `key:"scaleDownUtilizationThreshold" doc:"Share of a node in use below which it may be removed."`
+	ScaleDownGpuUtilizationThreshold *Ratio    `key:"scaleDownGpuUtilizationThreshold" doc:"The same for a node's GPUs."`
+	ScaleDownUnneededTime            *Duration `key:"scaleDownUnneededTime" doc:"How long a node must be unneeded before it is removed."`
+	ScaleDownUnreadyTime             *Duration `key:"scaleDownUnreadyTime" doc:"The same for a node that is not ready."`
+	MaxNodeProvisionTime             *Timeout  `key:"maxNodeProvisionTime" doc:"How long the autoscaler waits for a new node."`
+}

@@ -1,0 +1,72 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/document"
+)
+
+func (l *loader) readToken() {
+	report := l.about("")
+	token, from := l.env(EnvToken), EnvToken
+	switch path := l.env(EnvTokenFile); {
+	case path == "":
+	case token != "":
+		report.warnf(SettingIgnored, "%s is ignored because %s is set", EnvTokenFile, EnvToken)
+	default:
+		data, ok := l.readFile(EnvTokenFile)
+		token, from = strings.TrimSpace(string(document.ToUTF8(data))), l.fileName(EnvTokenFile)
+		if ok && token == "" {
+			report.errorf(ConfigInvalid, "%s is empty", from)
+		}
+	}
+	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		report.errorf(ConfigInvalid, "%s holds spaces, several lines or characters outside ASCII; want the token alone", from)
+		return
+	}
+	l.cfg.Token = Secret(token)
+}
+
+// readFile reads the file that a variable names, and reports a failure.
+func (l *loader) readFile(variable string) ([]byte, bool) {
+	path := l.env(variable)
+	l.cfg.Files = append(l.cfg.Files, path)
+	data, err := readBounded(path)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	if err != nil {
+		l.about("").errorf(ConfigInvalid, "%s cannot be read: %v", l.fileName(variable), err)
+		return nil, false
+	}
+	return data, true
+}
+
+func readBounded(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, document.MaxBytes+1))
+	if len(data) > document.MaxBytes {
+		return nil, fmt.Errorf("it is larger than %d MiB", document.MaxBytes>>20)
+	}
+	return data, err
+}
+
+// fileName names a file for a message. The variable may hold the token or the
+// config itself by mistake, so only what looks like a path is shown.
+func (l *loader) fileName(variable string) string {
+	path := l.env(variable)
+	isPath := strings.HasPrefix(path, "/") || strings.Contains(path, ".") || variable != EnvTokenFile && len(path) < 64
+	if !isPath || len(path) > 512 || strings.ContainsAny(path, "\n{") {
+		return "the file named by " + variable + " (a path is wanted there, not the content)"
+	}
+	return fmt.Sprintf("%s %q", variable, path)
+}

@@ -1,0 +1,72 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/clusterfile"
+)
+
+// defaultMaxPods is the kubelet's default.
+const defaultMaxPods = 110
+
+// settings lays a pool's entry over the defaults, and those over the top level.
+func settings(file clusterfile.File, name string) clusterfile.Pool {
+	return clusterfile.Overlay(clusterfile.Pool{ImagesForArch: file.ImagesForArch, Node: file.Node}, deref(file.Defaults), file.NodeConfigs[name])
+}
+
+// assemble converts a pool's settings, which it also returns, without judging them.
+func (l *loader) assemble(file clusterfile.File, shape poolShape) (Pool, clusterfile.Pool) {
+	entry := settings(file, shape.name)
+	options := entry.AutoscalingOptions
+	pool := Pool{
+		Name:           shape.name,
+		MinSize:        shape.minSize,
+		MaxSize:        shape.maxSize,
+		Offerings:      offerings(shape.offering, entry.Fallbacks),
+		UserData:       Secret(entry.CloudInit),
+		Labels:         entry.Labels,
+		ServerLabels:   maps.Clone(entry.ServerLabels),
+		Images:         map[Arch]string{AMD64: entry.ImagesForArch.AMD64, ARM64: entry.ImagesForArch.ARM64},
+		PlacementGroup: entry.PlacementGroup,
+		Reserved:       reserved(entry.Reserved),
+		MaxPods:        cmp.Or(int(deref(entry.MaxPods)), defaultMaxPods),
+		ReadyTimeout:   cmp.Or(time.Duration(deref(entry.ReadyTimeout)), l.readyTimeout),
+		Autoscaling: Autoscaling{
+			ScaleDownUtilizationThreshold:    (*float64)(options.ScaleDownUtilizationThreshold),
+			ScaleDownGpuUtilizationThreshold: (*float64)(options.ScaleDownGpuUtilizationThreshold),
+			ScaleDownUnneededTime:            (*time.Duration)(options.ScaleDownUnneededTime),
+			ScaleDownUnreadyTime:             (*time.Duration)(options.ScaleDownUnreadyTime),
+			MaxNodeProvisionTime:             (*time.Duration)(options.MaxNodeProvisionTime),
+		},
+	}
+	delete(pool.ServerLabels, PoolLabel)
+	maps.DeleteFunc(pool.Images, func(_ Arch, image string) bool { return image == "" })
+	for _, taint := range entry.Taints {
+		if taint != (clusterfile.Taint{}) {
+			pool.Taints = append(pool.Taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)})
+		}
+	}
+	for _, firewall := range entry.Firewalls {
+		if firewall != "" && !slices.Contains(pool.Firewalls, firewall) {
+			pool.Firewalls = append(pool.Firewalls, firewall)
+		}
+	}
+	return pool, entry
+}
+
+func reserved(r clusterfile.Reserved) corev1.ResourceList {
+	list := corev1.ResourceList{}
+	for name, quantity := range map[corev1.ResourceName]*clusterfile.Quantity{
+		corev1.ResourceCPU: r.CPU, corev1.ResourceMemory: r.Memory, corev1.ResourceEphemeralStorage: r.EphemeralStorage,
+	} {
+		if quantity != nil {
+			list[name] = quantity.DeepCopy()
+		}
+	}
+	return list
+}

@@ -1,0 +1,68 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/clusterfile"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/spelling"
+)
+
+const (
+	labelValueRule = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"
+	labelKeyRule   = "an optional DNS name and '/', then " + labelValueRule
+)
+
+// checkNodeMetadata only warns: these labels and taints reach no real node, so
+// a bad one misleads the simulation and stops nothing.
+func checkNodeMetadata(report reporter, path string, entry clusterfile.Pool) {
+	for _, key := range sortedKeys(entry.Labels) {
+		checkPair(report, LabelInvalid, clusterfile.Join(path+".labels", key), key, entry.Labels[key])
+	}
+	for i, taint := range entry.Taints {
+		if taint == (clusterfile.Taint{}) {
+			continue
+		}
+		at, effect := clusterfile.Index(path+".taints", i), string(taint.Effect)
+		checkPair(report, TaintInvalid, at, taint.Key, taint.Value)
+		if effects := clusterfile.Effects(); !slices.Contains(effects, effect) {
+			report.warnf(TaintInvalid, "%s: found the effect %s, want one of %s%s", at, spelling.Quote(effect), strings.Join(effects, ", "), spelling.Hint(effect, effects))
+		}
+	}
+}
+
+func checkPair(report reporter, code Code, path, key, value string) {
+	if len(validation.IsQualifiedName(key)) > 0 {
+		report.warnf(code, "%s: no node can have the key %s; want %s", path, spelling.Quote(key), labelKeyRule)
+	}
+	if len(validation.IsValidLabelValue(value)) > 0 {
+		report.warnf(code, "%s: no node can have the value %s; want %s", path, spelling.Quote(value), labelValueRule)
+	}
+}
+
+// checkServerLabels goes by the SDK's rules, which are wider than Kubernetes'.
+func checkServerLabels(report reporter, labels map[string]string, pathOf func(key string) string) {
+	accepted := func(key, value string) bool {
+		ok, _ := hcloud.ValidateResourceLabels(map[string]any{key: value})
+		return ok
+	}
+	for _, key := range sortedKeys(labels) {
+		switch value := labels[key]; {
+		case key == PoolLabel:
+			if value != report.pool {
+				report.warnf(LabelInvalid, "%s: %s is replaced by the pool's name", pathOf(key), spelling.Quote(value))
+			}
+		case strings.HasPrefix(key, OwnLabelPrefix):
+			report.errorf(LabelInvalid, "%s: keys under %s are the provider's own; choose another prefix", pathOf(key), OwnLabelPrefix)
+		case !accepted(key, ""):
+			report.errorf(LabelInvalid, "%s: Hetzner refuses the key %s; want %s", pathOf(key), spelling.Quote(key), labelKeyRule)
+		case !accepted(key, value):
+			report.errorf(LabelInvalid, "%s: Hetzner refuses the value %s; want %s", pathOf(key), spelling.Quote(value), labelValueRule)
+		case strings.HasPrefix(key, "hetzner.cloud/"):
+			report.warnf(LabelInvalid, "%s: Hetzner reserves the prefix hetzner.cloud/ and may refuse it", pathOf(key))
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package config
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/clusterfile"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/document"
+)
+
+const (
+	// defaultImage replaces upstream's ubuntu-20.04, which can no longer be ordered.
+	defaultImage = "ubuntu-24.04"
+	// Linux starts no program with a longer variable. The warning comes one
+	// full user data before it.
+	variableLimit, variableWarning = 128 << 10, 96 << 10
+)
+
+// poolSource is where the pools' settings come from. The legacy variables are
+// turned into a file that has only defaults.
+type poolSource struct {
+	file     clusterfile.File
+	problems map[string][]clusterfile.Problem
+	legacy   bool
+}
+
+// readSource reads the first source that is set, and no other.
+func (l *loader) readSource() (poolSource, bool) {
+	report := l.about("")
+	var winner string
+	for _, name := range []string{envConfig, envConfigFile, envCloudInit} {
+		switch {
+		case l.env(name) == "":
+		case winner == "":
+			winner = name
+		case name == envCloudInit:
+			report.warnf(LegacyIgnored, "%s is ignored because %s is set; user data comes from each pool's cloudInit", name, winner)
+		default:
+			report.warnf(SettingIgnored, "%s is ignored because %s is set", name, winner)
+		}
+	}
+	switch winner {
+	case envConfig:
+		value := l.raw(envConfig)
+		if len(value) >= variableWarning {
+			report.warnf(ConfigInvalid, "%s has %d bytes, and Linux starts no program with a variable of 128 KiB (%d bytes); mount the config and set %s",
+				envConfig, len(value), variableLimit, envConfigFile)
+		}
+		return l.parseConfig(envConfig, []byte(value))
+	case envConfigFile:
+		if data, ok := l.readFile(envConfigFile); ok {
+			return l.parseConfig(l.fileName(envConfigFile), data)
+		}
+	case envCloudInit:
+		return l.readLegacy()
+	default:
+		report.errorf(ConfigInvalid, "no cluster config: set %s, %s or the legacy %s", envConfigFile, envConfig, envCloudInit)
+	}
+	return poolSource{}, false
+}
+
+func (l *loader) parseConfig(from string, data []byte) (poolSource, bool) {
+	report := l.about("")
+	doc, err := document.Parse(data)
+	if err != nil {
+		report.errorf(ConfigInvalid, "%s %v", from, err)
+		return poolSource{}, false
+	}
+	if doc.BadEncodingLine > 0 {
+		report.warnf(ConfigInvalid, "%s is not UTF-8 at line %d, and those characters are lost; save it as UTF-8", from, doc.BadEncodingLine)
+	}
+	file, problems := clusterfile.Decode(doc.Root)
+	report.problems(problems.Shared, Error)
+	// Pools built on a half-read file would only draw follow-on errors.
+	if slices.ContainsFunc(problems.Shared, func(p clusterfile.Problem) bool { return p.Kind == clusterfile.BadValue }) {
+		for _, name := range sortedKeys(problems.ByEntry) {
+			l.about(name).problems(problems.ByEntry[name], Error)
+		}
+		return poolSource{}, false
+	}
+	return poolSource{file: file, problems: problems.ByEntry}, true
+}
+
+// problems reports what the decoder found, with the given severity for bad values.
+func (r reporter) problems(problems []clusterfile.Problem, badValue Severity) {
+	for _, p := range problems {
+		switch p.Kind {
+		case clusterfile.BadValue:
+			r.add(badValue, ConfigInvalid, "%s", p.Message)
+		case clusterfile.UnknownKey:
+			r.warnf(UnknownKey, "%s", p.Message)
+		case clusterfile.RepeatedKey:
+			r.warnf(ConfigInvalid, "%s", p.Message)
+		}
+	}
+}
+
+// plainUserData tells user data from a placeholder or damaged base64: a
+// cloud-init header, an Ignition object, or a first line of YAML or MIME.
+var plainUserData = regexp.MustCompile(`^\x{feff}?\s*(#|\{\s*"|---\s|[\w-]+:\s)`)
+
+func (l *loader) readLegacy() (poolSource, bool) {
+	userData := l.raw(envCloudInit)
+	if decoded, ok := document.DecodeBase64([]byte(userData)); ok {
+		userData = string(decoded)
+	} else if !plainUserData.MatchString(userData) {
+		l.about("").errorf(ConfigInvalid, "%s is neither base64 nor plain user data, which starts with #cloud-config or the like", envCloudInit)
+		return poolSource{}, false
+	}
+	source := poolSource{legacy: true}
+	source.file.Defaults = &clusterfile.Pool{CloudInit: clusterfile.Verbatim(userData)}
+	if l.env(envImage) == "" {
+		source.file.ImagesForArch = clusterfile.Images{AMD64: defaultImage, ARM64: defaultImage}
+		l.about("").warnf(ImageDefault, "%s is not set, so servers get %s", envImage, defaultImage)
+	}
+	return source, true
+}
+
+// checkImageVariable warns when HCLOUD_IMAGE is set and no pool falls back to it.
+func (l *loader) checkImageVariable(source poolSource) {
+	if !source.legacy && l.env(envImage) != "" && !l.imageVariableUsed {
+		l.about("").warnf(LegacyIgnored, "%s is ignored because the cluster config names the image of every pool", envImage)
+	}
+}
