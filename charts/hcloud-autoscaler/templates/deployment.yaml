@@ -1,0 +1,154 @@
+{{- $name := include "hcloud-autoscaler.fullname" . -}}
+{{- $repository := required "image.repository is required: no image is published yet, so build one and push it to your own registry (see docs/install.md)" .Values.image.repository -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "hcloud-autoscaler.metadata" (dict "root" .) | nindent 2 }}
+spec:
+  replicas: {{ int .Values.replicaCount }}
+  selector:
+    matchLabels:
+      {{- include "hcloud-autoscaler.selectorLabels" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "hcloud-autoscaler.labels" (dict "root" . "labels" .Values.podLabels) | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations:
+        {{- include "hcloud-autoscaler.textMap" . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ include "hcloud-autoscaler.serviceAccountName" . | toJson }}
+      # A Service named "hcloud" would otherwise add HCLOUD_* variables.
+      enableServiceLinks: false
+      {{- range $key := list "priorityClassName" "dnsPolicy" }}
+      {{- with get $.Values $key }}
+      {{ $key }}: {{ toJson . }}
+      {{- end }}
+      {{- end }}
+      {{- range $key := list "imagePullSecrets" "tolerations" "affinity" }}
+      {{- with get $.Values $key }}
+      {{ $key }}:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- end }}
+      {{- with .Values.nodeSelector }}
+      nodeSelector:
+        {{- include "hcloud-autoscaler.textMap" . | nindent 8 }}
+      {{- end }}
+      {{- if gt (int .Values.replicaCount) 1 }}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "hcloud-autoscaler.selectorLabels" . | nindent 14 }}
+      {{- end }}
+      securityContext:
+        {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      initContainers:
+        # A native sidecar: the autoscaler starts once the startup probe has
+        # passed, and has exited before the provider is told to stop.
+        - name: provider
+          restartPolicy: Always
+          image: {{ include "hcloud-autoscaler.image" (dict "repository" $repository "tag" (.Values.image.tag | default .Chart.AppVersion)) }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          command:
+            - hcloud-autoscaler
+            - serve
+          args:
+            - --listen=127.0.0.1:8086
+            - --http-listen=:8087
+            {{- range .Values.provider.extraArgs }}
+            - {{ toJson . }}
+            {{- end }}
+          env:
+            {{- include "hcloud-autoscaler.env" . | trim | nindent 12 }}
+          ports:
+            - name: provider
+              containerPort: 8087
+          startupProbe:
+            httpGet:
+              path: /readyz
+              port: 8087
+            periodSeconds: 1
+            failureThreshold: 60
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: 8087
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: 8087
+            timeoutSeconds: 5
+          resources:
+            {{- toYaml .Values.provider.resources | nindent 12 }}
+          securityContext:
+            {{- toYaml .Values.securityContext | nindent 12 }}
+          # Whole volumes, because the kubelet never updates a subPath mount.
+          volumeMounts:
+            - name: token
+              mountPath: /etc/hcloud-autoscaler/token
+              readOnly: true
+            - name: config
+              mountPath: /etc/hcloud-autoscaler/config
+              readOnly: true
+      containers:
+        - name: cluster-autoscaler
+          image: {{ include "hcloud-autoscaler.image" .Values.autoscaler.image }}
+          imagePullPolicy: {{ .Values.autoscaler.image.pullPolicy }}
+          command:
+            - ./cluster-autoscaler
+          args:
+            - --cloud-provider=externalgrpc
+            - --cloud-config=/etc/cluster-autoscaler/grpc.yaml
+            - --namespace={{ .Release.Namespace }}
+            - --leader-elect=true
+            - --enforce-node-group-min-size=true
+            - --force-delete-unregistered-nodes=true
+            {{- with include "hcloud-autoscaler.blockingMinutes" . }}
+            # The liveness probe must outlast a blocking scale-up.
+            - --max-inactivity={{ add . 10 }}m
+            - --max-failing-time={{ add . 15 }}m
+            {{- end }}
+            {{- range .Values.autoscaler.extraArgs }}
+            {{- if regexMatch "^--nodes(=|$)" . }}
+            {{- fail "autoscaler.extraArgs has --nodes, which never reaches the provider: move it to provider.extraArgs" }}
+            {{- end }}
+            - {{ toJson . }}
+            {{- end }}
+          ports:
+            - name: autoscaler
+              containerPort: 8085
+          livenessProbe:
+            httpGet:
+              path: /health-check
+              port: 8085
+            timeoutSeconds: 5
+          resources:
+            {{- toYaml .Values.autoscaler.resources | nindent 12 }}
+          securityContext:
+            {{- toYaml .Values.securityContext | nindent 12 }}
+          volumeMounts:
+            - name: grpc
+              mountPath: /etc/cluster-autoscaler
+              readOnly: true
+      volumes:
+        - name: token
+          secret:
+            secretName: {{ toJson .Values.token.secretName }}
+            items:
+              - key: {{ toJson .Values.token.key }}
+                path: token
+        - name: config
+          secret:
+            secretName: {{ .Values.existingConfig.secretName | default (print $name "-config") | toJson }}
+            items:
+              - key: {{ ternary "config.json" .Values.existingConfig.key (empty .Values.existingConfig.secretName) | toJson }}
+                path: config
+        - name: grpc
+          configMap:
+            name: {{ print $name "-grpc" | quote }}

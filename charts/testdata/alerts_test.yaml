@@ -1,0 +1,153 @@
+# Run by TestAlerts, or with: promtool test rules charts/testdata/alerts_test.yaml
+# Each case holds series that must fire beside similar ones that must not.
+rule_files:
+  - ../hcloud-autoscaler/files/alerts.yaml
+
+tests:
+  - name: an unhealthy pool fires through a change of leader, and ends on recovery
+    interval: 1m
+    input_series:
+      - {series: 'hcloud_autoscaler_pool_phase{job="a", pod="old", pool="web", phase="Unhealthy"}', values: 0 0 1 1 1 stale}
+      - {series: 'hcloud_autoscaler_pool_phase{job="a", pod="new", pool="web", phase="Unhealthy"}', values: _ _ _ _ _ 1 1 0}
+      - {series: 'hcloud_autoscaler_pool_phase{job="a", pod="old", pool="db", phase="Scaling"}', values: 1x10}
+      - {series: 'hcloud_autoscaler_pool_phase{job="a", pod="old", pool="db", phase="Unhealthy"}', values: 0x10}
+    alert_rule_test:
+      - {alertname: HetznerPoolUnhealthy, eval_time: 2m}
+      - alertname: HetznerPoolUnhealthy
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {job: a, pool: web, severity: warning}
+            exp_annotations:
+              summary: Pool web has waited too long for a node.
+              description: Servers that never join are still billed. `hcloud-autoscaler status` names them and the likely cause.
+      - {alertname: HetznerPoolUnhealthy, eval_time: 7m}
+
+  - name: a quota fires once for its pool, and routine gates do not
+    interval: 1m
+    input_series:
+      - {series: 'hcloud_autoscaler_gate_closed{pool="web", group="web", reason="quota"}', values: 1x4 stale}
+      - {series: 'hcloud_autoscaler_gate_closed{pool="web", group="web/cx33/hel1", reason="quota"}', values: 1x4 stale}
+      - {series: 'hcloud_autoscaler_gate_closed{pool="db", group="db", reason="out-of-stock"}', values: 1x10}
+      - {series: 'hcloud_autoscaler_gate_closed{pool="db", group="db/cx33/hel1", reason="fallback"}', values: 1x10}
+      - {series: 'hcloud_autoscaler_gate_closed{pool="new", group="new", reason="unlisted"}', values: 1x10}
+    alert_rule_test:
+      - {alertname: HetznerPoolBlocked, eval_time: 1m}
+      - alertname: HetznerPoolBlocked
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {pool: web, reason: quota, severity: warning}
+            exp_annotations:
+              summary: Pool web cannot grow freely (quota).
+              description: "`hcloud-autoscaler status` shows the limit or setting to mend."
+      - {alertname: HetznerPoolBlocked, eval_time: 6m}
+
+  - name: failures add up across reasons, and refusals and a single failure do not count
+    interval: 1m
+    input_series:
+      - {series: 'hcloud_autoscaler_launches_total{pool="web", outcome="failed", reason="start-failed"}', values: 0x30 3x60}
+      - {series: 'hcloud_autoscaler_launches_total{pool="web", outcome="failed", reason="timeout"}', values: 0x30 3x60}
+      - {series: 'hcloud_autoscaler_launches_total{pool="db", outcome="failed", reason="timeout"}', values: 0x30 1x60}
+      - {series: 'hcloud_autoscaler_launches_total{pool="db", outcome="refused", reason="out-of-stock"}', values: 0+1x90}
+      - {series: 'hcloud_autoscaler_launches_total{pool="db", outcome="started", reason="none"}', values: 0+1x90}
+    alert_rule_test:
+      - {alertname: HetznerLaunchesFailing, eval_time: 30m}
+      - alertname: HetznerLaunchesFailing
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {pool: web, severity: warning}
+            exp_annotations:
+              summary: Servers of pool web keep failing to start.
+              description: Five or more failed in half an hour. `hcloud-autoscaler status` lists the recent failures.
+      - {alertname: HetznerLaunchesFailing, eval_time: 70m}
+
+  - name: a delete that goes through in time is quiet
+    interval: 1m
+    input_series:
+      - {series: 'hcloud_autoscaler_pool_stuck_deletes{pool="web"}', values: 2x20}
+      - {series: 'hcloud_autoscaler_pool_stuck_deletes{pool="db"}', values: 1x10 0x10}
+    alert_rule_test:
+      - {alertname: HetznerServerNotDeleted, eval_time: 10m}
+      - alertname: HetznerServerNotDeleted
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {pool: web, severity: warning}
+            exp_annotations:
+              summary: Pool web has servers that cannot be deleted.
+              description: They are still billed. `hcloud-autoscaler status` names them and Hetzner's answer.
+
+  - name: a standby does not hide the leader's failing listings
+    interval: 1m
+    input_series:
+      - {series: 'hcloud_autoscaler_api_up{job="a", pod="leader"}', values: 0x20}
+      - {series: 'hcloud_autoscaler_api_up{job="a", pod="standby"}', values: 1x20}
+      - {series: 'hcloud_autoscaler_api_up{job="b", pod="leader"}', values: 0x5 1x15}
+    alert_rule_test:
+      - {alertname: HetznerAPIFailing, eval_time: 5m}
+      - alertname: HetznerAPIFailing
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {job: a, severity: critical}
+            exp_annotations:
+              summary: The autoscaler cannot list its servers.
+              description: The token is refused, or Hetzner's API is out of reach. `hcloud-autoscaler status` shows the error.
+
+  - name: only the leader's budget counts, bucket by bucket
+    interval: 1m
+    input_series:
+      - {series: 'hcloud_autoscaler_active{pod="leader"}', values: 1x20}
+      - {series: 'hcloud_autoscaler_request_budget_remaining{pod="leader", bucket="read"}', values: 3000x20}
+      - {series: 'hcloud_autoscaler_request_budget_reserve{pod="leader", bucket="read"}', values: 720x20}
+      - {series: 'hcloud_autoscaler_request_budget_remaining{pod="leader", bucket="write"}', values: 722x20}
+      - {series: 'hcloud_autoscaler_request_budget_reserve{pod="leader", bucket="write"}', values: 720x20}
+      - {series: 'hcloud_autoscaler_active{pod="standby"}', values: 0x20}
+      - {series: 'hcloud_autoscaler_request_budget_remaining{pod="standby", bucket="read"}', values: 5x20}
+      - {series: 'hcloud_autoscaler_request_budget_reserve{pod="standby", bucket="read"}', values: 720x20}
+    alert_rule_test:
+      - {alertname: HetznerRequestBudgetLow, eval_time: 10m}
+      - alertname: HetznerRequestBudgetLow
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {bucket: write, severity: warning}
+            exp_annotations:
+              summary: The project's request budget (write) is down to its reserve.
+              description: Scaling slows down until it refills. Every client of the Hetzner project draws on this budget.
+
+  - name: a failed reload fires until it is mended
+    interval: 1m
+    input_series:
+      - {series: 'hcloud_autoscaler_config_reload_failed{job="a", pod="one"}', values: 1x7 0x5}
+      - {series: 'hcloud_autoscaler_config_reload_failed{job="a", pod="two"}', values: 0x12}
+    alert_rule_test:
+      - {alertname: HetznerConfigReloadFailed, eval_time: 4m}
+      - alertname: HetznerConfigReloadFailed
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: a, severity: warning}
+            exp_annotations:
+              summary: The autoscaler's configuration on disk is broken.
+              description: The last good one is in use, and a restart would lose it. `hcloud-autoscaler status` shows the error.
+      - {alertname: HetznerConfigReloadFailed, eval_time: 9m}
+
+  - name: a standby is fine beside a leader, and a silent provider is missed
+    interval: 1m
+    input_series:
+      - {series: 'hcloud_autoscaler_active{job="a", pod="one"}', values: 0x20 stale}
+      - {series: 'hcloud_autoscaler_active{job="b", pod="leader"}', values: 1x20 stale}
+      - {series: 'hcloud_autoscaler_active{job="b", pod="standby"}', values: 0x20 stale}
+    alert_rule_test:
+      - {alertname: HetznerAutoscalerInactive, eval_time: 10m}
+      - alertname: HetznerAutoscalerInactive
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {job: a, severity: critical}
+            exp_annotations:
+              summary: No cluster-autoscaler is calling the provider.
+              description: Nothing scales. The autoscaler's log shows whether it crashes, lacks a permission or has no lease.
+      - {alertname: HetznerAutoscalerAbsent, eval_time: 30m}
+      - alertname: HetznerAutoscalerAbsent
+        eval_time: 37m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No hcloud-autoscaler is being scraped.
+              description: Its pod is not running, or Prometheus does not reach it.
