@@ -20,6 +20,7 @@ func newRootCommand() *cobra.Command {
 	}
 	root.SetVersionTemplate(versionLine())
 	root.AddCommand(
+		newCheckCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -1,0 +1,80 @@
+// Package check reports every problem of a configuration, and what its pools
+// would cost. It only ever reads from Hetzner.
+package check
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+)
+
+// Codes of the findings that only a check makes.
+const (
+	OptionsIgnored config.Code = "options-ignored"
+	TokenMissing   config.Code = "token-missing"
+	APIFailed      config.Code = "api-failed"
+)
+
+// Options says what to check, and how.
+type Options struct {
+	Source  config.Source
+	Offline bool
+	// Transport carries the requests. Nil is the network.
+	Transport http.RoundTripper
+}
+
+// Run makes the check. A failure of the API is a finding like any other.
+func Run(ctx context.Context, opts Options) Report {
+	if opts.Offline {
+		opts.Source = withoutToken(opts.Source)
+	}
+	cfg := config.Load(opts.Source)
+	report := Report{Pools: []Pool{}, Findings: append(config.Findings{}, cfg.Findings...)}
+
+	offerings := make([][]Offering, len(cfg.Pools))
+	for i, pool := range cfg.Pools {
+		for _, o := range pool.Offerings {
+			offerings[i] = append(offerings[i], Offering{ServerType: o.ServerType, Location: o.Location, Image: pool.Images[config.ArchOf(o.ServerType)]})
+		}
+		if pool.Autoscaling != (config.Autoscaling{}) {
+			report.add(config.Warning, OptionsIgnored, pool.Name,
+				"autoscalingOptions apply only when the provider is compiled in; beside a sidecar or in the drop-in image, the autoscaler's flags hold")
+		}
+	}
+
+	switch {
+	case opts.Offline:
+	case cfg.Token == "":
+		report.add(config.Error, TokenMissing, "",
+			"no API token: set "+config.EnvToken+" or "+config.EnvTokenFile+", or pass --offline to check without Hetzner")
+	// A bad HCLOUD_ENDPOINT must not send the token to the default one.
+	case cfg.Fatal() == nil:
+		report.lookUp(ctx, cfg, opts.Transport, offerings)
+	}
+
+	for i, pool := range cfg.Pools {
+		if described := describe(pool, offerings[i]); report.hasError(pool.Name) {
+			report.faulty = append(report.faulty, described)
+		} else {
+			report.Pools = append(report.Pools, described)
+		}
+	}
+	return report
+}
+
+// withoutToken lets an offline check run where the token's file is not mounted.
+func withoutToken(src config.Source) config.Source {
+	getenv := src.Getenv
+	src.Getenv = func(name string) string {
+		if getenv == nil || name == config.EnvToken || name == config.EnvTokenFile {
+			return ""
+		}
+		return getenv(name)
+	}
+	return src
+}
+
+func (r *Report) add(severity config.Severity, code config.Code, pool, message string) {
+	r.Findings = append(r.Findings, config.Finding{Severity: severity, Code: code, Pool: pool, Message: message})
+}

@@ -1,0 +1,158 @@
+package check
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+)
+
+// WriteJSON writes the report for scripts.
+func (r Report) WriteJSON(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(r)
+}
+
+// ANSI colours.
+const (
+	red    = "1;31"
+	green  = "1;32"
+	yellow = "1;33"
+)
+
+// WriteText writes a table of the pools, the findings with errors first, and a verdict.
+func (r Report) WriteText(w io.Writer, coloured bool) error {
+	paint := func(colour, text string) string {
+		if !coloured {
+			return text
+		}
+		return "\x1b[" + colour + "m" + text + "\x1b[0m"
+	}
+	var out bytes.Buffer
+	if err := r.writeTable(&out); err != nil {
+		return err
+	}
+	for _, group := range []struct {
+		severity config.Severity
+		colour   string
+	}{{config.Error, red}, {config.Warning, yellow}} {
+		for _, f := range r.Findings {
+			if f.Severity != group.severity {
+				continue
+			}
+			heading := string(f.Code)
+			if f.Pool != "" {
+				heading += " in pool " + printable(f.Pool)
+			}
+			fmt.Fprintf(&out, "%s: %s\n  %s\n\n", paint(group.colour, string(f.Severity)), heading, printable(f.Message))
+		}
+	}
+	verdict := paint(green, "OK")
+	if r.Failed() {
+		verdict = paint(red, "FAILED")
+	}
+	fmt.Fprintf(&out, "%s: %s, %s, %s.", verdict, counted(len(r.Pools)+len(r.faulty), "pool"),
+		counted(r.count(config.Error), "error"), counted(r.count(config.Warning), "warning"))
+	if !r.Online {
+		out.WriteString(" Not checked against Hetzner.")
+	}
+	out.WriteByte('\n')
+	_, err := out.WriteTo(w)
+	return err
+}
+
+func (r Report) writeTable(out *bytes.Buffer) error {
+	pools := slices.Concat(r.Pools, r.faulty)
+	if len(pools) == 0 {
+		return nil
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	row := func(start, online []string, image string) {
+		if !r.Online {
+			online = nil
+		}
+		cells := slices.Concat(start, online, []string{image})
+		for i, cell := range cells {
+			cells[i] = printable(cell)
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	row([]string{"POOL", "STATE", "SIZE", "TYPE", "LOCATION"}, []string{"STOCK", "EACH", "AT MIN", "AT MAX"}, "IMAGE")
+	for i, pool := range pools {
+		start := []string{pool.Name, "ok", fmt.Sprintf("%d-%d", pool.MinSize, pool.MaxSize)}
+		if i >= len(r.Pools) {
+			start[1] = "error"
+		}
+		for _, o := range slices.Concat([]Offering{pool.Offering}, pool.Fallbacks) {
+			row(slices.Concat(start, []string{cmp.Or(o.ServerType, "-"), cmp.Or(o.Location, "-")}), o.onlineCells(), o.imageCell())
+			start = []string{"  fallback", "", ""}
+		}
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	if r.Online && r.Currency != "" {
+		var atMin, atMax float64
+		for _, pool := range r.Pools {
+			if pool.Price != nil {
+				atMin, atMax = atMin+pool.Price.MonthlyAtMin, atMax+pool.Price.MonthlyAtMax
+			}
+		}
+		fmt.Fprintf(out, "\nPrices are net %s a month. The pools that are ok cost %.2f to %.2f without fallbacks.\n", printable(r.Currency), atMin, atMax)
+	}
+	out.WriteByte('\n')
+	return nil
+}
+
+func (o Offering) onlineCells() []string {
+	cells := []string{"-", "-", "-", "-"}
+	if o.InStock != nil {
+		cells[0] = map[bool]string{true: "yes", false: "no"}[*o.InStock]
+	}
+	if p := o.Price; p != nil {
+		for i, amount := range []float64{p.Monthly, p.MonthlyAtMin, p.MonthlyAtMax} {
+			cells[i+1] = strconv.FormatFloat(amount, 'f', 2, 64)
+		}
+	}
+	return cells
+}
+
+func (o Offering) imageCell() string {
+	image := o.ResolvedImage
+	if image == nil {
+		return cmp.Or(o.Image, "-")
+	}
+	if image.Name == "" || image.Name == o.Image {
+		return fmt.Sprintf("%s (id %d)", o.Image, image.ID)
+	}
+	return fmt.Sprintf("%s (id %d, %s)", o.Image, image.ID, image.Name)
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+// printable escapes what a terminal would act on, and what would break a row.
+func printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if strconv.IsPrint(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return out.String()
+}
