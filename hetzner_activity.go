@@ -1,0 +1,173 @@
+package hetzner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
+)
+
+const (
+	// silence is how long without a call makes the provider a standby.
+	silence = 5 * time.Minute
+	// tick is how often pools are assessed when the autoscaler's loops do not do it.
+	tick = 5 * time.Second
+)
+
+// activity is the state of the work that only an active provider does. A
+// standby lists nothing and recovers nothing, so it changes and spends nothing.
+type activity struct {
+	// loaded is nil on a standby, and closed once this activation has its listing.
+	loaded   chan struct{}
+	active   bool
+	watching bool
+	lastCall time.Time
+	// waiting counts scale-ups that the autoscaler is blocked in, and so silent.
+	waiting int
+	// loop counts the autoscaler's loops.
+	loop int
+
+	listedAt time.Time
+	listErr  error
+	// listAt and catalogAt are when each is next due.
+	listAt, catalogAt time.Time
+}
+
+func (m *manager) activate(ctx context.Context) error {
+	m.mu.Lock()
+	m.lastCall = time.Now()
+	if m.loaded == nil {
+		m.beginActivation()
+	}
+	active, loaded := m.active, m.loaded
+	m.mu.Unlock()
+	if active {
+		return nil
+	}
+
+	select {
+	case <-loaded:
+		return nil
+	case <-m.ctx.Done():
+		return errStopped
+	case <-ctx.Done():
+		defer m.lock()()
+		if m.listErr != nil {
+			return fmt.Errorf("no list of servers from Hetzner yet: %w", m.listErr)
+		}
+		return errors.New("no list of servers from Hetzner yet: the API is slow, or the project's rate limit is nearly spent")
+	}
+}
+
+func (m *manager) beginActivation() {
+	m.log.Info("The autoscaler is calling; listing servers")
+	m.loaded, m.listAt = make(chan struct{}), time.Time{}
+	ctx, cancel := context.WithCancel(m.ctx)
+	m.spawn(func() { m.keepFresh(ctx) })
+	m.spawn(func() {
+		defer cancel()
+		for api.Sleep(ctx, tick) == nil && m.stillCalled(cancel) { //nolint:revive // The condition does the work.
+		}
+	})
+	if m.watcher != nil && !m.watching {
+		m.watching = true
+		m.spawn(func() { m.watcher.Run(m.ctx) })
+	}
+}
+
+// stillCalled assesses the pools, or ends the activation if the autoscaler has gone.
+func (m *manager) stillCalled(deactivate context.CancelFunc) bool {
+	defer m.lock()()
+	now := time.Now()
+	if m.waiting > 0 {
+		m.lastCall = now
+	}
+	if now.Sub(m.lastCall) < silence {
+		m.assessAll(now)
+		return true
+	}
+	m.log.Info("The autoscaler has gone silent; standing by")
+	deactivate()
+	m.loaded, m.active = nil, false
+	return false
+}
+
+// nudge has keepFresh look at its due times again.
+func (m *manager) nudge() {
+	select {
+	case m.nudged <- struct{}{}:
+	default:
+	}
+}
+
+// keepFresh renews the servers and the catalog for as long as ctx lasts.
+func (m *manager) keepFresh(ctx context.Context) {
+	var listFailures, catalogFailures int
+	listed := false
+	for ctx.Err() == nil {
+		if m.due(&m.listAt) {
+			interval, err := m.list(ctx)
+			if err == nil && !listed {
+				// A server that the last process bought just before it died may be missing yet.
+				interval = min(interval, secondListing)
+			}
+			listed = listed || err == nil
+			m.schedule(&m.listAt, interval, &listFailures, err)
+		}
+		if listed && m.due(&m.catalogAt) {
+			interval, err := m.renewCatalog(ctx)
+			if err != nil && catalogFailures == 0 && ctx.Err() == nil {
+				m.log.Error(err, "Cannot read Hetzner's catalog; retrying")
+			}
+			m.schedule(&m.catalogAt, interval, &catalogFailures, err)
+		}
+
+		m.mu.Lock()
+		next := m.listAt
+		if listed && m.catalogAt.Before(next) {
+			next = m.catalogAt
+		}
+		if listed && !m.active && ctx.Err() == nil {
+			m.active = true
+			close(m.loaded)
+		}
+		m.mu.Unlock()
+		select {
+		case <-time.After(time.Until(next)):
+		case <-m.nudged:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// never marks a job that is running. A request to run it again overwrites the
+// mark, and schedule keeps the earlier time.
+var never = time.Unix(1<<40, 0)
+
+func (m *manager) due(at *time.Time) bool {
+	defer m.lock()()
+	if time.Now().Before(*at) {
+		return false
+	}
+	*at = never
+	return true
+}
+
+func (m *manager) schedule(at *time.Time, interval time.Duration, failures *int, err error) {
+	defer m.lock()()
+	switch {
+	case err == nil:
+		*failures = 0
+	case m.active:
+		*failures++
+		interval = api.Doubling(time.Second, time.Minute, *failures)
+	default: // The autoscaler is waiting.
+		*failures++
+		interval = api.Doubling(time.Second, tick, *failures)
+	}
+	if next := time.Now().Add(interval); next.Before(*at) {
+		*at = next
+	}
+}

@@ -1,0 +1,155 @@
+package hetzner
+
+import (
+	"time"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/kube"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+)
+
+// demandMemory is how long a pool stays in need after it last waited or was asked.
+const demandMemory = time.Hour
+
+// health is a pool's clock. It starts when the pool begins to wait for a node,
+// and only a node that arrives restarts it, so a loop of failures is caught too.
+type health struct {
+	phase status.Phase
+	since time.Time
+	// waitingSince is zero while the pool wants nothing.
+	waitingSince time.Time
+	lastDemand   time.Time
+	lastArrival  time.Time
+	// newestArrived is the latest cohort of which a server has arrived.
+	newestArrived time.Time
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+func (h *health) asked(now time.Time) {
+	h.lastDemand = now
+	if h.waitingSince.IsZero() {
+		h.waitingSince = now
+	}
+}
+
+func (p *pool) awaits(matches func(*server) bool) bool {
+	for s := range p.awaited {
+		if matches(s) {
+			return true
+		}
+	}
+	return false
+}
+
+// overdue is never true of an order: one that we hold back is not the pool's fault.
+func (s *server) overdue(now time.Time) bool {
+	return s.stage != requested && now.Sub(s.created) >= s.pool.spec.ReadyTimeout
+}
+
+func (s *server) onItsWay(now time.Time) bool { return !s.overdue(now) }
+
+// expectsServers reports whether the autoscaler is counting on a server of this group.
+func (g *NodeGroup) expectsServers(now time.Time) bool {
+	return g.pool.awaits(func(s *server) bool { return s.group == g && s.onItsWay(now) })
+}
+
+// arrive records that a server has become a working node.
+func (m *manager) arrive(s *server, now time.Time) {
+	p := s.pool
+	s.arrived = true
+	m.servers.advance(s, s.stage)
+	p.proven = p.proven || s.current()
+	p.newestArrived = later(p.newestArrived, s.cohort)
+
+	// A node that was there before we were is no news, and must not restart the clock.
+	if s.found && !s.seenAbsent {
+		p.lastArrival = later(p.lastArrival, s.created)
+		if !s.created.After(p.waitingSince) {
+			return
+		}
+	} else {
+		p.lastArrival = now
+		m.metrics.joined(s)
+		m.log.Info("Node joined", "pool", p.name, "server", s.name, "after", brief(now.Sub(s.cohort)))
+	}
+	p.waitingSince, p.stall = time.Time{}, stall{}
+}
+
+func (m *manager) assessAll(now time.Time) {
+	if !m.active {
+		return
+	}
+	m.prune()
+	for _, p := range m.pools {
+		m.assess(p, now, m.loop)
+	}
+}
+
+// assess moves a pool on in time. loop is the loop that counts as begun.
+func (m *manager) assess(p *pool, now time.Time, loop int) {
+	for s := range p.awaited {
+		if s.joined && m.isReady(s, now) {
+			m.arrive(s, now)
+		}
+	}
+	var oldest time.Time
+	for s := range p.awaited {
+		m.recoverLaunch(s, m.loop)
+		if !s.vetted(loop) || (s.joined && !s.unready) {
+			continue
+		}
+		s.seenAbsent = true
+		if oldest.IsZero() || s.cohort.Before(oldest) {
+			oldest = s.cohort
+		}
+		if s.overdue(now) {
+			m.strike(s, now)
+		}
+	}
+
+	switch {
+	case p.removed:
+		p.waitingSince = time.Time{}
+	case !oldest.IsZero():
+		p.lastDemand = now
+		if p.waitingSince.IsZero() {
+			p.waitingSince = later(oldest, p.lastArrival)
+		}
+	case now.Sub(p.lastDemand) >= demandMemory:
+		p.waitingSince = time.Time{}
+	}
+	m.setPhase(p, now)
+	m.adviseOnMinimum(p, now)
+	for _, g := range p.groups {
+		m.logGate(g, now)
+	}
+}
+
+func (m *manager) setPhase(p *pool, now time.Time) {
+	phase := status.Scaling
+	if p.waitingSince.IsZero() {
+		phase = status.Ready
+	} else if now.Sub(p.waitingSince) >= p.spec.ReadyTimeout {
+		phase = status.Unhealthy
+	}
+	if phase == p.phase {
+		return
+	}
+	previous := p.phase
+	p.phase, p.since = phase, now
+	if phase == status.Unhealthy {
+		reason := m.diagnose(p, now)
+		m.log.Error(nil, "Pool is unhealthy", "pool", p.name, "cause", reason)
+		m.emit(kube.Event{Warning: true, Reason: "HetznerPoolUnhealthy", Message: "Pool " + p.name + " is unhealthy: " + reason})
+		return
+	}
+	m.log.Info("Pool changed phase", "pool", p.name, "from", previous, "to", phase)
+	if previous == status.Unhealthy {
+		m.emit(kube.Event{Reason: "HetznerPoolRecovered", Message: "Pool " + p.name + " is " + string(phase) + " again"})
+	}
+}

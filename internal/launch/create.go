@@ -1,0 +1,107 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
+)
+
+const (
+	// maxAttempts bounds the creates that fail while the API answers look-ups.
+	// While it answers nothing, Create waits.
+	maxAttempts = 5
+	// maxClashes is higher, since a taken name shows that only the list lags.
+	maxClashes = 20
+)
+
+// ErrNameTaken means that the name belongs to a server that is not this order's.
+var ErrNameTaken = errors.New("another server has that name")
+
+// Order is one server to buy.
+type Order struct {
+	// Opts.Name is the idempotency key: the API has no other.
+	Opts hcloud.ServerCreateOpts
+	// Wanted is asked just before each create leaves. Its error ends the order.
+	Wanted func() error
+	// Delayed is told why the order has to wait.
+	Delayed func(error)
+}
+
+// Receipt is what came of an Order.
+type Receipt struct {
+	Server *hcloud.Server
+	// Actions is empty for an adopted server, whose reply was lost.
+	Actions []*hcloud.Action
+	// Doubt comes with an error, if an earlier attempt may have made a server all the same.
+	Doubt bool
+}
+
+// Create buys the server at most once, however many replies are lost.
+func (l *Launcher) Create(ctx context.Context, order Order) (Receipt, error) {
+	ctx = api.WithPriority(ctx, api.Launching)
+	var unwanted error
+	guarded := api.WithGuard(ctx, func() error { unwanted = order.Wanted(); return unwanted })
+
+	doubt := false
+	for attempt := 1; ; attempt++ {
+		result, _, err := l.client.Server.Create(guarded, order.Opts)
+		switch {
+		case unwanted != nil:
+			return Receipt{Doubt: doubt}, unwanted
+		case err == nil && result.Server.ID != 0:
+			actions := append(result.NextActions, result.Action) //nolint:gocritic // The reply is ours to reuse.
+			actions = slices.DeleteFunc(actions, func(a *hcloud.Action) bool { return a == nil || a.ID == 0 })
+			return Receipt{Server: result.Server, Actions: actions}, nil
+		case err == nil:
+			err = errors.New("the reply names no server")
+		}
+
+		clash, reaction := hcloud.IsError(err, hcloud.ErrorCodeUniquenessError), api.Classify(err)
+		doubt = doubt || clash || reaction == api.Uncertain
+		// Even a plain refusal can come of our own earlier attempt, as when that used the last of a quota.
+		if doubt {
+			server, err := l.Find(ctx, order)
+			if server != nil || err != nil {
+				return Receipt{Server: server, Doubt: err != nil && !errors.Is(err, ErrNameTaken)}, err
+			}
+		}
+		if again := (clash && attempt < maxClashes) || (reaction.Passing() && attempt < maxAttempts); !again {
+			return Receipt{Doubt: doubt}, err
+		}
+		order.Delayed(err)
+		if err := api.Sleep(ctx, api.Pause(attempt)); err != nil {
+			return Receipt{Doubt: doubt}, err
+		}
+	}
+}
+
+// Find looks for the order's server by name, until the API gives an answer.
+func (l *Launcher) Find(ctx context.Context, order Order) (*hcloud.Server, error) {
+	for failures := 1; ; failures++ {
+		server, _, err := l.client.Server.GetByName(ctx, order.Opts.Name)
+		if err == nil {
+			return claim(server, order.Opts)
+		}
+		order.Delayed(fmt.Errorf("look the name up: %w", err))
+		if err := api.Sleep(ctx, api.Pause(failures)); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func claim(server *hcloud.Server, opts hcloud.ServerCreateOpts) (*hcloud.Server, error) {
+	if server == nil || server.Name != opts.Name {
+		return nil, nil
+	}
+	for key, want := range opts.Labels {
+		if got, ok := server.Labels[key]; !ok || got != want {
+			return nil, ErrNameTaken
+		}
+	}
+	return server, nil
+}

@@ -1,0 +1,214 @@
+package launch
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
+)
+
+// Job is a server that exists and may not have started yet.
+type Job struct {
+	ServerID int64
+	Flow     Flow
+	// Actions came with the create's reply. Without any, the history is read.
+	Actions []*hcloud.Action
+	// Resumed marks a server that an earlier process created. Anything may have
+	// been done to it since, so only its history can prove a failure.
+	Resumed bool
+	Timeout time.Duration
+	Network *hcloud.Network
+	Subnet  *net.IPNet
+}
+
+// Finish awaits every action of the launch and takes its remaining steps. Any
+// error but ErrGone, ErrUnproven and ctx's proves that the launch has failed.
+func (l *Launcher) Finish(ctx context.Context, job Job) error {
+	r := &run{Launcher: l, Job: job, actions: job.Actions, patience: 2}
+	r.stepAccepted()
+	ctx = api.WithPriority(ctx, api.Launching)
+	if len(r.actions) == 0 {
+		if err := r.inspect(ctx); err != nil {
+			return err
+		}
+	}
+	for {
+		for _, a := range r.actions {
+			if err := failureOf(a); err != nil {
+				return err
+			}
+		}
+		var err error
+		switch {
+		case len(r.pending()) > 0:
+			err = r.await(ctx)
+		case r.Flow == Subnet && !r.poweredOn():
+			err = r.step(ctx)
+		case !r.verified():
+			err = r.recheck(ctx)
+		default:
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// run is the state of one call of Finish.
+type run struct {
+	*Launcher
+	Job
+	// actions holds the launch's actions as last read.
+	actions []*hcloud.Action
+	// server is the latest read of the server, if one was needed.
+	server *hcloud.Server
+	// attached stands in for an attach whose action we never saw.
+	attached bool
+
+	accepted time.Time // when the latest step was accepted
+	deadline time.Time
+	retries  int
+	retried  time.Duration // time lost to steps that Hetzner did not accept
+	// blind counts the rounds that left an action out; at patience we look elsewhere.
+	blind, patience int
+}
+
+func (r *run) pending() []*hcloud.Action {
+	return slices.DeleteFunc(slices.Clone(r.actions), func(a *hcloud.Action) bool { return !unfinished(a) })
+}
+
+func (r *run) has(command string) bool { return slices.ContainsFunc(r.actions, is(command)) }
+
+func (r *run) seenRunning() bool {
+	return r.server != nil && r.server.Status == hcloud.ServerStatusRunning
+}
+
+func (r *run) poweredOn() bool { return r.has(startCommand) || r.seenRunning() }
+
+func (r *run) onNetwork() bool { return r.attached || r.has(attachCommand) }
+
+// verified is false while the actions that we know leave part of the launch unaccounted for.
+func (r *run) verified() bool {
+	if r.server == nil {
+		return true // No reply was lost.
+	}
+	return r.poweredOn() && (r.Flow == Plain || r.Network == nil || r.onNetwork())
+}
+
+// spent is the time that Hetzner took over the finished steps. The time between
+// steps is ours, and counting it would delete a launch that we held back.
+func (r *run) spent() time.Duration {
+	spent := r.retried
+	for _, a := range r.actions {
+		if r.Flow == Subnet && !unfinished(a) && (a.Command == createCommand || a.Command == attachCommand) {
+			spent += max(0, a.Finished.Sub(a.Started))
+		}
+	}
+	return spent
+}
+
+func (r *run) stepAccepted() {
+	r.accepted = time.Now()
+	r.deadline = r.accepted.Add(r.Timeout - r.spent())
+}
+
+func (r *run) update(fresh []*hcloud.Action) {
+	for _, a := range fresh {
+		if i := slices.IndexFunc(r.actions, func(old *hcloud.Action) bool { return old.ID == a.ID }); i >= 0 {
+			r.actions[i] = a
+		} else {
+			r.actions = append(r.actions, a)
+		}
+	}
+}
+
+// await follows the unfinished actions through one round of polling.
+func (r *run) await(ctx context.Context) error {
+	late := !time.Now().Before(r.deadline)
+	if late || r.blind >= r.patience {
+		r.blind, r.patience = 0, r.patience*2
+		if err := r.inspect(ctx); err != nil {
+			return err
+		}
+	}
+	before := len(r.pending())
+	if before == 0 {
+		return nil
+	}
+	// This round begins after the deadline was checked, so it is a fresh read.
+	answer, err := r.poller.ask(ctx, r.pending(), r.accepted.Add(minAge))
+	if err != nil {
+		return err
+	}
+	r.update(answer.actions)
+	if answer.missing {
+		r.blind++
+	}
+	if !late || len(r.pending()) < before {
+		return nil
+	}
+	if answer.failed || answer.missing {
+		return r.judgeUnread(ctx)
+	}
+	return r.timeout()
+}
+
+// judgeUnread decides a late launch whose actions cannot be read, by the server alone.
+func (r *run) judgeUnread(ctx context.Context) error {
+	server, err := r.Get(ctx, r.ServerID)
+	switch {
+	case err != nil:
+		return ctx.Err() // The API is down, which proves nothing. Go round again.
+	case server == nil:
+		return ErrGone
+	case server.Status == hcloud.ServerStatusRunning:
+		r.server = server
+		r.actions = slices.DeleteFunc(r.actions, unfinished)
+		r.attached = len(server.PrivateNet) > 0
+		return nil
+	}
+	// Ask once more, in case the API came back between the poll and the read.
+	before := len(r.pending())
+	answer, err := r.poller.ask(ctx, r.pending(), time.Time{})
+	if r.update(answer.actions); err != nil || len(r.pending()) < before {
+		return err
+	}
+	if answer.failed {
+		if again, err := r.Get(ctx, r.ServerID); err != nil || again == nil || again.Status != server.Status {
+			return ctx.Err()
+		}
+	}
+	return r.timeout()
+}
+
+func (r *run) timeout() error {
+	var waiting []string
+	for _, a := range r.pending() {
+		waiting = append(waiting, a.Command)
+	}
+	return fmt.Errorf("%w: %s unfinished after %s", ErrTimeout, strings.Join(waiting, ", "), r.Timeout)
+}
+
+// recheck looks again at a launch that has no action left to wait for, and
+// yet has not been seen to start or to get its private address.
+func (r *run) recheck(ctx context.Context) error {
+	late := !time.Now().Before(r.deadline)
+	r.retries++
+	if err := api.Sleep(ctx, api.Pause(r.retries)); err != nil {
+		return err
+	}
+	if err := r.inspect(ctx); err != nil || !late || r.verified() || len(r.pending()) > 0 {
+		return err
+	}
+	if r.poweredOn() {
+		return fmt.Errorf("%w: no private address after %s", ErrTimeout, r.Timeout)
+	}
+	return fmt.Errorf("%w: still %s after %s", ErrTimeout, r.server.Status, r.Timeout)
+}
