@@ -8,7 +8,11 @@ import (
 )
 
 func main() {
-	os.Exit(execute(newRootCommand(), os.Args[1:]))
+	root := newRootCommand()
+	if isDropIn(root, os.Args) {
+		os.Exit(runDropIn(os.Args))
+	}
+	os.Exit(execute(root, os.Args[1:]))
 }
 
 func newRootCommand() *cobra.Command {
@@ -21,6 +25,9 @@ func newRootCommand() *cobra.Command {
 	root.SetVersionTemplate(versionLine())
 	root.AddCommand(
 		newCheckCommand(),
+		newDemoCommand(),
+		newServeCommand(),
+		newStatusCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -738,10 +738,10 @@ func (x *NodePriceRequest) GetEnd() *timestamppb.Timestamp {
 // Both pods are a core/v1 Pod in protobuf.
 type PodPriceRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	LegacyPod     []byte                 `protobuf:"bytes,1,opt,name=legacy_pod,json=legacyPod,proto3,oneof" json:"legacy_pod,omitempty"`
+	LegacyPod     []byte                 `protobuf:"bytes,1,opt,name=legacy_pod,json=legacyPod,proto3" json:"legacy_pod,omitempty"`
 	LegacyStart   *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=legacy_start,json=legacyStart,proto3" json:"legacy_start,omitempty"`
 	LegacyEnd     *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=legacy_end,json=legacyEnd,proto3" json:"legacy_end,omitempty"`
-	Pod           []byte                 `protobuf:"bytes,4,opt,name=pod,proto3,oneof" json:"pod,omitempty"`
+	Pod           []byte                 `protobuf:"bytes,4,opt,name=pod,proto3" json:"pod,omitempty"`
 	Start         *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=start,proto3" json:"start,omitempty"`
 	End           *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=end,proto3" json:"end,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1207,18 +1207,16 @@ const file_provider_proto_rawDesc = "" +
 	"\n" +
 	"legacy_end\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tlegacyEnd\x120\n" +
 	"\x05start\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05start\x12,\n" +
-	"\x03end\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x03end\"\xbd\x02\n" +
-	"\x0fPodPriceRequest\x12\"\n" +
+	"\x03end\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x03end\"\x9c\x02\n" +
+	"\x0fPodPriceRequest\x12\x1d\n" +
 	"\n" +
-	"legacy_pod\x18\x01 \x01(\fH\x00R\tlegacyPod\x88\x01\x01\x12=\n" +
+	"legacy_pod\x18\x01 \x01(\fR\tlegacyPod\x12=\n" +
 	"\flegacy_start\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\vlegacyStart\x129\n" +
 	"\n" +
-	"legacy_end\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tlegacyEnd\x12\x15\n" +
-	"\x03pod\x18\x04 \x01(\fH\x01R\x03pod\x88\x01\x01\x120\n" +
+	"legacy_end\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tlegacyEnd\x12\x10\n" +
+	"\x03pod\x18\x04 \x01(\fR\x03pod\x120\n" +
 	"\x05start\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05start\x12,\n" +
-	"\x03end\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x03endB\r\n" +
-	"\v_legacy_podB\x06\n" +
-	"\x04_pod\"%\n" +
+	"\x03end\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x03end\"%\n" +
 	"\rPriceResponse\x12\x14\n" +
 	"\x05price\x18\x01 \x01(\x01R\x05price\"\x1e\n" +
 	"\fGroupRequest\x12\x0e\n" +
@@ -1374,7 +1372,6 @@ func file_provider_proto_init() {
 	if File_provider_proto != nil {
 		return
 	}
-	file_provider_proto_msgTypes[11].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

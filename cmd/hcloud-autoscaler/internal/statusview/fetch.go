@@ -25,7 +25,7 @@ const (
 
 // Document is a provider's answer.
 type Document struct {
-	report status.Report
+	Report status.Report
 	// raw keeps the fields of a provider that is newer than this program.
 	raw []byte
 }
@@ -64,10 +64,10 @@ func Fetch(ctx context.Context, location *url.URL) (Document, error) {
 	if document.raw, err = io.ReadAll(io.LimitReader(response.Body, maxDocument)); err != nil {
 		return Document{}, fmt.Errorf("read %s: %w", location.Redacted(), err)
 	}
-	if err := json.Unmarshal(document.raw, &document.report); err != nil {
+	if err := json.Unmarshal(document.raw, &document.Report); err != nil {
 		return Document{}, fmt.Errorf("%s is not a provider's status: %w", location.Redacted(), err)
 	}
-	if document.report.Time.IsZero() {
+	if document.Report.Time.IsZero() {
 		return Document{}, fmt.Errorf("%s is not a provider's status: it has no time", location.Redacted())
 	}
 	return document, nil

@@ -16,7 +16,7 @@ const indent = "  "
 
 // WriteText prints the document for a reader. Ages are counted on the provider's clock.
 func (d Document) WriteText(w io.Writer) error {
-	v := view{Report: d.report}
+	v := view{Report: d.Report}
 	v.provider()
 	for _, pool := range v.Pools {
 		v.pool(pool)

@@ -45,7 +45,7 @@ func fullReport(suffix string) status.Report {
 func text(t *testing.T, report status.Report) string {
 	t.Helper()
 	var out strings.Builder
-	require.NoError(t, Document{report: report}.WriteText(&out))
+	require.NoError(t, Document{Report: report}.WriteText(&out))
 	return out.String()
 }
 

@@ -1,0 +1,85 @@
+package demo
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/grpcserver/pb"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+)
+
+// watchCloud tells what has changed in the simulated project.
+func (t *timeline) watchCloud(cloud *sim.Cloud) {
+	servers := cloud.Created()
+	news := func(event string, happened func(sim.Server) bool, tell func(pool string, batch []sim.Server)) {
+		batches := map[string][]sim.Server{}
+		for _, server := range servers {
+			if pool := server.Labels[config.PoolLabel]; happened(server) && t.first(event, server.Name) {
+				batches[pool] = append(batches[pool], server)
+			}
+		}
+		for _, pool := range slices.Sorted(maps.Keys(batches)) {
+			tell(pool, batches[pool])
+		}
+	}
+	news("created", func(sim.Server) bool { return true }, func(pool string, batch []sim.Server) {
+		s := batch[0]
+		t.say(byHetzner, "%s: creates %s (%s, %s, %s)", pool, count(len(batch), "server"), s.ServerType, archNames[s.Architecture], s.Location)
+	})
+	news("failed", func(s sim.Server) bool { return s.Failed }, func(pool string, batch []sim.Server) {
+		for _, s := range batch {
+			t.say(byHetzner, "%s: %s fails to start", pool, s.Name)
+		}
+	})
+	news("failed and gone", func(s sim.Server) bool { return s.Gone && s.Failed }, func(pool string, batch []sim.Server) {
+		for _, s := range batch {
+			t.say(byHetzner, "%s: the failed server %s is deleted", pool, s.Name)
+		}
+	})
+	news("gone", func(s sim.Server) bool { return s.Gone && !s.Failed }, func(pool string, batch []sim.Server) {
+		t.say(byHetzner, "%s: %s deleted", pool, count(len(batch), "server"))
+	})
+}
+
+var archNames = map[hcloud.Architecture]config.Arch{hcloud.ArchitectureX86: config.AMD64, hcloud.ArchitectureARM: config.ARM64}
+
+// watchNodes tells which Nodes are new.
+func (t *timeline) watchNodes(nodes []*pb.Node) {
+	joined := map[string]int{}
+	for _, node := range nodes {
+		if t.first("joined", node.GetName()) {
+			joined[poolOf(node)]++
+		}
+	}
+	for _, pool := range slices.Sorted(maps.Keys(joined)) {
+		t.say(byCluster, "%s: %s joined", pool, count(joined[pool], "node"))
+	}
+}
+
+// watchProvider tells what is new in the provider's status, in the provider's words.
+func (t *timeline) watchProvider(report status.Report) {
+	for _, finding := range report.Findings {
+		if t.first("finding", finding.Message) {
+			t.say(byProvider, "%s: %s: %s", finding.Pool, finding.Code, finding.Message)
+		}
+	}
+	for _, pool := range report.Pools {
+		if pool.Phase == status.Unhealthy && t.first("unhealthy", pool.Name) {
+			t.say(byProvider, "%s: turns %s: %s", pool.Name, pool.Phase, pool.Reason)
+		}
+		for _, group := range pool.Groups {
+			if gate := group.Gate; gate.Reason != "" && t.first(string(gate.Reason), group.ID) {
+				if gate.Until.IsZero() {
+					t.say(byProvider, "%s: is limited (%s): %s", group.ID, gate.Reason, gate.Message)
+				} else {
+					t.say(byProvider, "%s: rests for %s (%s)", group.ID, gate.Until.Sub(report.Time).Round(10*time.Second), gate.Reason)
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package dropin
+
+import (
+	"math"
+	"strconv"
+	"strings"
+)
+
+// arguments is the autoscaler's command line, as far as the provider cares.
+type arguments struct {
+	// stockOnly is set when the provider has no part to play: for --help, for another
+	// cloud, and for a mistake that the stock binary will report.
+	stockOnly   bool
+	nodes       []string
+	cloudConfig string
+	kubeconfig  string
+	namespace   string
+	address     string
+	verbosity   uint8
+	// passed holds all but --cloud-provider, --cloud-config and --nodes, unchanged.
+	passed []string
+}
+
+// parseArguments follows the autoscaler's parser: a value comes after = or as the
+// next argument, _ stands for -, the last of a repeated flag wins, and -- ends the
+// flags. It cannot use that parser, since the set of flags differs by version.
+func parseArguments(args []string) arguments {
+	a := arguments{address: ":8085"}
+	provider, verbosity := "hetzner", ""
+	read := map[string]*string{"kubeconfig": &a.kubeconfig, "namespace": &a.namespace, "address": &a.address, "v": &verbosity}
+	var node string
+	taken := map[string]*string{"cloud-provider": &provider, "cloud-config": &a.cloudConfig, "nodes": &node}
+
+	for len(args) > 0 && args[0] != "--" {
+		flag, value, inline := splitFlag(args[0])
+		if flag == "help" {
+			return arguments{stockOnly: true}
+		}
+		target, take := taken[flag]
+		if !take {
+			target = read[flag]
+		}
+		width := 1
+		if target != nil {
+			if !inline {
+				if len(args) < 2 {
+					return arguments{stockOnly: true}
+				}
+				value, width = args[1], 2
+			}
+			*target = value
+		}
+		if flag == "nodes" {
+			a.nodes = append(a.nodes, node)
+		}
+		if !take {
+			a.passed = append(a.passed, args[:width]...)
+		}
+		args = args[width:]
+	}
+	if provider != "hetzner" {
+		return arguments{stockOnly: true}
+	}
+	a.passed = append(a.passed, args...)
+	if level, err := strconv.ParseUint(verbosity, 10, 31); err == nil {
+		a.verbosity = uint8(min(level, math.MaxUint8)) //nolint:gosec // Bounded just here.
+	}
+	return a
+}
+
+// splitFlag returns no name for an argument that is not a flag.
+func splitFlag(arg string) (flag, value string, inline bool) {
+	if long, ok := strings.CutPrefix(arg, "--"); ok {
+		flag, value, inline = strings.Cut(long, "=")
+		return strings.ReplaceAll(flag, "_", "-"), value, inline
+	}
+	if rest, ok := strings.CutPrefix(arg, "-v"); ok {
+		return "v", strings.TrimPrefix(rest, "="), rest != ""
+	}
+	if strings.HasPrefix(arg, "-h") {
+		return "help", "", false
+	}
+	return "", "", false
+}

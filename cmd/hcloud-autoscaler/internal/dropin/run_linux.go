@@ -1,0 +1,96 @@
+package dropin
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"k8s.io/klog/v2"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/cmd/hcloud-autoscaler/internal/serve"
+)
+
+// Run serves the provider for as long as the stock binary runs, and returns that
+// binary's exit status.
+func Run(argv []string, version string) (int, error) {
+	stock, err := findStock(argv[0])
+	if err != nil {
+		return 0, err
+	}
+	args := parseArguments(argv[1:])
+	if args.stockOnly {
+		err := syscall.Exec(stock, append([]string{stock}, argv[1:]...), os.Environ()) //nolint:gosec // Running it is the job.
+		return 0, fmt.Errorf("run %s: %w", stock, err)
+	}
+	log := serve.ProcessLogger(args.verbosity)
+	log.Info("Starting hcloud-autoscaler in front of the stock autoscaler", "version", version, "stock", stock)
+	if args.cloudConfig != "" {
+		log.Info("Ignoring --cloud-config, which means nothing for Hetzner", "path", args.cloudConfig)
+	}
+	httpAddr, err := httpAddress(os.Getenv)
+	if err != nil {
+		return 0, err
+	}
+	settings := args.settings(log)
+	service, err := serve.New(settings)
+	if err != nil {
+		return 0, err
+	}
+	defer service.Close()
+
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return 0, fmt.Errorf("listen for the stock autoscaler: %w", err)
+	}
+	defer listener.Close()
+	link, err := newLink(listener.Addr(), callTimeout(settings))
+	if err != nil {
+		return 0, err
+	}
+	defer link.close()
+
+	// The servers outlast the stock binary, which calls them while it stops.
+	ctx, stop := context.WithCancelCause(context.Background())
+	var servers sync.WaitGroup
+	defer servers.Wait()
+	defer stop(nil)
+	servers.Go(func() { stop(service.RunGRPC(ctx, listener, link.serverTLS)) })
+	servers.Go(func() { runHTTP(ctx, service, httpAddr, args.address, log) })
+
+	return supervise(ctx, child{
+		path:  stock,
+		args:  append([]string{"--cloud-provider=externalgrpc", "--cloud-config=" + cloudConfigPath}, args.passed...),
+		env:   withoutSecrets(os.Environ()),
+		files: link.files,
+	})
+}
+
+func (a arguments) settings(log klog.Logger) serve.Settings {
+	// Like the autoscaler, and unlike `serve`, this pays no heed to $KUBECONFIG.
+	var kubeconfigs []string
+	if a.kubeconfig != "" {
+		kubeconfigs = append(kubeconfigs, a.kubeconfig)
+	}
+	return serve.Settings{
+		Nodes: a.nodes,
+		Getenv: func(key string) string {
+			value := os.Getenv(key)
+			if key == "POD_NAMESPACE" && value == "" {
+				return a.namespace
+			}
+			return value
+		},
+		CoreV1: serve.OptionalCoreV1(log, kubeconfigs...),
+		Log:    log,
+	}
+}
+
+// withoutSecrets drops the token and the user data, which the stock binary has no use for.
+func withoutSecrets(env []string) []string {
+	return slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "HCLOUD_") })
+}

@@ -1,0 +1,102 @@
+package serve
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+)
+
+// samplePools serve `serve --simulate` when it is given no configuration at all.
+var samplePools = []string{"0:10:cx23:fsn1:amd64", "0:10:cax11:fsn1:arm64"}
+
+// simulated points the settings at a simulated project. The user's token and
+// endpoint are never read.
+func simulated(settings Settings) Settings {
+	overrides := map[string]string{config.EnvToken: sim.Token, config.EnvTokenFile: "", "HCLOUD_ENDPOINT": sim.Endpoint}
+	getenv := settings.Getenv
+	if getenv("HCLOUD_CLUSTER_CONFIG")+getenv("HCLOUD_CLUSTER_CONFIG_FILE")+getenv("HCLOUD_CLOUD_INIT") == "" {
+		overrides["HCLOUD_CLOUD_INIT"] = "#cloud-config\nruncmd: [date]\n"
+		if getenv("HCLOUD_IMAGE") == "" {
+			overrides["HCLOUD_IMAGE"] = "ubuntu-24.04"
+		}
+		if len(settings.Nodes) == 0 {
+			settings.Nodes = samplePools
+		}
+	}
+	settings.Getenv = func(key string) string {
+		if value, ok := overrides[key]; ok {
+			return value
+		}
+		return getenv(key)
+	}
+	cloud := sim.New(sim.Options{})
+	if err := furnish(cloud, config.Load(config.Source{Nodes: settings.Nodes, Getenv: settings.Getenv})); err != nil {
+		settings.Log.Error(err, "Cannot simulate the private network")
+	}
+	settings.Transport = cloud
+	settings.Log.Info("Simulating Hetzner Cloud: no server is real, and none will join a cluster")
+	return settings
+}
+
+// furnish adds what the configuration names, so that a real one can be tried as it is.
+func furnish(cloud *sim.Cloud, cfg *config.Config) error {
+	firewalls := []string{cfg.Firewall}
+	var placementGroups, subnets []string
+	images := map[config.Arch][]string{}
+	for _, pool := range cfg.Pools {
+		firewalls = append(firewalls, pool.Firewalls...)
+		placementGroups = append(placementGroups, pool.PlacementGroup)
+		if pool.Subnet.IsValid() {
+			subnets = append(subnets, pool.Subnet.String())
+		}
+		for arch, ref := range pool.Images {
+			images[arch] = append(images[arch], ref)
+		}
+	}
+	for _, name := range distinct(firewalls) {
+		cloud.AddFirewall(name)
+	}
+	for _, name := range distinct(placementGroups) {
+		cloud.AddPlacementGroup(name)
+	}
+	for arch, refs := range images {
+		for _, ref := range distinct(refs) {
+			cloud.AddImage(imageFor(ref, arch))
+		}
+	}
+	if cfg.SSHKey != "" {
+		cloud.AddSSHKey(cfg.SSHKey)
+	}
+	if cfg.Network == "" {
+		return nil
+	}
+	id, _ := strconv.ParseInt(cfg.Network, 10, 64)
+	_, err := cloud.AddNetwork(sim.Network{ID: id, Name: cfg.Network, IPRange: "10.0.0.0/8", Subnets: distinct(subnets)})
+	return err
+}
+
+// imageFor describes an image that an id, a selector of key=value pairs or a name finds.
+func imageFor(ref string, arch config.Arch) sim.Image {
+	image := sim.Image{Architecture: hcloud.ArchitectureX86}
+	if arch == config.ARM64 {
+		image.Architecture = hcloud.ArchitectureARM
+	}
+	if id, err := strconv.ParseInt(ref, 10, 64); err == nil {
+		image.ID = id
+	} else if set, err := labels.ConvertSelectorToLabelsMap(ref); err == nil {
+		image.Labels = set
+	} else {
+		image.Name = ref
+	}
+	return image
+}
+
+func distinct(names []string) []string {
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+}

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/cmd/hcloud-autoscaler/internal/serve"
+)
+
+func newServeCommand() *cobra.Command {
+	var (
+		opts      serve.Options
+		verbosity uint8
+	)
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve cluster-autoscaler over its external gRPC protocol",
+		Long: "Serve cluster-autoscaler over its external gRPC protocol.\n\n" +
+			"The token and the cluster config come from the HCLOUD_* variables.",
+		Example: "  hcloud-autoscaler serve --nodes=0:10:cx23:fsn1:workers\n  hcloud-autoscaler serve --simulate",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := opts.Validate(); err != nil {
+				return usageError{err}
+			}
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			log := serve.ProcessLogger(verbosity)
+			log.Info("Starting hcloud-autoscaler", "version", buildVersion())
+			return serve.Run(ctx, opts, os.Getenv, log)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&opts.Listen, "listen", serve.DefaultListen, "gRPC `address`; any but loopback needs mutual TLS")
+	flags.StringVar(&opts.HTTPListen, "http-listen", serve.DefaultHTTPListen, "`address` of /healthz, /readyz, /status and /metrics")
+	flags.StringArrayVar(&opts.Nodes, "nodes", nil, "a pool, as `min:max:type:location:name`; repeat for more")
+	flags.StringVar(&opts.TLS.Cert, "tls-cert", "", "PEM `file` of the server's certificate")
+	flags.StringVar(&opts.TLS.Key, "tls-key", "", "PEM `file` of the server's key")
+	flags.StringVar(&opts.TLS.ClientCA, "tls-client-ca", "", "PEM `file` of the authorities that sign client certificates")
+	flags.StringVar(&opts.Kubeconfig, "kubeconfig", "", "kubeconfig `file` (default $KUBECONFIG, then the pod's service account, then no access)")
+	flags.BoolVar(&opts.Simulate, "simulate", false, "use a simulated Hetzner Cloud; needs no token")
+	flags.Uint8VarP(&verbosity, "v", "v", 0, "log `level`")
+	return cmd
+}

@@ -1,0 +1,60 @@
+package grpcserver
+
+import (
+	"math"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/grpcserver/pb"
+)
+
+var errNoNode = status.Error(codes.InvalidArgument, "the request has no node")
+
+var wireStates = map[hetzner.InstanceState]pb.InstanceState{
+	hetzner.InstanceRunning:  pb.InstanceState_INSTANCE_STATE_RUNNING,
+	hetzner.InstanceCreating: pb.InstanceState_INSTANCE_STATE_CREATING,
+	hetzner.InstanceDeleting: pb.InstanceState_INSTANCE_STATE_DELETING,
+}
+
+func nodeFromWire(node *pb.Node) *corev1.Node {
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: node.GetName(), Labels: node.GetLabels(), Annotations: node.GetAnnotations()},
+		Spec:       corev1.NodeSpec{ProviderID: node.GetProviderId()},
+	}
+}
+
+func groupToWire(group *hetzner.NodeGroup) *pb.NodeGroup {
+	return &pb.NodeGroup{
+		Id:      group.ID(),
+		MinSize: sizeToWire(group.MinSize()),
+		MaxSize: sizeToWire(group.MaxSize()),
+		Debug:   textToWire(group.Debug()),
+	}
+}
+
+func instanceToWire(instance hetzner.Instance) *pb.Instance {
+	wire := &pb.InstanceStatus{State: wireStates[instance.State]}
+	if err := instance.Error; err != nil {
+		class := pb.ErrorClass_ERROR_CLASS_OTHER
+		if err.OutOfResources {
+			class = pb.ErrorClass_ERROR_CLASS_OUT_OF_RESOURCES
+		}
+		wire.Error = &pb.InstanceError{Class: class, Code: err.Code, Message: textToWire(err.Message)}
+	}
+	return &pb.Instance{Id: instance.ID, Status: wire}
+}
+
+// sizeToWire saturates, so that a huge maximum does not turn negative.
+func sizeToWire(size int) int32 {
+	return int32(min(size, math.MaxInt32)) //nolint:gosec // Sizes are never negative.
+}
+
+// textToWire mends text that would make protobuf refuse the whole reply.
+func textToWire(text string) string {
+	return strings.ToValidUTF8(text, "\uFFFD")
+}
