@@ -57,6 +57,8 @@ type wait struct {
 	weight float64
 	// caveat says why the place may not be reached, if not because of a condition.
 	caveat string
+	// files is what had been written by then.
+	files *table[file]
 }
 
 func (w wait) certain() bool { return !w.someImages && w.caveat == "" && w.weight > almostOne }

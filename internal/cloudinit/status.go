@@ -13,6 +13,8 @@ type status struct {
 	odds float64
 	// code is the status of a failure, or 0 if that is not known.
 	code int
+	// informed marks odds that rest on evidence, not on commands mostly succeeding.
+	informed bool
 }
 
 var (
@@ -38,12 +40,14 @@ func truth(holds bool) status {
 
 func (s status) decided() bool { return s.canPass != s.canFail }
 
+func (s status) sound() bool { return s.decided() || s.informed }
+
 func (s status) not() status {
-	return status{canPass: s.canFail, canFail: s.canPass, odds: 1 - s.odds, code: 1}
+	return status{canPass: s.canFail, canFail: s.canPass, odds: 1 - s.odds, code: 1, informed: s.informed}
 }
 
 func (s status) and(o status) status {
-	return status{canPass: s.canPass && o.canPass, canFail: s.canFail || o.canFail, odds: s.odds * o.odds, code: 1}
+	return status{canPass: s.canPass && o.canPass, canFail: s.canFail || o.canFail, odds: s.odds * o.odds, code: 1, informed: s.sound() && o.sound()}
 }
 
 func (s status) or(o status) status { return s.not().and(o.not()).not() }
@@ -51,6 +55,7 @@ func (s status) or(o status) status { return s.not().and(o.not()).not() }
 // mix is s on the given share of servers and o on the others.
 func (s status) mix(o status, share float64) status {
 	mixed := status{canPass: s.canPass || o.canPass, canFail: s.canFail || o.canFail, odds: s.odds*share + o.odds*(1-share)}
+	mixed.informed = s.sound() && o.sound() && (s.informed || o.informed)
 	switch {
 	case !o.canFail || s.code == o.code:
 		mixed.code = s.code

@@ -1,0 +1,98 @@
+package cloudinit
+
+import (
+	"slices"
+	"strings"
+)
+
+// maxRecursion is enough for a function's locals to settle.
+const maxRecursion = 3
+
+// frame is a running function or sourced file.
+type frame struct {
+	returns sink
+	// shadowed holds the caller's values of local variables; nil for unset.
+	shadowed map[string]*variable
+}
+
+type activeCall struct {
+	code  string
+	entry *state
+	forks int
+}
+
+// call adds a hop to the trail while run follows the code that the string identifies.
+func (in *interp) call(st *state, h hop, code string, run func(*state) *state) *state {
+	repeats := 0
+	for _, active := range in.calls {
+		if active.code != code {
+			continue
+		}
+		// Calling itself with nothing changed is a loop by other means.
+		if st.same(active.entry) && in.forks == active.forks && st.weight == active.entry.weight && len(in.consulted) > 0 {
+			in.hang(st, in.consulted[len(in.consulted)-1])
+			return st.with(likely)
+		}
+		repeats++
+	}
+	if repeats >= maxRecursion || !in.budget.within(len(in.calls) < maxCalls) {
+		return st.with(likely)
+	}
+	in.calls, in.trail = append(in.calls, activeCall{code, st.copy(), in.forks}), append(in.trail, h)
+	st = run(st)
+	in.calls, in.trail = in.calls[:len(in.calls)-1], in.trail[:len(in.trail)-1]
+	return st
+}
+
+// inFrame gives return a target. Arguments replace the caller's unless they are nil.
+func (in *interp) inFrame(st *state, args []string, run func(*state) *state) *state {
+	defer in.restore(in.scope)
+	outer, returns := st.args, in.diverted.returns
+	in.frame, in.loops = &frame{shadowed: map[string]*variable{}}, nil
+	if args != nil {
+		st.args = listOf(args)
+	}
+	st = run(st)
+	st = in.join(st, in.frame.returns.state)
+	in.diverted.returns = returns
+	if st == nil {
+		return nil
+	}
+	if args != nil {
+		st.args = outer
+	}
+	in.unshadow(st, in.frame.shadowed)
+	return st
+}
+
+func (in *interp) callFunction(st *state, f function, args []string) *state {
+	return in.inFrame(st, args[1:], func(st *state) *state {
+		return in.call(st, hop{source: f.source, function: args[0]}, args[0]+"()", func(st *state) *state { return in.stmt(st, f.body) })
+	})
+}
+
+// source is the dot command.
+func (in *interp) source(st *state, args []string) *state {
+	name := at(args, 1)
+	if found, ok := in.onPath(st, name); ok {
+		name = found
+	}
+	f, ok := in.lookup(st, name)
+	// These two set nothing that a script would choose as its own switch.
+	if (!ok && !among(name, "/etc/os-release /etc/lsb-release")) || f.partial || slices.Contains(lines(f.content), hole) {
+		st.opaque = true
+	}
+	var own []string
+	if len(args) > 2 {
+		own = args[2:]
+	}
+	return in.withScript(st, name, func(st *state, src *source, text string) *state {
+		return in.inFrame(st, own, func(st *state) *state { return in.runText(st, src, text) })
+	})
+}
+
+func (in *interp) eval(st *state, args []string) *state {
+	text := strings.Join(args[1:], " ")
+	st.opaque = st.opaque || strings.HasPrefix(text, hole)
+	return in.inline(st.with(passed), "eval", text)
+}

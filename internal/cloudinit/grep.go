@@ -1,0 +1,74 @@
+package cloudinit
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+const grepOptions = "-e -f -m -A -B -C --regexp --max-count"
+
+func (in *interp) grep(tool string, opts options, patterns []string, text string) (string, status) {
+	re := in.grepRegexp(tool, opts, patterns)
+	if !in.afford(re, text) || opts.has("-f -r -R -A -B -C -L") {
+		return hole + "\n", undecided
+	}
+	// The logs are unknown, but for their closing line.
+	if strings.HasPrefix(text, logStart) {
+		if strings.Contains(strings.ToLower(re.String()), "finished") && re.MatchString(closingLine) && !re.MatchString(earlierLine) {
+			text = ""
+			if in.reached(goalClosingLine) {
+				text = closingLine
+			}
+		}
+	}
+	var out []string
+	result := failed
+	for _, line := range lines(text) {
+		switch {
+		case !known(line):
+			result, out = result.or(undecided), append(out, hole)
+		case re.MatchString(line) == opts.has("-v --invert-match"):
+		case opts.has("-o --only-matching"):
+			result, out = passed, append(out, re.FindAllString(line, -1)...)
+		default:
+			result, out = passed, append(out, line)
+		}
+	}
+	switch {
+	case opts.has("-q --quiet --silent"):
+		out = nil
+	case opts.has("-c --count") && known(text):
+		out = []string{strconv.Itoa(len(out))}
+	case opts.has("-c --count -l -n") && len(out) > 0:
+		out = []string{hole}
+	}
+	if !result.decided() {
+		result = undecided
+	}
+	return unlines(out), result
+}
+
+func (in *interp) grepRegexp(tool string, opts options, patterns []string) *regexp.Regexp {
+	alternatives := make([]string, len(patterns))
+	for i, expr := range patterns {
+		switch {
+		case tool == "fgrep" || opts.has("-F --fixed-strings"):
+			expr = regexp.QuoteMeta(expr)
+		case tool != "egrep" && !opts.has("-E -P --extended-regexp --perl-regexp"):
+			expr = extended(expr)
+		}
+		alternatives[i] = expr
+	}
+	expr := "(?:" + strings.NewReplacer(`\<`, `\b`, `\>`, `\b`, "\n", "|").Replace(strings.Join(alternatives, "|")) + ")"
+	if opts.has("-w --word-regexp") {
+		expr = `\b` + expr + `\b`
+	}
+	if opts.has("-x --line-regexp") {
+		expr = "^" + expr + "$"
+	}
+	if opts.has("-i --ignore-case") {
+		expr = "(?i)" + expr
+	}
+	return in.compile(expr)
+}

@@ -1,0 +1,89 @@
+package cloudinit
+
+import (
+	"regexp"
+	"strings"
+
+	"mvdan.cc/sh/v3/pattern"
+)
+
+const maxPattern = 1024
+
+var longRepeat = regexp.MustCompile(`\{[\d,]*\d\d`)
+
+// compile returns nil for an expression that is unknown, too costly, or beyond Go's syntax.
+func (in *interp) compile(expr string) *regexp.Regexp {
+	if len(expr) > maxPattern || !known(expr) || longRepeat.MatchString(expr) || strings.Count(expr, "{") > 4 || !in.budget.spend(10+len(expr)) {
+		return nil
+	}
+	re, _ := regexp.Compile(expr)
+	return re
+}
+
+// afford pays for searching text, which takes time in proportion to both lengths.
+func (in *interp) afford(re *regexp.Regexp, text string) bool {
+	return re != nil && in.budget.spend(1+len(text)*len(re.String())/(4*bytesPerStep))
+}
+
+// globRegexp takes a hole in the pattern to match anything.
+func (in *interp) globRegexp(glob string, mode pattern.Mode) *regexp.Regexp {
+	if len(glob) > maxPattern {
+		return nil
+	}
+	expr, err := pattern.Regexp(strings.ReplaceAll(glob, hole, "*"), mode|pattern.EntireString)
+	if err != nil {
+		return nil
+	}
+	return in.compile(expr)
+}
+
+// match tells whether text matches a shell pattern.
+func (in *interp) match(text, glob string) status {
+	if !pattern.HasMeta(glob, 0) && !strings.Contains(glob, `\`) {
+		return in.equal(text, glob)
+	}
+	re := in.globRegexp(glob, 0)
+	switch {
+	case !in.afford(re, text):
+		return undecided
+	case known(glob) && re.MatchString(text) && (known(text) || !strings.ContainsAny(glob, "?[")):
+		return passed
+	case known(text) && !re.MatchString(text):
+		return failed
+	}
+	return undecided
+}
+
+// equal compares texts with holes by their known starts and ends.
+func (in *interp) equal(a, b string) status {
+	if !in.budget.read(a) {
+		return undecided
+	}
+	if known(a) {
+		a, b = b, a
+	}
+	if known(a) {
+		return truth(a == b)
+	}
+	start, end := a[:strings.Index(a, hole)], a[strings.LastIndex(a, hole)+len(hole):]
+	if known(b) && (!strings.HasPrefix(b, start) || !strings.HasSuffix(b, end)) {
+		return failed
+	}
+	return undecided
+}
+
+// extended rewrites a basic regular expression, in which (){}|+? are special only when escaped.
+func extended(basic string) string {
+	var out strings.Builder
+	for i := 0; i < len(basic); i++ {
+		escaped := basic[i] == '\\' && i+1 < len(basic)
+		if escaped {
+			i++
+		}
+		if escaped != (strings.IndexByte("(){}|+?", basic[i]) >= 0) {
+			out.WriteByte('\\')
+		}
+		out.WriteByte(basic[i])
+	}
+	return out.String()
+}

@@ -1,0 +1,139 @@
+package cloudinit
+
+import (
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// maxTrimmed bounds ${x%pattern} and its kin, which try every split.
+const maxTrimmed = 512
+
+func (in *interp) parameter(st *state, p *syntax.ParamExp, quoted bool) []piece {
+	one := func(text string) []piece { return []piece{{text: text, quoted: quoted, loose: !quoted}} }
+	if p.Param == nil || p.Excl {
+		return one(hole)
+	}
+	name, index := p.Param.Value, ""
+	if word, ok := p.Index.(*syntax.Word); ok {
+		index = word.Lit()
+	}
+	v, isSet := in.variable(st, name)
+	var values []string
+	if isSet && in.budget.read(v.text) {
+		values = v.items()
+	}
+	spread, whole := name == "@" || index == "@", among(name, "@ *") || among(index, "@ *")
+	if !whole && v.text != hole {
+		n := exactly(0)
+		if p.Index != nil {
+			n = in.arithm(st, p.Index)
+		}
+		if !n.known || n.value < 0 {
+			return one(hole)
+		}
+		isSet = n.value < int64(len(values))
+		values = []string{at(values, int(n.value))}
+	}
+	text := strings.Join(values, " ")
+	switch {
+	case p.Length && !known(text):
+		return one(hole)
+	case p.Length && whole:
+		return one(strconv.Itoa(len(values)))
+	case p.Length:
+		return one(strconv.Itoa(len(text)))
+	case p.Slice != nil && whole && v.list && p.Slice.Length == nil:
+		start := in.arithm(st, p.Slice.Offset)
+		if index == "" {
+			start.value--
+		}
+		if !start.known || start.value < 0 {
+			return one(hole)
+		}
+		values = from(values, int(start.value))
+	case p.Slice != nil:
+		return one(hole)
+	case p.Repl != nil:
+		return one(in.replaced(st, text, p.Repl))
+	case p.Exp != nil:
+		if pieces, changed := in.operated(st, p, text, isSet, quoted); changed {
+			return pieces
+		}
+	}
+	if !spread {
+		return one(strings.Join(values, " "))
+	}
+	pieces := make([]piece, len(values))
+	for i, value := range values {
+		pieces[i] = piece{text: value, quoted: quoted, loose: !quoted, boundary: i > 0}
+	}
+	return pieces
+}
+
+// operated applies the operator of ${name<op>word}, and reports whether that replaces the value.
+func (in *interp) operated(st *state, p *syntax.ParamExp, text string, isSet, quoted bool) ([]piece, bool) {
+	one := func(text string) ([]piece, bool) { return []piece{{text: text, quoted: quoted, loose: !quoted}}, true }
+	if text == hole {
+		return nil, false
+	}
+	op := p.Exp.Op.String()
+	empty := !isSet || strings.HasPrefix(op, ":") && text == ""
+	switch op = strings.TrimPrefix(op, ":"); {
+	case op == "-" && empty, op == "+" && !empty:
+		if p.Exp.Word == nil {
+			return one("")
+		}
+		pieces := in.pieces(st, p.Exp.Word.Parts, quoted)
+		for i := range pieces {
+			pieces[i].loose = !pieces[i].quoted
+		}
+		return pieces, true
+	case op == "+":
+		return one("")
+	case op == "=" && empty:
+		in.set(st, p.Param.Value, in.text(st, p.Exp.Word))
+		return one(in.value(st, p.Param.Value))
+	case among(op, "- = ?"):
+		return nil, false
+	case op == "^^":
+		return one(strings.ToUpper(text))
+	case op == ",,":
+		return one(strings.ToLower(text))
+	case among(op, "# ## % %%"):
+		return one(in.trimmed(text, op, in.pattern(st, p.Exp.Word)))
+	}
+	return one(hole)
+}
+
+func (in *interp) trimmed(text, op, glob string) string {
+	re := in.globRegexp(glob, 0)
+	if re == nil || !known(text+glob) || len(text) > maxTrimmed || !in.budget.spend(len(text)*(1+len(text)/bytesPerStep)) {
+		return hole
+	}
+	for i := range len(text) + 1 {
+		if op == "##" || op == "%" {
+			i = len(text) - i
+		}
+		if op[0] == '#' && re.MatchString(text[:i]) {
+			return text[i:]
+		}
+		if op[0] == '%' && re.MatchString(text[i:]) {
+			return text[:i]
+		}
+	}
+	return text
+}
+
+// replaced handles ${name/old/new} for a plain old.
+func (in *interp) replaced(st *state, text string, r *syntax.Replace) string {
+	old, with := in.pattern(st, r.Orig), in.text(st, r.With)
+	if old == "" || !known(old) || strings.ContainsAny(old, `*?[\#%`) || len(text)*len(with) > maxText {
+		return hole
+	}
+	if r.All {
+		return strings.ReplaceAll(text, old, with)
+	}
+	return strings.Replace(text, old, with, 1)
+}

@@ -1,0 +1,132 @@
+package cloudinit
+
+import (
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var (
+	backslashEscape = regexp.MustCompile(`\\(x[[:xdigit:]]{1,2}|0?[0-7]{1,3}|[ntr\\'"])`)
+	printfVerb      = regexp.MustCompile(`%[-+ #0-9.]*[a-zA-Z%]`)
+)
+
+// basicTool models the programs whose result follows from their arguments.
+func (in *interp) basicTool(st *state, args []string) (status, bool) {
+	_, operands := mixedOptions(args[1:], "")
+	first := at(operands, 0)
+	switch args[0] {
+	case "true", ":":
+	case "false":
+		return failed, true
+	case "test":
+		return in.test(st, args[1:]), true
+	case "[":
+		return in.test(st, args[1:max(1, len(args)-1)]), true
+	case "echo":
+		in.print(st, echo(args[1:]))
+	case "printf":
+		if at(args, 1) == "-v" {
+			in.set(st, at(args, 2), in.printf(from(args, 3)))
+		} else {
+			in.print(st, in.printf(args[1:]))
+		}
+	case "which", "type", "hash":
+		return in.locate(st, first), true
+	case "pwd":
+		in.print(st, st.cwd+"\n")
+	case "dirname", "basename":
+		in.print(st, pathPart(args[0], first, at(operands, 1))+"\n")
+	case "realpath", "readlink":
+		if _, written := in.lookup(st, first); !written {
+			return status{}, false
+		}
+		in.print(st, in.resolve(st, first)+"\n")
+	case "seq":
+		// The first number is enough to know that a loop over them is entered.
+		if len(operands) == 1 {
+			operands = []string{"1", first}
+		}
+		if calculate(parseNumber(at(operands, 0)), "<=", parseNumber(at(operands, len(operands)-1))) == exactly(1) {
+			in.print(st, operands[0]+"\n")
+		}
+		in.print(st, hole+"\n")
+	case "id":
+		if at(args, 1) != "-u" || len(args) != 2 {
+			return status{}, false
+		}
+		in.print(st, "0\n")
+	default:
+		return passed, among(args[0], quiet)
+	}
+	return passed, true
+}
+
+func pathPart(tool, name, suffix string) string {
+	switch {
+	case strings.HasPrefix(name, hole):
+		return hole
+	case tool == "dirname":
+		return path.Dir(strings.TrimSuffix(name, "/"))
+	}
+	return strings.TrimSuffix(path.Base(name), suffix)
+}
+
+// echo reads escapes always, as the /bin/sh of Debian and Ubuntu does.
+func echo(args []string) string {
+	end := "\n"
+	for isOption(at(args, 0)) && strings.Trim(args[0][1:], "neE") == "" {
+		if strings.Contains(args[0], "n") {
+			end = ""
+		}
+		args = args[1:]
+	}
+	return strings.NewReplacer(`\n`, "\n", `\t`, "\t").Replace(strings.Join(args, " ")) + end
+}
+
+func backslashes(text string) string {
+	if !strings.Contains(text, `\`) {
+		return text
+	}
+	return backslashEscape.ReplaceAllStringFunc(text, func(escape string) string {
+		if i := strings.IndexByte(`ntr\'"`, escape[1]); i >= 0 {
+			return "\n\t\r\\'\""[i : i+1]
+		}
+		digits, base := escape[1:], 8
+		if escape[1] == 'x' {
+			digits, base = escape[2:], 16
+		}
+		code, _ := strconv.ParseUint(digits, base, 8)
+		return string([]byte{byte(code)})
+	})
+}
+
+func (in *interp) printf(args []string) string {
+	if at(args, 0) == "--" {
+		args = args[1:]
+	}
+	format, values := backslashes(at(args, 0)), from(args, 1)
+	var out strings.Builder
+	for in.budget.spend(1+len(format)/8) && out.Len() < maxText {
+		left := len(values)
+		out.WriteString(printfVerb.ReplaceAllStringFunc(format, func(verb string) string {
+			if verb == "%%" {
+				return "%"
+			}
+			value := at(values, 0)
+			values = from(values, 1)
+			switch verb {
+			case "%s", "%d":
+				return value
+			case "%b":
+				return backslashes(value)
+			}
+			return hole
+		}))
+		if len(values) == 0 || len(values) == left {
+			return out.String()
+		}
+	}
+	return hole
+}

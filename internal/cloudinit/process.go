@@ -1,0 +1,198 @@
+package cloudinit
+
+import (
+	"path"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// process is a shell or a subshell.
+type process struct {
+	parent *process
+	// pid and name are $$ and $0.
+	pid, name string
+	exits     sink
+	jobs      []*job
+	// detached marks a background job; doomed, a shell that such a job will kill.
+	detached, doomed bool
+}
+
+func (p *process) watched() bool {
+	return p != nil && (p.doomed || p.parent.watched())
+}
+
+func (in *interp) newPID() string {
+	in.serial++
+	return strconv.Itoa(70000 + in.serial)
+}
+
+func (in *interp) exit(st *state) {
+	if st == nil {
+		return
+	}
+	// Servers whose script fails do not join either, so they count for nothing.
+	st.weight *= st.status.odds
+	in.diverted.exits += st.weight
+	in.jump(&in.process.exits, st)
+}
+
+// subshell runs code of which only the files and the status come back.
+func (in *interp) subshell(st *state, run func(*state) *state) *state {
+	defer in.restore(in.scope)
+	before := in.diverted
+	in.process = &process{parent: in.process, pid: in.process.pid, name: in.process.name}
+	in.frame, in.loops = nil, nil
+	child := st.copy()
+	child.trap = ""
+	end := run(child)
+	end = in.join(end, in.process.exits.state)
+	if end != nil && end.trap != "" {
+		in.inline(end.copy(), "exit trap", end.trap)
+	}
+	in.diverted = before
+	if end == nil {
+		return nil
+	}
+	st.files = end.files
+	return st.with(end.status)
+}
+
+func (in *interp) pipe(st *state, cmd *syntax.BinaryCmd) *state {
+	text := in.capture(st, func(st *state) *state { return in.stmt(st, cmd.X) })
+	first := st.status
+	defer in.restore(in.scope)
+	in.stdin = in.newInput(text)
+	st = in.subshell(st, func(st *state) *state { return in.stmt(st, cmd.Y) })
+	if st != nil && st.pipefail {
+		st.status = first.and(st.status)
+	}
+	return st
+}
+
+// shellRun is one start of a shell.
+type shellRun struct {
+	source     *source
+	text, name string
+	args       []string
+	options    options
+}
+
+func (in *interp) startShell(st *state, run shellRun) *state {
+	return in.subshell(st, func(st *state) *state {
+		in.process.pid, in.process.name, in.guarded = in.newPID(), run.name, false
+		st.vars = st.vars.changed(in.budget, func(vars map[string]variable) {
+			for name, v := range vars {
+				if !v.exported {
+					delete(vars, name)
+				}
+			}
+		})
+		st.funcs = st.funcs.changed(in.budget, func(funcs map[string]function) {
+			for name, f := range funcs {
+				if !f.exported {
+					delete(funcs, name)
+				}
+			}
+		})
+		st.args, st.errexit, st.pipefail, st.allexport = listOf(run.args), false, false, false
+		st.setOptions(run.options)
+		return in.runText(st.with(passed), run.source, run.text)
+	})
+}
+
+func (in *interp) runText(st *state, src *source, text string) *state {
+	return in.call(st, hop{source: src}, text, func(st *state) *state { return in.stmts(st, in.parse(text)) })
+}
+
+// inline runs code that is in no file, in the current shell.
+func (in *interp) inline(st *state, name, text string) *state {
+	return in.runText(st, inlineSource(name, text), text)
+}
+
+func inlineSource(name, text string) *source {
+	return &source{name: name, brief: !strings.Contains(strings.TrimRight(text, "\n"), "\n")}
+}
+
+func isShell(name string) bool { return among(path.Base(name), "sh bash dash ash ksh zsh") }
+
+func shellOptions(args []string) (options, []string) {
+	opts, rest := leadingOptions(args, "-o -O --rcfile --init-file")
+	if at(rest, 0) == "-" {
+		rest = rest[1:]
+	}
+	return opts, rest
+}
+
+// shell is sh and its kin as commands.
+func (in *interp) shell(st *state, args []string) *state {
+	opts, rest := shellOptions(args[1:])
+	run := shellRun{name: args[0], options: opts}
+	switch {
+	case opts.has("-n --version --help"):
+		return st.with(likely)
+	case opts.has("-c"):
+		run.text, run.args = at(rest, 0), from(rest, 2)
+		run.source = inlineSource(args[0]+" -c", run.text)
+	case opts.has("-s") || len(rest) == 0:
+		run.text, run.args = in.readAll(), rest
+		run.source = inlineSource("input of "+args[0], run.text)
+	default:
+		return in.withScript(st, rest[0], func(st *state, src *source, text string) *state {
+			run.source, run.text, run.name, run.args = src, text, rest[0], rest[1:]
+			return in.startShell(st, run)
+		})
+	}
+	return in.startShell(st, run)
+}
+
+// withScript passes the code in a file to run, with the doubts that it deserves.
+func (in *interp) withScript(st *state, name string, run func(st *state, src *source, text string) *state) *state {
+	f, ok := in.lookup(st, name)
+	if name == "/dev/stdin" {
+		f, ok = file{content: in.readAll()}, true
+	}
+	if !ok {
+		return in.unknownCommand(st, name)
+	}
+	defer in.restore(in.scope)
+	src := f.origin
+	if src == nil {
+		src = &source{name: printable(st.absolute(name))}
+	}
+	switch {
+	case f.unsure:
+		in.caveat = "what " + src.name + " holds by then is not certain"
+	case firstLineCRLF(f.content):
+		in.caveat = src.name + " has CRLF line ends, which break a script"
+	}
+	return run(st, src, f.content)
+}
+
+// runFile starts a file that the user data wrote as a program.
+func (in *interp) runFile(st *state, name string, args []string) *state {
+	f, _ := in.lookup(st, name)
+	return in.withScript(st, name, func(st *state, src *source, text string) *state {
+		run := shellRun{source: src, text: text, name: name, args: args}
+		first, _, _ := strings.Cut(strings.TrimLeft(text, " \t\r\n"), "\n")
+		if interpreter, ok := strings.CutPrefix(first, "#!"); ok {
+			words := strings.Fields(interpreter)
+			if among(path.Base(at(words, 0)), "env busybox") {
+				_, words = leadingOptions(words[1:], "")
+			}
+			if !isShell(at(words, 0)) {
+				return in.unknownCommand(st, name)
+			}
+			run.options, _ = shellOptions(words[1:])
+		}
+		switch {
+		case !f.executable:
+			in.caveat = src.name + " does not seem to be executable"
+		case !strings.HasPrefix(text, "#!") && len(in.trail) == 0:
+			// A shell falls back to itself for such a file; cloud-init does not.
+			in.caveat = src.name + " does not begin with #!"
+		}
+		return in.startShell(st, run)
+	})
+}

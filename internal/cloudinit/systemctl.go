@@ -1,0 +1,152 @@
+package cloudinit
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+)
+
+func (in *interp) systemctl(st *state, args []string) (status, bool) {
+	opts, words := mixedOptions(args[1:], "-p -P -t -H -M -n -o -s --property --type --host --machine --root --job-mode --state")
+	if opts.has("-H -M --host --machine --root --user --global --dry-run") {
+		return status{}, false
+	}
+	verb, names := at(words, 0), from(words, 1)
+	switch {
+	case among(verb, "enable reenable link"):
+		for _, name := range names {
+			in.enable(st, name)
+		}
+		if opts.has("--now") {
+			in.startUnits(st, opts, "start", names)
+		}
+	case among(verb, "start restart reload-or-restart isolate"):
+		in.startUnits(st, opts, verb, names)
+	case among(verb, "stop mask"):
+		for _, name := range names {
+			delete(in.stuck, unitName(name))
+			if verb == "mask" {
+				in.put(st, path.Join(unitDirectories[0], unitName(name)), file{link: "/dev/null"})
+			}
+		}
+	case verb == "unmask":
+		for _, name := range names {
+			if link := path.Join(unitDirectories[0], unitName(name)); in.resolve(st, link) == "/dev/null" {
+				in.remove(st, link)
+			}
+		}
+	case verb == "is-system-running":
+		if opts.has("--wait") {
+			in.hang(st, goalSystemUp)
+			return status{}, false
+		}
+		in.print(st, in.either(goalSystemUp, "starting\n", "running\n"))
+		return truth(in.reached(goalSystemUp)), true
+	case among(verb, "is-active is-failed is-enabled status show"):
+		return in.unitState(st, opts, verb, names), true
+	case verb == "list-jobs":
+		g, _ := in.stage("cloud-final.service")
+		in.print(st, in.either(g, "100 cloud-final.service start running\n101 cloud-init.target start waiting\n", "No jobs running.\n"))
+	case verb != "daemon-reload":
+		return status{}, false
+	}
+	return likely, true
+}
+
+func (in *interp) enable(st *state, name string) {
+	home := path.Join(unitDirectories[0], unitName(name))
+	if _, linked := in.lookup(st, home); !linked && path.IsAbs(name) && st.canonical(name) != home {
+		in.put(st, home, file{link: st.canonical(name)})
+	}
+	for _, target := range in.loadUnit(st, unitName(name)).list("Install.WantedBy", "Install.RequiredBy") {
+		in.put(st, path.Join(unitDirectories[0], target+".wants", unitName(name)), file{link: home})
+	}
+}
+
+func (in *interp) startUnits(st *state, opts options, verb string, names []string) {
+	if opts.value("--job-mode") == "ignore-dependencies" {
+		return
+	}
+	for _, name := range names {
+		name = unitName(name)
+		g, isStage := in.stage(name)
+		switch {
+		case isStage && !opts.has("--no-block") && (verb == "start" || path.Ext(name) == ".target"):
+			in.hang(st, g)
+		case isStage:
+		case opts.has("--no-block"):
+			in.start(st, in.loadUnit(st, name), false)
+		default:
+			in.adopt(st, in.start(st, in.loadUnit(st, name), opts.has("--wait")))
+		}
+	}
+}
+
+// unitState answers questions about one unit whose start is known not to complete.
+func (in *interp) unitState(st *state, opts options, verb string, names []string) status {
+	name := unitName(at(names, 0))
+	g, pending := in.stage(name)
+	if w, stuck := surest(in.stuck[name], st.weight); stuck {
+		g, pending = w.goal, true
+		g.what = "unit " + printable(name) + " to start, and that waits for " + g.what
+		g.ordering = false
+	}
+	if !pending || len(names) != 1 || verb == "is-enabled" {
+		in.print(st, hole+"\n")
+		return undecided
+	}
+	active, sub, result := "inactive", "dead", exitCode(3)
+	switch {
+	case in.reached(g):
+		active, sub, result = "active", "exited", passed
+	case name == "cloud-final.service" && !in.early, in.early && strings.HasPrefix(name, "cloud-init") && path.Ext(name) == ".service":
+		active, sub = "activating", "start"
+	}
+	switch verb {
+	case "is-failed":
+		in.print(st, active+"\n")
+		return failed
+	case "status":
+		in.print(st, "Active: "+active+" ("+sub+")\n")
+	case "show":
+		properties := map[string]string{"ActiveState": active, "SubState": sub}
+		asked := strings.Split(cmp.Or(strings.Join(opts.values("-p -P --property"), ","), "ActiveState,SubState"), ",")
+		for _, property := range asked {
+			if !opts.has("--value -P") {
+				in.print(st, property+"=")
+			}
+			in.print(st, cmp.Or(properties[property], hole)+"\n")
+		}
+		return passed
+	default:
+		if !opts.has("-q --quiet") {
+			in.print(st, active+"\n")
+		}
+	}
+	return result
+}
+
+func (in *interp) systemdRun(st *state, args []string) *state {
+	timers := "--on-active --on-boot --on-startup --on-calendar --on-unit-active --on-unit-inactive"
+	opts, command := leadingOptions(args[1:], "-u -p -E -H -M --unit --property --setenv --description --slice --service-type --uid --gid --nice --working-directory --host --machine --timer-property "+timers)
+	if len(command) == 0 || opts.has("-H -M --host --machine --user "+timers) {
+		return st.with(likely)
+	}
+	u := &unit{name: unitName(cmp.Or(opts.value("-u --unit"), "systemd-run")), written: true, command: command, settings: map[string][]string{}}
+	properties := slices.Concat([]string{"Type=" + opts.value("--service-type")}, opts.values("-p --property"))
+	for _, assignment := range opts.values("-E --setenv") {
+		properties = append(properties, "Environment='"+assignment+"'")
+	}
+	for _, property := range properties {
+		u.add("Unit", property)
+		u.add("Service", property)
+	}
+	if opts.has("--scope") && !u.limited("Service.RuntimeMaxSec") {
+		return in.program(st, command)
+	}
+	if waits := in.start(st, u, opts.has("--wait --pty --pipe -t -P")); !opts.has("--no-block") {
+		in.adopt(st, waits)
+	}
+	return st.with(likely)
+}

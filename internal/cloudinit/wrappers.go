@@ -1,0 +1,92 @@
+package cloudinit
+
+import "strings"
+
+// wrapperSyntax tells where the command starts in the arguments of a program
+// that runs it here and waits for it. Programs that run it elsewhere (ssh,
+// docker, kubectl, chroot) or later (at, tmux) are simply not listed.
+type wrapperSyntax struct {
+	valued   string // options that take a value
+	operands int    // operands before the command
+	detach   string // options with which it does not wait
+	inert    string // options with which it runs nothing
+}
+
+var wrappers = map[string]wrapperSyntax{
+	"sudo":            {valued: "-u -g -p -C -D -R -T -U --user --group --chdir", detach: "-b --background", inert: "-l -v -e -T --list"},
+	"doas":            {valued: "-u -C"},
+	"env":             {valued: "-u -C -S --unset --chdir --split-string"},
+	"nice":            {valued: "-n --adjustment"},
+	"ionice":          {valued: "-c -n --class --classdata", inert: "-p"},
+	"chrt":            {operands: 1, inert: "-p"},
+	"taskset":         {operands: 1, inert: "-p"},
+	"nohup":           {},
+	"setsid":          {detach: "-f --fork"},
+	"stdbuf":          {valued: "-i -o -e"},
+	"time":            {valued: "-f -o --format --output"},
+	"flock":           {valued: "-w -E --timeout --wait --conflict-exit-code", operands: 1},
+	"systemd-cat":     {valued: "-t -p --identifier --priority"},
+	"systemd-inhibit": {valued: "--what --who --why --mode"},
+	"cloud-init-per":  {operands: 2},
+	"busybox":         {},
+	"chronic":         {},
+	"eatmydata":       {},
+	"unbuffer":        {},
+}
+
+// wrapper follows a program that runs another, and reports whether args is one.
+func (in *interp) wrapper(st *state, args []string) (*state, bool) {
+	switch args[0] {
+	case "su", "runuser", "script":
+		opts, rest := mixedOptions(args[1:], "-c -s -g -G -u --command --shell --group --user")
+		switch {
+		case opts.has("-c --command"):
+			return in.program(st, []string{"sh", "-c", opts.value("-c --command")}), true
+		case opts.has("-u --user"):
+			return in.program(st, rest), true
+		}
+		return in.program(st, []string{"sh"}), true
+	case "xargs":
+		return in.xargs(st, args), true
+	}
+	syntax, ok := wrappers[args[0]]
+	if !ok {
+		return nil, false
+	}
+	opts, rest := leadingOptions(args[1:], syntax.valued)
+	rest = from(rest, syntax.operands)
+	switch {
+	case opts.has(syntax.inert + " --help --version"):
+		return st.with(likely), true
+	case args[0] == "flock" && among(at(rest, 0), "-c --command"):
+		rest = []string{"sh", "-c", at(rest, 1)}
+	case args[0] == "sudo" && len(rest) == 0 && opts.has("-i -s"):
+		rest = []string{"sh"}
+	case args[0] == "env":
+		rest = append(strings.Fields(opts.value("-S --split-string")), rest...)
+	}
+	run := func(st *state) *state {
+		for strings.Contains(at(rest, 0), "=") {
+			in.export(st, rest[0])
+			rest = rest[1:]
+		}
+		return in.program(st, rest)
+	}
+	if opts.has(syntax.detach) && !opts.has("-w --wait") {
+		in.detach(st, run)
+		return st.with(passed), true
+	}
+	return in.subshell(st, run), true
+}
+
+// xargs is followed only in its plain form, which scripts use to trim white space.
+func (in *interp) xargs(st *state, args []string) *state {
+	text, command := in.readAll(), args[1:]
+	if !known(text) || isOption(at(command, 0)) {
+		return in.unknownCommand(st, args[0])
+	}
+	if len(command) == 0 {
+		command = []string{"echo"}
+	}
+	return in.program(st, append(command, strings.Fields(text)...))
+}
