@@ -24,13 +24,18 @@ import (
 // servers in 50 pools. One iteration is an autoscaler loop and a scrape, with no
 // pause. Run it with -benchtime=90s to include a second listing.
 func BenchmarkServeMemory(b *testing.B) {
-	const pools, poolSize = 50, 20
 	binary := filepath.Join(b.TempDir(), "hcloud-autoscaler")
 	build := exec.CommandContext(b.Context(), "go", "build", "-o", binary, ".")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	output, err := build.CombinedOutput()
 	require.NoError(b, err, string(output))
+	for _, source := range []nodeSource{noKubernetes, streamed, listed} {
+		b.Run(string(source), func(b *testing.B) { measureMemory(b, binary, source) })
+	}
+}
 
+func measureMemory(b *testing.B, binary string, source nodeSource) {
+	const pools, poolSize = 50, 20
 	cloud := sim.New(sim.Options{})
 	args := []string{"serve", "--listen=127.0.0.1:0", "--http-listen=127.0.0.1:0"}
 	var nodes []*pb.Node
@@ -43,6 +48,10 @@ func BenchmarkServeMemory(b *testing.B) {
 			nodes = append(nodes, &pb.Node{Name: server.Name, ProviderId: fmt.Sprintf("hcloud://%d", server.ID), Labels: server.Labels})
 		}
 	}
+	kubeconfig, nodesSent := serveNodes(b, source, nodes)
+	if source != noKubernetes {
+		args = append(args, "--kubeconfig="+kubeconfig)
+	}
 	serve := startProcess(b, serveCloud(b, cloud), binary, args...)
 	client, httpAddress := serve.client(insecure.NewCredentials()), serve.httpAddress()
 
@@ -50,6 +59,9 @@ func BenchmarkServeMemory(b *testing.B) {
 		require.Equal(b, pools*poolSize, autoscalerLoop(b, client, nodes))
 		scrape(b, "http://"+httpAddress+"/metrics")
 		scrape(b, "http://"+httpAddress+"/status")
+	}
+	if source != noKubernetes {
+		require.Eventually(b, nodesSent, patience, tick)
 	}
 
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", serve.Process.Pid))
