@@ -47,7 +47,7 @@ func NetworkZone(location string) string { return networkZones[location] }
 
 type typeSize struct{ cores, memoryGB int }
 
-// typeSizes serves only the warning about larger fallbacks, which an unknown type draws too.
+// typeSizes serves only warnings, so a type that is missing here stops nothing.
 var typeSizes = map[string]typeSize{
 	"cx23": {2, 4}, "cx33": {4, 8}, "cx43": {8, 16}, "cx53": {16, 32},
 	"cax11": {2, 4}, "cax21": {4, 8}, "cax31": {8, 16}, "cax41": {16, 32},

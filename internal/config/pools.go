@@ -95,6 +95,7 @@ func (l *loader) addPool(source poolSource, shape poolShape) {
 	})
 	l.applyImageVariable(report, path, &pool)
 	l.checkOfferings(report, at("fallbacks", own.Fallbacks != nil), pool)
+	checkReserved(report, pool)
 	checkFirewalls(report, at("firewalls", own.Firewalls != nil), pool, l.cfg.Firewall)
 	if entry.SubnetIPRange != "" {
 		pool.Subnet = l.subnet(report, at("subnetIPRange", own.SubnetIPRange != ""), entry.SubnetIPRange)

@@ -25,7 +25,7 @@ const (
 	envTimeout    = "HCLOUD_SERVER_CREATION_TIMEOUT"
 )
 
-const defaultCreationTimeout = 5 * time.Minute
+const defaultCreationTimeout = "5m"
 
 // Variable is an environment variable that Load reads.
 type Variable struct {
@@ -55,7 +55,7 @@ func Variables() []Variable {
 			func(l *loader, v string) error { return setBool(&l.cfg.PublicIPv4, v) }},
 		{"HCLOUD_PUBLIC_IPV6", "true", "Whether servers get a public IPv6 address.",
 			func(l *loader, v string) error { return setBool(&l.cfg.PublicIPv6, v) }},
-		{envTimeout, defaultCreationTimeout.String(), "Time for a server to be created, attached and started, after which it is deleted. 0 means the default.", (*loader).setCreationTimeout},
+		{envTimeout, defaultCreationTimeout, "Time for a server to be created, attached and started, after which it is deleted. 0 means the default.", (*loader).setCreationTimeout},
 		{"HCLOUD_READY_TIMEOUT", "10m", "How long a pool may wait for a node before it is unhealthy.", (*loader).setReadyTimeout},
 		{"HCLOUD_CLUSTER_NAME", "", "Label value that tells this cluster's servers from those of others in the same project.", (*loader).setClusterName},
 		{"HCLOUD_SCALE_UP_MODE", string(Background), "`background` returns from a scale-up once the creates are answered; `blocking` waits until the servers run.", (*loader).setScaleUpMode},

@@ -14,12 +14,15 @@ const (
 	MaxDepth = 100
 	// MaxValues counts an alias as all that it stands for.
 	MaxValues = 200_000
+	// MaxExpandedBytes does the same for text.
+	MaxExpandedBytes = 64 << 20
 )
 
 var (
 	errTooDeep  = fmt.Errorf("is nested more than %d levels deep", MaxDepth)
 	errTooMany  = fmt.Errorf("holds more than %d values, counting all that each YAML alias stands for", MaxValues)
 	errTooLarge = fmt.Errorf("is larger than %d MiB", MaxBytes>>20)
+	errExpanded = fmt.Errorf("holds more than %d MiB of text, counting all that each YAML alias stands for", MaxExpandedBytes>>20)
 	errEmpty    = errors.New("is empty")
 )
 
@@ -84,7 +87,7 @@ func Parse(data []byte) (Document, error) {
 // unwrap removes base64, which no object can be mistaken for. A second layer
 // comes from putting an encoded value into a Secret's stringData.
 func unwrap(data []byte) []byte {
-	text := ToUTF8(data)
+	text := stripFence(ToUTF8(data))
 	for range 2 {
 		decoded, ok := DecodeBase64(text)
 		if !ok {

@@ -12,7 +12,7 @@ import (
 )
 
 // A brace before a bare or single-quoted key opens YAML's flow style instead.
-var jsonStart = regexp.MustCompile(`^\s*(?:#.*\s*)*(?:/[/*]|\{\s*(?:#.*\s*)*(?:[^\s#\w'$<]|$))`)
+var jsonStart = regexp.MustCompile(`^\s*(?:#[^\r\n]*[\r\n]\s*)*(?:/[/*]|\{\s*(?:#[^\r\n]*[\r\n]\s*)*(?:[^\s#\w'$<]|$))`)
 
 func startsAsJSON(text []byte) bool { return jsonStart.Match(text) }
 
@@ -51,7 +51,7 @@ func prepareJSON(text []byte) error {
 				return nil // The parser reports it.
 			}
 			i += end + 3
-		case bytes.HasPrefix(rest, []byte("\u00a0")): // Pasted from a web page.
+		case bytes.HasPrefix(rest, []byte(noBreakSpace)):
 			rest[0], rest[1] = ' ', ' '
 		case rest[0] == '{' || rest[0] == '[':
 			depth++

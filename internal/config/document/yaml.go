@@ -11,9 +11,7 @@ import (
 )
 
 func parseYAML(text []byte) (Value, error) {
-	// The parser builds its whole tree before we can count it. Lines and commas
-	// give a rough bound, with room for those inside user data.
-	if bytes.Count(text, []byte("\n"))+bytes.Count(text, []byte(",")) > 2*MaxValues {
+	if roughValues(text) > 2*MaxValues {
 		return Value{}, errTooMany
 	}
 	var root Value
@@ -24,7 +22,7 @@ func parseYAML(text []byte) (Value, error) {
 		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
 			return root, nil
 		} else if err != nil {
-			return Value{}, yamlError(err)
+			return Value{}, yamlError(err, text)
 		}
 		value, err := converter.convert(doc.Content[0], 1)
 		switch {
@@ -39,8 +37,15 @@ func parseYAML(text []byte) (Value, error) {
 	}
 }
 
+// roughValues guesses from the punctuation, since the parser builds its whole
+// tree before we can count. It counts that inside user data too.
+func roughValues(text []byte) int {
+	count := func(mark string) int { return bytes.Count(text, []byte(mark)) }
+	return max(count("\n"), count("\r")) + count(",") + count("[") + count("{") + count("- ") + count("? ")
+}
+
 // yamlError passes the parser's messages on, which are fixed texts but for one.
-func yamlError(err error) error {
+func yamlError(err error, text []byte) error {
 	detail := strings.TrimPrefix(err.Error(), "yaml: ")
 	switch {
 	case strings.Contains(detail, "unknown anchor"):
@@ -50,11 +55,14 @@ func yamlError(err error) error {
 	case strings.Contains(detail, "cannot start any token"):
 		detail += " (indent with spaces, not tabs, and quote values that start with a symbol)"
 	}
+	if before, _, found := bytes.Cut(text, []byte(noBreakSpace)); found {
+		detail += fmt.Sprintf("; line %d has a no-break space, which is no space to YAML", bytes.Count(before, []byte("\n"))+1)
+	}
 	return errors.New("is not valid JSON, YAML or base64 of either; as YAML: " + detail)
 }
 
 // yamlConverter expands aliases within the limits, which also end a cycle.
-type yamlConverter struct{ values int }
+type yamlConverter struct{ values, bytes int }
 
 func (c *yamlConverter) convert(node *yaml.Node, depth int) (Value, error) {
 	if node.Kind == yaml.AliasNode {
@@ -62,6 +70,9 @@ func (c *yamlConverter) convert(node *yaml.Node, depth int) (Value, error) {
 	}
 	if c.values++; c.values > MaxValues {
 		return Value{}, errTooMany
+	}
+	if c.bytes += len(node.Value); c.bytes > MaxExpandedBytes {
+		return Value{}, errExpanded
 	}
 	if node.Kind == yaml.ScalarNode {
 		return yamlScalar(node)
@@ -86,6 +97,9 @@ func yamlScalar(node *yaml.Node) (Value, error) {
 	switch tag := node.ShortTag(); {
 	case tag == "!!null":
 		return Value{}, nil
+	case node.Style == 0 && strings.Contains(node.Value, noBreakSpace):
+		// It has glued a key to its value, or undone a line's indentation.
+		return Value{}, fmt.Errorf("has a no-break space at line %d, which is no space to YAML; type a plain one", node.Line)
 	case tag == "!!binary" || !strings.HasPrefix(tag, "!!"):
 		// Taken as text, the argument of an !include would become user data.
 		return Value{}, fmt.Errorf("has a YAML tag at line %d that is not supported; quote a value that starts with an exclamation mark", node.Line)
