@@ -5,6 +5,7 @@ package check
 import (
 	"context"
 	"net/http"
+	"strings"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
 )
@@ -45,7 +46,8 @@ func Run(ctx context.Context, opts Options) Report {
 
 	switch {
 	case opts.Offline:
-	case cfg.Token == "":
+	// A token that is set but unusable has its own finding.
+	case strings.TrimSpace(opts.Source.Getenv(config.EnvToken)+opts.Source.Getenv(config.EnvTokenFile)) == "":
 		report.add(config.Error, TokenMissing, "",
 			"no API token: set "+config.EnvToken+" or "+config.EnvTokenFile+", or pass --offline to check without Hetzner")
 	// A bad HCLOUD_ENDPOINT must not send the token to the default one.
@@ -67,7 +69,7 @@ func Run(ctx context.Context, opts Options) Report {
 func withoutToken(src config.Source) config.Source {
 	getenv := src.Getenv
 	src.Getenv = func(name string) string {
-		if getenv == nil || name == config.EnvToken || name == config.EnvTokenFile {
+		if name == config.EnvToken || name == config.EnvTokenFile {
 			return ""
 		}
 		return getenv(name)
