@@ -8,7 +8,7 @@ func (in *interp) fork(st *state, weight float64, run func(*state) *state) *stat
 		return nil
 	}
 	defer in.restore(in.scope)
-	if st.weight < weight {
+	if st.weight < weight || weight == 0 {
 		in.forks++
 	}
 	return run(st)

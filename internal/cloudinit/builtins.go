@@ -37,7 +37,9 @@ func (in *interp) builtin(st *state, args []string) *state {
 		return in.wait(st, args)
 	case "disown":
 		return in.kill(st, args)
-	case "read", "getopts", "mapfile", "readarray":
+	case "getopts":
+		return st.with(in.getopts(st, args))
+	case "read", "mapfile", "readarray":
 		return st.with(in.readInto(st, args))
 	case "shift":
 		return st.with(in.shift(st, args))
@@ -142,39 +144,4 @@ func (st *state) set(args []string) {
 			return
 		}
 	}
-}
-
-// readInto is the builtins that fill variables from input or arguments.
-func (in *interp) readInto(st *state, args []string) status {
-	opts, names := leadingOptions(args[1:], "-a -d -n -N -p -u")
-	if args[0] == "getopts" {
-		if st.args.list && !strings.HasPrefix(st.args.text, "-") && known(st.args.text) && len(args) == 3 {
-			in.set(st, "OPTIND", "1")
-			return failed
-		}
-		names = from(names, 1)
-	}
-	if args[0] != "read" || opts.has("-a -d -n -N -u -t") {
-		for _, name := range append(names, opts["-a"]...) {
-			in.set(st, name, hole)
-		}
-		return undecided
-	}
-	if len(names) == 0 {
-		names = []string{"REPLY"}
-	}
-	line, result := in.readLine()
-	separators := in.separators(st)
-	for i, name := range names {
-		line = strings.Trim(line, separators)
-		value := line
-		if i < len(names)-1 && line != hole {
-			line = ""
-			if end := strings.IndexAny(value, separators); end >= 0 {
-				value, line = value[:end], value[end:]
-			}
-		}
-		in.set(st, name, value)
-	}
-	return result
 }

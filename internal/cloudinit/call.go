@@ -16,9 +16,9 @@ type frame struct {
 }
 
 type activeCall struct {
-	code  string
-	entry *state
-	forks int
+	code                    string
+	entry                   *state
+	forks, jumps, questions int
 }
 
 // call adds a hop to the trail while run follows the code that the string identifies.
@@ -29,8 +29,8 @@ func (in *interp) call(st *state, h hop, code string, run func(*state) *state) *
 			continue
 		}
 		// Calling itself with nothing changed is a loop by other means.
-		if st.same(active.entry) && in.forks == active.forks && st.weight == active.entry.weight && len(in.consulted) > 0 {
-			in.hang(st, in.consulted[len(in.consulted)-1])
+		if in.forks == active.forks && in.jumps == active.jumps && in.questions > active.questions && st.same(active.entry) {
+			in.hang(st, in.latest)
 			return st.with(likely)
 		}
 		repeats++
@@ -38,7 +38,7 @@ func (in *interp) call(st *state, h hop, code string, run func(*state) *state) *
 	if repeats >= maxRecursion || !in.budget.within(len(in.calls) < maxCalls) {
 		return st.with(likely)
 	}
-	in.calls, in.trail = append(in.calls, activeCall{code, st.copy(), in.forks}), append(in.trail, h)
+	in.calls, in.trail = append(in.calls, activeCall{code, st.copy(), in.forks, in.jumps, in.questions}), append(in.trail, h)
 	st = run(st)
 	in.calls, in.trail = in.calls[:len(in.calls)-1], in.trail[:len(in.trail)-1]
 	return st

@@ -66,7 +66,7 @@ func (in *interp) program(st *state, args []string) *state {
 	args = append([]string{path.Base(name)}, args[1:]...)
 	st = in.stock(st, args)
 	// Under "set -e", a script is written on the belief that its commands succeed.
-	if st != nil && !in.guarded && st.status == undecided && !among(args[0], "test [") && !isShell(args[0]) {
+	if st != nil && !in.guarded && !st.status.decided() && !st.status.deliberate && !among(args[0], "test [ expr") {
 		st.status = likely
 	}
 	return st
@@ -106,7 +106,7 @@ func (in *interp) unknownCommand(st *state, name string) *state {
 		in.exit(st.copy().with(failed))
 	}
 	in.print(st, hole+"\n")
-	if in.guarded && (among(name, probes) || !known(name)) {
+	if name == "expr" || in.guarded && (among(name, probes) || !known(name)) {
 		return st.with(undecided)
 	}
 	return st.with(likely)

@@ -2,7 +2,9 @@ package cloudinit
 
 import (
 	"fmt"
+	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -28,14 +30,38 @@ const (
 
 	// logStart marks unknown text as cloud-init's log.
 	logStart    = hole + "cloud-init" + hole + "\n"
+	followedLog = logStart + logStart
 	closingLine = "Cloud-init v. 25.1 finished at Mon, 05 Jan 2026 10:00:00 +0000. Datasource DataSourceHetzner.  Up 60.00 seconds"
-	earlierLine = "Cloud-init v. 25.1 running 'modules:final'; Finished Cloud-init: Config Stage"
+	// earlierLines stand for what a log holds before that, including other programs' output.
+	earlierLines = "Cloud-init v. 25.1 running 'modules:final' at Mon, 05 Jan 2026 09:59:00 +0000\nsetup finished"
 )
+
+var statusReport = regexp.MustCompile(`^(?:status: |\{\n  "errors": \[\],\n  "extended_status": ")(running|done)`)
 
 var markers = map[string]goal{
 	"/var/lib/cloud/instance/boot-finished": goalBootFinished,
 	"/run/cloud-init/result.json":           goalResult,
 	"/var/lib/cloud/data/result.json":       goalResult,
+}
+
+// markerBelow returns the path of the marker of that name under dir, or a hole.
+func markerBelow(dir, name string) string {
+	for _, marker := range slices.Sorted(maps.Keys(markers)) {
+		if path.Base(marker) == name && (dir == "//" || strings.HasPrefix(marker, dir)) {
+			return marker
+		}
+	}
+	return hole
+}
+
+// statusWord stands in for a program that we cannot follow, if it plainly picks
+// the status out of the output of cloud-init status.
+func statusWord(program []string, input string) (string, bool) {
+	code, match := strings.Join(program, " "), statusReport.FindStringSubmatch(input)
+	if match == nil || !known(input) || !strings.Contains(code, "status") || strings.Contains(code, "done") || strings.Contains(code, "running") {
+		return "", false
+	}
+	return match[1] + "\n", true
 }
 
 func stockFile(name string) bool {
@@ -52,6 +78,8 @@ func (in *interp) reached(g goal) bool {
 	if slices.Contains(in.assumed, g) {
 		return true
 	}
+	in.questions++
+	in.latest = g
 	if !slices.Contains(in.consulted, g) && len(in.consulted) < maxLinks {
 		in.consulted = append(in.consulted, g)
 	}
@@ -94,6 +122,11 @@ func (in *interp) systemTool(st *state, args []string) (status, bool) {
 		if _, names := mixedOptions(args[1:], "-u"); len(names) == 1 && strings.HasSuffix(names[0], "cloud-init") {
 			in.print(st, in.either(goalProcessGone, "700\n", ""))
 			return truth(!in.reached(goalProcessGone)), true
+		}
+	case "python", "python3", "perl", "yq":
+		if word, ok := statusWord(args[1:], in.stdin.text); ok {
+			in.print(st, word)
+			return likely, true
 		}
 	case "ps":
 		if opts, _ := mixedOptions(args[1:], "-p"); opts.has("-p") {

@@ -203,7 +203,7 @@ func (in *interp) lookFor(st *state, args []string) (status, bool) {
 	if args[0] == "find" {
 		names = []string{at(args, 1)}
 		if i := slices.Index(args, "-name"); i > 0 {
-			names, missing = []string{path.Join(at(args, 1), at(args, i+1))}, passed
+			names, missing = []string{markerBelow(in.resolve(st, at(args, 1))+"/", at(args, i+1))}, passed
 		}
 	}
 	for _, name := range names {

@@ -51,11 +51,11 @@ func (in *interp) filter(st *state, args []string) (status, bool) {
 		}
 	}
 	in.budget.spend(len(text) / 16)
-	result := passed
+	result, input := passed, text
 	switch args[0] {
 	case "cat":
 	case "grep", "egrep", "fgrep":
-		text, result = in.grep(args[0], opts, program, text)
+		text, result = in.grep(st, args[0], opts, program, text)
 	case "sed":
 		text = in.sed(opts, program, text)
 	case "jq":
@@ -65,12 +65,18 @@ func (in *interp) filter(st *state, args []string) (status, bool) {
 			result = likely
 		}
 	}
+	if word, ok := statusWord(program, input); ok && !known(text) {
+		text = word
+	}
 	in.print(st, text)
 	return result.and(exists), true
 }
 
 func (in *interp) plainFilter(tool string, opts options, program []string, text string) string {
 	if tool == "tail" && text == logStart {
+		if opts.has("-f -F --follow") {
+			return followedLog
+		}
 		return text
 	}
 	if !known(text) && !strings.HasPrefix(text, "\x1f\x8b") {
@@ -171,8 +177,14 @@ func (in *interp) awk(separator, program, text string) (string, bool) {
 	return unlines(out), true
 }
 
-// jq handles a path, perhaps compared with a string or null.
+// jq handles a path, or comparisons of paths with a string or null that "or" joins.
 func jq(opts options, query, text string) (string, status) {
+	if first, rest, ok := strings.Cut(query, " or "); ok && len(query) < maxPattern {
+		if out, result := jq(opts, first, text); out != "false\n" {
+			return out, result
+		}
+		return jq(opts, rest, text)
+	}
 	match := jqQuery.FindStringSubmatch(query)
 	if match == nil || !known(text) || len(text) > maxPattern {
 		return hole + "\n", undecided

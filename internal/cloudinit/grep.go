@@ -8,19 +8,19 @@ import (
 
 const grepOptions = "-e -f -m -A -B -C --regexp --max-count"
 
-func (in *interp) grep(tool string, opts options, patterns []string, text string) (string, status) {
+func (in *interp) grep(st *state, tool string, opts options, patterns []string, text string) (string, status) {
 	re := in.grepRegexp(tool, opts, patterns)
 	if !in.afford(re, text) || opts.has("-f -r -R -A -B -C -L") {
 		return hole + "\n", undecided
 	}
 	// The logs are unknown, but for their closing line.
-	if strings.HasPrefix(text, logStart) {
-		if strings.Contains(strings.ToLower(re.String()), "finished") && re.MatchString(closingLine) && !re.MatchString(earlierLine) {
-			text = ""
-			if in.reached(goalClosingLine) {
-				text = closingLine
-			}
+	if strings.HasPrefix(text, logStart) && strings.Contains(strings.ToLower(re.String()), "finished") &&
+		re.MatchString(closingLine) && !re.MatchString(earlierLines) {
+		if text == followedLog {
+			in.hang(st, goalClosingLine)
+			return hole + "\n", passed
 		}
+		text = in.either(goalClosingLine, "", closingLine)
 	}
 	var out []string
 	result := failed

@@ -17,6 +17,9 @@ type interp struct {
 	waits []wait
 	// consulted lists the goals that the innermost loop has asked about.
 	consulted []goal
+	// questions counts all such questions, of which latest was the last; jumps counts all jumps.
+	questions, jumps int
+	latest           goal
 	// substituted is the status of the latest command substitution.
 	substituted status
 	diverted    diverted
@@ -46,6 +49,8 @@ type scope struct {
 	// assumed lists goals taken as reached, to see whether a loop ends then.
 	assumed []goal
 	caveat  string
+	// script is the file being read, as it was named.
+	script string
 }
 
 // diverted sums the weight that has left the straight path without failing.
@@ -72,6 +77,7 @@ func (in *interp) jump(to *sink, st *state) {
 	if st != nil {
 		to.state = in.join(to.state, st)
 		to.hits++
+		in.jumps++
 	}
 }
 
@@ -130,7 +136,7 @@ func (in *interp) foreground(st *state, s *syntax.Stmt) *state {
 		return nil
 	case s.Negated:
 		return st.with(st.status.not())
-	case st.errexit && !in.guarded && tripsErrexit(s.Cmd) && st.status.odds < 1:
+	case st.errexit && !in.guarded && tripsErrexit(s.Cmd) && (st.status.odds < 1 || st.status.deliberate):
 		pass, fail := split(st)
 		in.exit(fail)
 		return pass

@@ -66,7 +66,8 @@ func (in *interp) settle(st *state, l *loop, run round) *state {
 			return nil
 		}
 		// A loop over arguments or lines is followed exactly to its end.
-		if !widened && i < maxRounds/2 && (len(st.args.text) < len(before.args.text) || len(in.stdin.text) < unread) {
+		advanced := len(st.args.text) < len(before.args.text) || len(in.stdin.text) < unread || in.value(st, "OPTIND") != in.value(before, "OPTIND")
+		if advanced && !widened && i < maxRounds/2 {
 			continue
 		}
 		if widened = widened || i >= exactRounds || in.escapes() > escapes; widened {

@@ -17,6 +17,8 @@ type process struct {
 	jobs      []*job
 	// detached marks a background job; doomed, a shell that such a job will kill.
 	detached, doomed bool
+	// givesUp is set once a test leads to a failing exit.
+	givesUp bool
 }
 
 func (p *process) watched() bool {
@@ -33,6 +35,7 @@ func (in *interp) exit(st *state) {
 		return
 	}
 	// Servers whose script fails do not join either, so they count for nothing.
+	in.process.givesUp = in.process.givesUp || st.weight*(1-st.status.odds) > 0 || st.status.deliberate
 	st.weight *= st.status.odds
 	in.diverted.exits += st.weight
 	in.jump(&in.process.exits, st)
@@ -56,6 +59,7 @@ func (in *interp) subshell(st *state, run func(*state) *state) *state {
 		return nil
 	}
 	st.files = end.files
+	end.status.deliberate = end.status.deliberate || in.process.givesUp
 	return st.with(end.status)
 }
 
@@ -157,6 +161,7 @@ func (in *interp) withScript(st *state, name string, run func(st *state, src *so
 		return in.unknownCommand(st, name)
 	}
 	defer in.restore(in.scope)
+	in.script = name
 	src := f.origin
 	if src == nil {
 		src = &source{name: printable(st.absolute(name))}

@@ -15,6 +15,8 @@ type status struct {
 	code int
 	// informed marks odds that rest on evidence, not on commands mostly succeeding.
 	informed bool
+	// deliberate marks a script that can fail by a test of its own, such as a deadline.
+	deliberate bool
 }
 
 var (

@@ -29,7 +29,9 @@ func (in *interp) variable(st *state, name string) (variable, bool) {
 		return variable{text: st.status.text()}, true
 	case "$":
 		return variable{text: in.process.pid}, true
-	case "0", "BASH_SOURCE":
+	case "BASH_SOURCE":
+		return variable{text: in.script}, true
+	case "0":
 		return variable{text: in.process.name}, true
 	case "PWD":
 		return variable{text: st.cwd}, true
@@ -44,11 +46,13 @@ func (in *interp) variable(st *state, name string) (variable, bool) {
 		return variable{text: defaultPath, exported: true}, true
 	case "UID", "EUID":
 		return variable{text: "0"}, true
+	case "OPTIND":
+		return variable{text: "1"}, true
 	case "HOME":
 		return variable{text: "/root"}, true
 	}
 	if st.opaque || strings.HasPrefix(name, "BASH") ||
-		among(name, "- _ HOSTNAME HOSTTYPE OSTYPE PPID SHELL SHLVL USER LOGNAME LANG TERM OLDPWD OPTIND OPTARG FUNCNAME INSTANCE_ID INVOCATION_ID ID ID_LIKE NAME PRETTY_NAME VERSION VERSION_ID VERSION_CODENAME DISTRIB_ID DISTRIB_RELEASE DISTRIB_CODENAME") {
+		among(name, "- _ HOSTNAME HOSTTYPE OSTYPE PPID SHELL SHLVL USER LOGNAME LANG TERM OLDPWD OPTARG FUNCNAME INSTANCE_ID INVOCATION_ID ID ID_LIKE NAME PRETTY_NAME VERSION VERSION_ID VERSION_CODENAME DISTRIB_ID DISTRIB_RELEASE DISTRIB_CODENAME") {
 		return variable{text: hole}, true
 	}
 	return variable{}, false
