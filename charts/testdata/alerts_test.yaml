@@ -41,11 +41,11 @@ tests:
               description: "`hcloud-autoscaler status` shows the limit or setting to mend."
       - {alertname: HetznerPoolBlocked, eval_time: 6m}
 
-  - name: failures add up across reasons, and refusals and a single failure do not count
+  - name: failures add up across reasons, a new series too, and refusals do not count
     interval: 1m
     input_series:
       - {series: 'hcloud_autoscaler_launches_total{pool="web", outcome="failed", reason="start-failed"}', values: 0x30 3x60}
-      - {series: 'hcloud_autoscaler_launches_total{pool="web", outcome="failed", reason="timeout"}', values: 0x30 3x60}
+      - {series: 'hcloud_autoscaler_launches_total{pool="web", outcome="failed", reason="timeout"}', values: _x30 3x60}
       - {series: 'hcloud_autoscaler_launches_total{pool="db", outcome="failed", reason="timeout"}', values: 0x30 1x60}
       - {series: 'hcloud_autoscaler_launches_total{pool="db", outcome="refused", reason="out-of-stock"}', values: 0+1x90}
       - {series: 'hcloud_autoscaler_launches_total{pool="db", outcome="started", reason="none"}', values: 0+1x90}

@@ -23,7 +23,12 @@ groups:
           description: "`hcloud-autoscaler status` shows the limit or setting to mend."
 
       - alert: HetznerLaunchesFailing
-        expr: sum without (instance, pod, outcome, reason) (increase(hcloud_autoscaler_launches_total{outcome="failed"}[30m])) >= 5
+        # A series begins with its first failures, which increase() would miss.
+        expr: |
+          sum without (instance, pod, outcome, reason) (
+            (hcloud_autoscaler_launches_total{outcome="failed"} unless hcloud_autoscaler_launches_total offset 30m)
+            or increase(hcloud_autoscaler_launches_total{outcome="failed"}[30m])
+          ) >= 5
         for: 5m
         labels:
           severity: warning

@@ -1,0 +1,45 @@
+package charts_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+)
+
+func TestSamplesPassCheck(t *testing.T) {
+	binary := filepath.Join(t.TempDir(), "hcloud-autoscaler")
+	_, err := run(t, "", "go", "build", "-o", binary, "../cmd/hcloud-autoscaler")
+	require.NoError(t, err)
+
+	check := func(t *testing.T, clusterConfig []byte) {
+		file := filepath.Join(t.TempDir(), "config")
+		require.NoError(t, os.WriteFile(file, clusterConfig, 0o600))
+		t.Setenv("HCLOUD_CLUSTER_CONFIG_FILE", file)
+		out, err := run(t, "", binary, "check", "--offline", "--output=json")
+		require.NoError(t, err)
+		var report struct {
+			Pools    []struct{ Name string }
+			Findings []struct{ Message string }
+		}
+		require.NoError(t, json.Unmarshal([]byte(out), &report))
+		assert.Equal(t, []struct{ Name string }{{"workers"}}, report.Pools)
+		assert.Empty(t, report.Findings)
+	}
+	const secret = "Secret/hcloud-autoscaler-config"
+
+	t.Run("manifests", func(t *testing.T) {
+		all := parse(t, read(t, manifests+"config.yaml"))
+		check(t, []byte(get[corev1.Secret](t, all, secret).StringData["config.yaml"]))
+	})
+	t.Run("install guide", func(t *testing.T) {
+		values := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(read(t, "../docs/install.md"))
+		require.NotNil(t, values)
+		check(t, get[corev1.Secret](t, render(t, string(values[1]), withImage), secret).Data["config.json"])
+	})
+}
