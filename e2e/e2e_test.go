@@ -1,0 +1,114 @@
+// Package e2e_test runs the provider under a real cluster-autoscaler and a real
+// Kubernetes control plane. Only Hetzner and the kubelet are simulated.
+//
+// etcd, kube-apiserver and kube-scheduler must be on PATH. E2E_AUTOSCALER names
+// a stock cluster-autoscaler, E2E_AUTOSCALER_INTREE one with intree/ linked in,
+// and HCLOUD_OPENAPI Hetzner's OpenAPI document. A test that lacks one skips.
+// The tests mostly wait, so raise go test's -parallel and -timeout.
+package e2e_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/cluster"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/controlplane"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/process"
+)
+
+var buildProvider func() (string, error)
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "hcloud-autoscaler-e2e-")
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	defer os.RemoveAll(dir)
+	buildProvider = sync.OnceValues(func() (string, error) { return process.BuildProvider(context.Background(), dir) })
+	m.Run()
+}
+
+// providerBinary returns the path of hcloud-autoscaler, which is built once.
+func providerBinary(t *testing.T) string {
+	t.Helper()
+	path, err := buildProvider()
+	require.NoError(t, err)
+	return path
+}
+
+// binaryFromEnv returns the path in a variable, or skips the test.
+func binaryFromEnv(t *testing.T, variable string) string {
+	t.Helper()
+	path := os.Getenv(variable)
+	if path == "" {
+		t.Skipf("%s does not name a cluster-autoscaler binary", variable)
+	}
+	return path
+}
+
+// scene is a cluster with a running autoscaler, in one test.
+type scene struct {
+	*cluster.Cluster
+	t        *testing.T
+	overGRPC bool
+}
+
+// bothWays runs a test over gRPC and compiled in, each in a cluster of its own.
+func bothWays(t *testing.T, cfg cluster.Config, test func(*testing.T, scene)) {
+	t.Parallel()
+	for way, variable := range map[string]string{"grpc": "E2E_AUTOSCALER", "intree": "E2E_AUTOSCALER_INTREE"} {
+		t.Run(way, func(t *testing.T) {
+			t.Parallel()
+			autoscaler := cluster.Autoscaler{Path: binaryFromEnv(t, variable)}
+			if err := controlplane.Missing(); err != nil {
+				t.Skip(err)
+			}
+			if way == "grpc" {
+				autoscaler.Provider = providerBinary(t)
+			}
+			c, err := cluster.Start(t.Context(), t.TempDir(), cfg)
+			require.NoError(t, err)
+			t.Cleanup(func() {
+				if t.Failed() {
+					t.Log(c.Describe())
+				}
+				c.Stop()
+			})
+			require.NoError(t, c.RunAutoscaler(t.Context(), autoscaler))
+			require.NoError(t, c.AwaitAutoscaler(t.Context()))
+
+			test(t, scene{c, t, way == "grpc"})
+
+			require.Zero(t, c.Exits(), "exits")
+			require.Zero(t, c.Disrupted(), "disrupted pods")
+		})
+	}
+}
+
+// await fails the test unless done becomes true. The limit is far above what any step needs.
+func (s scene) await(what string, done func() bool) {
+	s.t.Helper()
+	start := time.Now()
+	require.True(s.t, cluster.Await(s.t.Context(), 7*time.Minute, done), "never saw: %s", what)
+	s.t.Logf("%s after %.0f s and %d requests in all", what, time.Since(start).Seconds(), s.Cloud.Counts().Total())
+}
+
+func (s scene) deploy(pool string, pods int) {
+	s.t.Helper()
+	require.NoError(s.t, s.Deploy(s.t.Context(), pool, pods))
+}
+
+// place deploys pods, and waits for their Nodes and for one more scan, in which a surplus would be bought.
+func (s scene) place(pool string, pods int) {
+	s.t.Helper()
+	s.deploy(pool, pods)
+	s.await(fmt.Sprintf("%d pods placed", pods), func() bool { return s.Placed(pool) == pods })
+	time.Sleep(12 * time.Second)
+}

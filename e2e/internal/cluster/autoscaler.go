@@ -1,0 +1,114 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"slices"
+	"time"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/process"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+)
+
+// Autoscaler is a cluster-autoscaler binary and the way to its provider.
+type Autoscaler struct {
+	Path string
+	// Provider is the path of hcloud-autoscaler, to be reached over gRPC. If it
+	// is empty, the binary's own `hetzner` provider is used.
+	Provider string
+}
+
+// RunAutoscaler starts the autoscaler, and restarts it whenever it exits.
+func (c *Cluster) RunAutoscaler(ctx context.Context, a Autoscaler) error {
+	env := []string{"HCLOUD_TOKEN=" + sim.Token, "HCLOUD_ENDPOINT=" + c.Endpoint, "HCLOUD_CLUSTER_CONFIG_FILE=" + c.path(configFile)}
+	if !c.cfg.NoNetwork {
+		env = append(env, "HCLOUD_NETWORK="+networkName)
+	}
+	flags := []string{"--kubeconfig=" + c.Kubeconfig, "--leader-elect=false", "--address=" + process.FreeAddress().String(), "-v=2"}
+	if c.cfg.Ranked {
+		if err := c.rankPools(ctx); err != nil {
+			return err
+		}
+		flags = append(flags, "--expander=priority")
+	}
+	flags = append(flags, c.cfg.Flags...)
+	if a.Provider == "" {
+		return c.run("autoscaler", a.Path, slices.Concat(flags, nodesFlags(c.cfg.Pools), []string{"--cloud-provider=hetzner"}), env)
+	}
+
+	listen, cloudConfig := process.FreeAddress().String(), c.path("cloud-config.yaml")
+	c.providerHTTP = process.FreeAddress().String()
+	serve := []string{"serve", "--listen=" + listen, "--http-listen=" + c.providerHTTP, "--kubeconfig=" + c.Kubeconfig}
+	if err := c.run("provider", a.Provider, append(serve, nodesFlags(c.cfg.Pools)...), env); err != nil {
+		return err
+	}
+	if err := os.WriteFile(cloudConfig, []byte("address: "+listen+"\n"), 0o600); err != nil {
+		return err
+	}
+	return c.run("autoscaler", a.Path, append(flags, "--cloud-provider=externalgrpc", "--cloud-config="+cloudConfig), nil)
+}
+
+func (c *Cluster) run(name, path string, args, env []string) error {
+	path, err := exec.LookPath(path)
+	if err != nil {
+		return err
+	}
+	p := &program{spec: process.Spec{Path: path, Args: args, Env: env, Log: c.path(name + ".log")}}
+	if err := p.start(); err != nil {
+		return err
+	}
+	c.programs = append(c.programs, p)
+	c.running.Go(func() { p.supervise(c.life) })
+	return nil
+}
+
+// AwaitAutoscaler returns when the autoscaler has finished its first loop.
+func (c *Cluster) AwaitAutoscaler(ctx context.Context) error {
+	Await(ctx, 2*time.Minute, func() bool { return c.Exits() > 0 || c.AutoscalerStatus() != "" })
+	if c.AutoscalerStatus() == "" {
+		return errors.New("the autoscaler did not start: " + c.Describe())
+	}
+	return nil
+}
+
+// KillProvider sends SIGKILL to the process that holds the provider. It is back a second later.
+func (c *Cluster) KillProvider() { c.programs[0].kill() }
+
+// ProviderLog returns the output of the process that holds the provider.
+func (c *Cluster) ProviderLog() string { return c.programs[0].current().Output() }
+
+// Exits counts how often the autoscaler or the provider has ended by itself.
+func (c *Cluster) Exits() (n int) {
+	for _, p := range c.programs {
+		n += int(p.exits.Load())
+	}
+	return n
+}
+
+// ProviderStatus fetches /status from a provider that is reached over gRPC.
+func (c *Cluster) ProviderStatus(ctx context.Context) (report status.Report, err error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+c.providerHTTP+"/status", nil)
+	if err != nil {
+		return report, err
+	}
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return report, err
+	}
+	defer resp.Body.Close()
+	if err := json.NewDecoder(resp.Body).Decode(&report); err != nil {
+		return report, fmt.Errorf("read /status (%s): %w", resp.Status, err)
+	}
+	return report, nil
+}
+
+// QuickScaleDown returns flags that make the autoscaler remove empty nodes within seconds.
+func QuickScaleDown() []string {
+	return []string{"--scale-down-unneeded-time=10s", "--scale-down-delay-after-add=10s", "--unremovable-node-recheck-timeout=10s"}
+}

@@ -1,0 +1,125 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// AnyPool deploys pods that fit every untainted pool.
+const AnyPool = ""
+
+// workload is a ReplicaSet, which syncPods keeps at its size.
+type workload struct {
+	set      *appsv1.ReplicaSet
+	replicas int
+	pods     []string
+	serial   int
+}
+
+// Deploy sets the number of pods for a pool, or for AnyPool. Each fills a node with two cores.
+func (c *Cluster) Deploy(ctx context.Context, pool string, replicas int) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	w := c.workloads[pool]
+	if w == nil {
+		set, err := c.Client.AppsV1().ReplicaSets(metav1.NamespaceDefault).Create(ctx, replicaSet(pool), metav1.CreateOptions{})
+		if err != nil {
+			return err
+		}
+		w = &workload{set: set}
+		c.workloads[pool] = w
+	}
+	w.replicas = replicas
+	return c.syncPods(ctx)
+}
+
+// Placed counts the pods of a Deploy that have a Node.
+func (c *Cluster) Placed(pool string) (n int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if w := c.workloads[pool]; w != nil {
+		for _, name := range w.pods {
+			if pod := c.pod(name); pod != nil && pod.Spec.NodeName != "" {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// Disrupted counts the pods that were evicted or lost their Node.
+func (c *Cluster) Disrupted() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.disrupted
+}
+
+func (c *Cluster) pod(name string) *corev1.Pod {
+	pod, _ := c.pods.Pods(metav1.NamespaceDefault).Get(name)
+	return pod
+}
+
+// syncPods plays the kubelet, which finishes evicted pods, the pod garbage
+// collector and the ReplicaSet controller.
+func (c *Cluster) syncPods(ctx context.Context) error {
+	api := c.Client.CoreV1().Pods(metav1.NamespaceDefault)
+	nodes := slices.Collect(maps.Values(c.nodes))
+	for _, w := range c.workloads {
+		for i, name := range slices.Backward(w.pods) {
+			pod := c.pod(name)
+			lost := pod != nil && pod.Spec.NodeName != "" && (pod.DeletionTimestamp != nil || !slices.Contains(nodes, pod.Spec.NodeName))
+			if !lost && i < w.replicas {
+				continue
+			}
+			if err := api.Delete(ctx, name, *metav1.NewDeleteOptions(0)); err != nil && !apierrors.IsNotFound(err) {
+				return err
+			}
+			w.pods = slices.Delete(w.pods, i, i+1)
+			if lost {
+				c.disrupted++
+			}
+		}
+		for len(w.pods) < w.replicas {
+			w.serial++
+			pod := &corev1.Pod{ObjectMeta: w.set.Spec.Template.ObjectMeta, Spec: w.set.Spec.Template.Spec}
+			pod.Name = fmt.Sprintf("%s-%d", w.set.Name, w.serial)
+			pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(w.set, appsv1.SchemeGroupVersion.WithKind("ReplicaSet"))}
+			if _, err := api.Create(ctx, pod, metav1.CreateOptions{}); err != nil {
+				return err
+			}
+			w.pods = append(w.pods, pod.Name)
+		}
+	}
+	return nil
+}
+
+func replicaSet(pool string) *appsv1.ReplicaSet {
+	name := "work"
+	spec := corev1.PodSpec{Containers: []corev1.Container{{
+		Name: "work", Image: "never-pulled",
+		Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
+			corev1.ResourceCPU: resource.MustParse("1200m"), corev1.ResourceMemory: resource.MustParse("1Gi"),
+		}},
+	}}}
+	if pool != AnyPool {
+		name += "-" + pool
+		spec.NodeSelector = map[string]string{poolLabel: pool}
+		spec.Tolerations = []corev1.Toleration{{Key: poolLabel, Value: pool}}
+	}
+	labels := map[string]string{"app": name}
+	return &appsv1.ReplicaSet{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec: appsv1.ReplicaSetSpec{
+			Selector: &metav1.LabelSelector{MatchLabels: labels},
+			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: spec},
+		},
+	}
+}
