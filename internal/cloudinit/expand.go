@@ -160,8 +160,8 @@ func (in *interp) fields(st *state, words ...*syntax.Word) []string {
 		} else {
 			all = append(all, in.splitFields(st, in.pieces(st, word.Parts, false))...)
 		}
-		if len(all) > maxFields {
-			return append(all[:maxFields], hole)
+		if len(all) > maxFields || in.budget.spent() {
+			return append(all[:min(len(all), maxFields)], hole)
 		}
 	}
 	return all

@@ -45,7 +45,7 @@ func (in *interp) fileTool(st *state, args []string) (status, bool) {
 	case "mktemp":
 		// The name comes from the place, so that a loop around it settles.
 		name := fmt.Sprintf("/tmp/tmp.%d.%d", len(in.trail), in.trail[len(in.trail)-1].line)
-		in.put(st, name, file{directory: opts.has("-d --directory")})
+		in.put(st, name, file{partial: true, directory: opts.has("-d --directory")})
 		in.print(st, name+"\n")
 	case "dos2unix":
 		for _, name := range names {

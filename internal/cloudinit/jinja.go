@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-var jinjaTag = regexp.MustCompile(`(?s)\{%[-+]?\s*raw\s*[-+]?%\}(.*?)\{%[-+]?\s*endraw\s*[-+]?%\}|\{%[-+]?\s*(\w*).*?%\}|\{\{.*?\}\}|\{#.*?#\}`)
+// An unclosed tag runs to the end, so that no text is searched twice.
+var jinjaTag = regexp.MustCompile(`(?s)\{%[-+]?\s*raw\s*[-+]?%\}(.*?)(?:\{%[-+]?\s*endraw\s*[-+]?%\}|$)|\{%[-+]?\s*(\w*).*?(?:%\}|$)|\{\{.*?(?:\}\}|$)|\{#.*?(?:#\}|$)`)
 
 // render approximates a template: expressions become holes, and blocks are
 // taken or left according to p.conditionsHold. Line numbers are kept.
@@ -21,8 +22,7 @@ func (p *payload) render(pt part) part {
 			out.WriteString(strings.Repeat("\n", strings.Count(piece, "\n")))
 		}
 	}
-	// An unclosed tag makes each search read all the rest, so each is paid for.
-	for p.budget.spend(1+len(text)/(4*bytesPerStep)) && p.budget.within(len(shown) <= maxDepth) {
+	for p.budget.spend(20) && p.budget.within(len(shown) <= maxDepth) {
 		match := jinjaTag.FindStringSubmatchIndex(text)
 		if match == nil {
 			put(text, true)

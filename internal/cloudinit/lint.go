@@ -61,9 +61,18 @@ func Lint(userData []byte) []Finding {
 	return findings[:min(len(findings), maxFindings)]
 }
 
+const internalFault = "the linter failed on this user data, which was therefore not checked; please report that as a bug"
+
 // lintOnce lints one rendering of the Jinja templates in userData, and reports
 // whether there is another.
 func lintOnce(userData string, conditionsHold bool) (findings []Finding, branches bool) {
+	// A linter's advice is not worth the autoscaler's life. The value of the
+	// panic is dropped, since it may quote the user data.
+	defer func() {
+		if recover() != nil {
+			findings = []Finding{{Kind: Syntax, Message: internalFault}}
+		}
+	}()
 	p := &payload{budget: newBudget(), conditionsHold: conditionsHold}
 	p.unpack(userData)
 	waits := boot(p)

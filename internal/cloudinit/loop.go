@@ -88,12 +88,12 @@ func (in *interp) settle(st *state, l *loop, run round) *state {
 	return nil
 }
 
-// repeat follows a loop of unknown length. It is a wait if it has no way out
-// now, but has one once the goals that it asks about are reached.
+// repeat follows a loop of unknown length. It is a wait if it asks about a goal
+// and has no way out. The goal to blame is the one that would end it.
 func (in *interp) repeat(st *state, line uint, run round) *state {
-	entry, outer := st.copy(), in.consulted
+	entry, outer, waits := st.copy(), in.consulted, len(in.waits)
 	in.consulted = nil
-	defer func() { in.consulted = append(outer, without(in.consulted, outer)...) }()
+	defer func() { in.consulted = slices.Concat(outer, without(in.consulted, outer)) }()
 	return in.inLoop(func(l *loop) {
 		endless := in.settle(st, l, run)
 		if endless == nil {
@@ -113,6 +113,10 @@ func (in *interp) repeat(st *state, line uint, run round) *state {
 				in.hang(entry, trial[0])
 				return
 			}
+		}
+		if len(goals) > 0 && len(in.waits) == waits {
+			in.moveTo(line)
+			in.hang(entry, goals[0])
 		}
 	})
 }

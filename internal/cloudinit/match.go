@@ -22,7 +22,7 @@ func (in *interp) compile(expr string) *regexp.Regexp {
 
 // afford pays for searching text, which takes time in proportion to both lengths.
 func (in *interp) afford(re *regexp.Regexp, text string) bool {
-	return re != nil && in.budget.spend(1+len(text)*len(re.String())/(4*bytesPerStep))
+	return re != nil && in.budget.spend(1+len(text)*len(re.String())/bytesPerStep)
 }
 
 // globRegexp takes a hole in the pattern to match anything.
@@ -65,7 +65,8 @@ func (in *interp) equal(a, b string) status {
 	if known(a) {
 		return truth(a == b)
 	}
-	start, end := a[:strings.Index(a, hole)], a[strings.LastIndex(a, hole)+len(hole):]
+	start, _, _ := strings.Cut(a, hole)
+	end := a[strings.LastIndex(a, hole)+len(hole):]
 	if known(b) && (!strings.HasPrefix(b, start) || !strings.HasSuffix(b, end)) {
 		return failed
 	}

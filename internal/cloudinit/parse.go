@@ -27,7 +27,7 @@ func (in *interp) parse(text string) []*syntax.Stmt {
 	clean := strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "?")
 	var best []*syntax.Stmt
 	for _, dialect := range []syntax.LangVariant{syntax.LangBash, syntax.LangPOSIX} {
-		if !in.budget.spend(20 + len(text)/4) {
+		if !in.budget.spend(20 + len(text)/2) {
 			break
 		}
 		list, err := parseAs(clean, dialect)

@@ -108,6 +108,7 @@ func (in *interp) printf(args []string) string {
 	}
 	format, values := backslashes(at(args, 0)), from(args, 1)
 	var out strings.Builder
+	size := 0
 	for in.budget.spend(1+len(format)/8) && out.Len() < maxText {
 		left := len(values)
 		out.WriteString(printfVerb.ReplaceAllStringFunc(format, func(verb string) string {
@@ -116,6 +117,9 @@ func (in *interp) printf(args []string) string {
 			}
 			value := at(values, 0)
 			values = from(values, 1)
+			if size += len(value); size > maxText {
+				return hole
+			}
 			switch verb {
 			case "%s", "%d":
 				return value

@@ -122,6 +122,9 @@ func (in *interp) heredoc(st *state, r *syntax.Redirect) string {
 	quoted := delimiter == "" || strings.Contains(delimiter, `\`)
 	var out strings.Builder
 	for i, part := range r.Hdoc.Parts {
+		if !in.budget.within(out.Len() <= maxText) {
+			return hole
+		}
 		lit, ok := part.(*syntax.Lit)
 		if !ok {
 			out.WriteString(in.text(st, &syntax.Word{Parts: []syntax.WordPart{part}}))

@@ -33,6 +33,8 @@ type part struct {
 	body      string
 	// templated marks a body that is only our guess at what Jinja renders.
 	templated bool
+	// untyped marks an entry of an archive that is cloud-config only by default.
+	untyped bool
 }
 
 const (
@@ -176,7 +178,7 @@ func (p *payload) archive(pt part) {
 			inner.mediaType, inner.mergeType = scalar(fields["type"]), scalar(fields["Merge-Type"])
 		}
 		if inner.mediaType == "" {
-			inner.mediaType = sniff(inner.body, typeConfig)
+			inner.mediaType, inner.untyped = sniff(inner.body, typeConfig), !forCloudInit(inner.body)
 		}
 		if !p.budget.read(inner.body) {
 			return

@@ -15,6 +15,10 @@ import (
 // Documents are read as nodes: that allows repeated keys, as PyYAML does, and
 // expands no alias.
 
+// tab stands in for tabs during parsing. PyYAML takes one as text inside quotes,
+// blocks and comments and refuses it elsewhere; Go's parser draws other lines.
+const tab = "\uE001"
+
 var (
 	yamlErrorLine = regexp.MustCompile(`^yaml: line (\d+):`)
 	leadingHole   = regexp.MustCompile(`(?m)^\s*` + hole)
@@ -28,14 +32,14 @@ func (p *payload) load(pt part, want yaml.Kind) *yaml.Node {
 	root, problem := parseYAML(pt.body, want)
 	// An expression at the start of a line may render as any YAML at all.
 	if problem != "" && (!pt.templated || !leadingHole.MatchString(pt.body)) {
-		p.fault(!pt.templated, "the cloud-config in %s %s, so cloud-init ignores all of it; mend the YAML, and check it with cloud-init schema --config-file", pt.label, problem)
+		p.fault(!pt.templated && !pt.untyped, "the cloud-config in %s %s, so cloud-init ignores all of it; mend the YAML, and check it with cloud-init schema --config-file", pt.label, problem)
 	}
 	return root
 }
 
 // parseYAML describes a problem in our own words, as the parser's may quote the text.
 func parseYAML(text string, want yaml.Kind) (root *yaml.Node, problem string) {
-	decoder := yaml.NewDecoder(strings.NewReader(text))
+	decoder := yaml.NewDecoder(strings.NewReader(strings.ReplaceAll(text, "\t", tab)))
 	var first, second yaml.Node
 	err := decoder.Decode(&first)
 	if errors.Is(err, io.EOF) {
@@ -70,10 +74,16 @@ func parseYAML(text string, want yaml.Kind) (root *yaml.Node, problem string) {
 	return root, ""
 }
 
-// unloadable finds well-formed YAML that PyYAML's safe loader refuses.
+// unloadable finds well-formed YAML that PyYAML's safe loader refuses, and puts the tabs back.
 func unloadable(n *yaml.Node, anchors map[string]bool) string {
 	if n.Style&yaml.TaggedStyle != 0 && !among(n.ShortTag(), "! !!str !!binary !!int !!float !!bool !!null !!map !!seq !!set !!omap !!pairs !!timestamp !!merge") {
 		return fmt.Sprintf("has an unknown YAML tag at line %d", n.Line)
+	}
+	if strings.Contains(n.Value, tab) {
+		if n.Style&^yaml.TaggedStyle == 0 {
+			return fmt.Sprintf("has a tab outside quotes near line %d", n.Line)
+		}
+		n.Value = strings.ReplaceAll(n.Value, tab, "\t")
 	}
 	if n.Anchor != "" {
 		if anchors[n.Anchor] {

@@ -1,0 +1,79 @@
+package cloudinit
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestMessageGivesRouteGoalAndMend(t *testing.T) {
+	findings := Lint([]byte(`#cloud-config
+write_files:
+  - path: /etc/init-0.sh
+    permissions: "0755"
+    content: |
+      #!/bin/bash
+      await() {
+        until [ -f ` + marker + ` ]; do
+          sleep 1
+        done
+      }
+      await
+      await
+  - path: /etc/systemd/system/zram.service
+    content: "[Unit]\nAfter=multi-user.target"
+runcmd:
+  - |
+    swapoff -a
+    systemctl start zram
+  - /etc/init-0.sh
+`))
+	assert.Equal(t, []Finding{
+		{Deadlock, true, "runcmd[1] → /etc/init-0.sh line 7 → function await (/etc/init-0.sh line 3) waits for " + marker +
+			", which cloud-init writes only after this script has ended. The node hangs there. " +
+			"Remove the wait from the user data, and run it only on static nodes, as a separate step."},
+		{Deadlock, false, "runcmd[0] line 2 → unit zram.service waits for multi-user.target, which it is ordered after and " +
+			"which some images (MicroOS, CentOS) reach only after this script has ended. On such an image the node hangs there. " +
+			"Start the unit with --no-block, or remove that ordering."},
+	}, findings)
+}
+
+func TestMessageNamesWhatKeepsTheLoopGoing(t *testing.T) {
+	findings := Lint([]byte("#!/bin/sh\nwhile :; do cloud-init status; [ -f /run/cloud-init/result.json ] && break; done"))
+	require.Len(t, findings, 1)
+	assert.Contains(t, findings[0].Message, "result.json")
+}
+
+func TestMessagesQuoteNoUserData(t *testing.T) {
+	for _, userData := range []string{
+		"#cloud-config\na: *SECRET",
+		"#cloud-config\na: !SECRET b",
+		"#cloud-config\na: [&SECRET b, &SECRET c]",
+		"#cloud-config\nSECRET",
+		"#cloud-config\na: \"SECRET\nb: c",
+		"#cloud-config\nruncmd:\n- join SECRET: SECRET",
+		"#cloud-config\nwrite_files: [{path: /a, encoding: gzip, content: SECRET}]",
+		"#!/bin/sh\nT=SECRET sh -c 'join SECRET; cloud-init status --wait' SECRET",
+		"#!/bin/sh\neval 'join SECRET; systemd-run --wait -E T=SECRET cloud-init status -w'",
+		"#!/bin/sh\necho 'join SECRET; cloud-init status -w' | sh -s SECRET",
+	} {
+		findings := Lint([]byte(userData))
+		require.NotEmpty(t, findings, userData)
+		for _, f := range findings {
+			assert.NotContains(t, f.Message, "SECRET")
+		}
+	}
+}
+
+func TestNamesAreMadeFitForALog(t *testing.T) {
+	findings := Lint([]byte("#!/bin/sh\nf='/a\n\x1b" + strings.Repeat("b", 900) + "'; echo cloud-init status -w > \"$f\"; sh \"$f\""))
+	require.Len(t, findings, 1)
+	assert.Contains(t, findings[0].Message, "/a??bbb")
+	assert.Less(t, len(findings[0].Message), 500)
+}
+
+func TestFindingsAreCapped(t *testing.T) {
+	assert.Len(t, Lint([]byte("#!/bin/sh\n"+strings.Repeat("cloud-init status -w\n", 50))), maxFindings)
+}
