@@ -24,7 +24,7 @@ type activity struct {
 	active   bool
 	watching bool
 	lastCall time.Time
-	// waiting counts scale-ups that the autoscaler is blocked in, and so silent.
+	// waiting counts the calls that the autoscaler is blocked in, and so silent.
 	waiting int
 	// loop counts the autoscaler's loops.
 	loop int
@@ -41,11 +41,14 @@ func (m *manager) activate(ctx context.Context) error {
 	if m.loaded == nil {
 		m.beginActivation()
 	}
-	active, loaded := m.active, m.loaded
-	m.mu.Unlock()
-	if active {
+	if m.active {
+		m.mu.Unlock()
 		return nil
 	}
+	loaded := m.loaded
+	m.waiting++
+	m.mu.Unlock()
+	defer m.locked(func() { m.waiting-- })
 
 	select {
 	case <-loaded:
@@ -90,7 +93,7 @@ func (m *manager) stillCalled(deactivate context.CancelFunc) bool {
 	}
 	m.log.Info("The autoscaler has gone silent; standing by")
 	deactivate()
-	m.loaded, m.active = nil, false
+	m.loaded, m.active, m.listErr = nil, false, nil
 	return false
 }
 

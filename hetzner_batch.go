@@ -76,10 +76,11 @@ func (b *batch) err() error {
 	if len(errs) == 0 && len(b.unsent) > 0 {
 		errs = b.unsent[:1]
 	}
+	err := errors.Join(errs...)
 	if stopped := len(b.errs) + len(b.unsent) - len(errs); stopped > 0 {
-		errs = append(slices.Clip(errs), fmt.Errorf("%d more were not created for that reason", stopped))
+		return fmt.Errorf("%w; that stopped %d more", err, stopped)
 	}
-	return errors.Join(errs...)
+	return err
 }
 
 // run sends the first create alone, so that a sold-out type costs one request.

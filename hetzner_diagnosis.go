@@ -31,15 +31,14 @@ func (m *manager) diagnose(p *pool, now time.Time) string {
 		reason += "; waiting for " + strings.Join(names, ", ")
 	}
 
-	last := len(p.failures) - 1
 	switch {
 	case len(waiting) > 0 && waiting[0].overdue(now):
 		if p.target()-len(waiting) < p.spec.MinSize {
 			reason += "; at the pool's minimum the autoscaler removes such servers only with --force-delete-unregistered-nodes"
 		}
 		return reason + "; " + m.likelyCause(waiting[0])
-	case last >= 0 && p.failures[last].Time.After(later(p.stall.struckAt, p.waitingSince.Add(-time.Nanosecond))):
-		return fmt.Sprintf("%s; last failure (%s): %s", reason, p.failures[last].Reason, p.failures[last].Message)
+	case !p.lastFailure.Time.Before(later(p.stall.struckAt, p.waitingSince)):
+		return fmt.Sprintf("%s; last failure (%s): %s", reason, p.lastFailure.Reason, p.lastFailure.Message)
 	case p.stall.strikes > 0:
 		return reason + "; " + p.stall.message
 	case len(waiting) > 0:

@@ -138,7 +138,11 @@ func (m *manager) fail(s *server, cause error) {
 func (m *manager) noteFailure(s *server, f failure, message string) {
 	p := s.pool
 	m.log.Error(f.err, message, "pool", p.name, "server", s.name, "reason", f.reason)
-	p.failures = append(p.failures, status.Failure{Time: time.Now(), Server: s.name, Reason: f.reason, Message: f.err.Error()})
+	noted := status.Failure{Time: time.Now(), Server: s.name, Reason: f.reason, Message: f.err.Error()}
+	if f.reason != status.DeleteRefused {
+		p.lastFailure = noted
+	}
+	p.failures = append(p.failures, noted)
 	p.failures = slices.Delete(p.failures, 0, max(0, len(p.failures)-keptFailures))
 }
 

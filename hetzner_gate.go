@@ -63,7 +63,7 @@ func (g *NodeGroup) refusal(now time.Time) (status.Gate, bool) {
 	case g.unusable != "":
 		return closed(status.Config, g.unusable), true
 	case !p.listed:
-		return closed(status.APIError, "the pool's servers have not been listed yet"), true
+		return closed(status.NoListing, "the pool's servers have not been listed yet"), true
 	}
 	var cores rest
 	if t := g.m.serverType(g.offering); t != nil {

@@ -86,12 +86,12 @@ func (m *manager) assessAll(now time.Time) {
 	}
 	m.prune()
 	for _, p := range m.pools {
-		m.assess(p, now, m.loop)
+		m.assess(p, now)
 	}
 }
 
-// assess moves a pool on in time. loop is the loop that counts as begun.
-func (m *manager) assess(p *pool, now time.Time, loop int) {
+// assess moves a pool on in time.
+func (m *manager) assess(p *pool, now time.Time) {
 	for s := range p.awaited {
 		if s.joined && m.isReady(s, now) {
 			m.arrive(s, now)
@@ -99,8 +99,8 @@ func (m *manager) assess(p *pool, now time.Time, loop int) {
 	}
 	var oldest time.Time
 	for s := range p.awaited {
-		m.recoverLaunch(s, m.loop)
-		if !s.vetted(loop) || (s.joined && !s.unready) {
+		m.recoverLaunch(s, now)
+		if !m.vetted(s, now) || s.mayBeReady() {
 			continue
 		}
 		s.seenAbsent = true

@@ -83,8 +83,8 @@ func (m *manager) conclude(s *server, err error) {
 // recoverLaunch takes up the launch of a server that an earlier process created.
 // A running server waits until the autoscaler has had time to show us its Node:
 // with one it is never touched, and costs no request.
-func (m *manager) recoverLaunch(s *server, loop int) {
-	if !s.unexamined || s.pool.removed || m.hasNode(s) || (s.status == hcloud.ServerStatusRunning && !s.vetted(loop)) {
+func (m *manager) recoverLaunch(s *server, now time.Time) {
+	if !s.unexamined || s.pool.removed || m.hasNode(s) || (s.status == hcloud.ServerStatusRunning && !m.vetted(s, now)) {
 		return
 	}
 	s.unexamined = false

@@ -81,7 +81,7 @@ func (m *manager) readPages(ctx context.Context, pools []*pool) (pages int, reve
 	}}
 
 	var shifted error
-	for total := -1; ; opts.Page++ {
+	for total, seen := -1, 0; ; opts.Page++ {
 		servers, resp, err := m.client.Server.List(ctx, opts)
 		if err != nil {
 			return 0, nil, fmt.Errorf("list servers: %w", err)
@@ -95,11 +95,16 @@ func (m *manager) readPages(ctx context.Context, pools []*pool) (pages int, reve
 				}
 			}
 		})
+		seen += len(servers)
 		page := resp.Meta.Pagination
-		if page != nil && total >= 0 && page.TotalEntries != total {
+		if page == nil {
+			return opts.Page, revenants, nil
+		}
+		last := page.NextPage <= opts.Page
+		if (total >= 0 && page.TotalEntries != total) || (last && seen < page.TotalEntries) {
 			shifted = errListShifted
 		}
-		if page == nil || page.NextPage <= opts.Page {
+		if last {
 			return opts.Page, revenants, shifted
 		}
 		total = page.TotalEntries
@@ -123,7 +128,7 @@ func (m *manager) endListing(pools []*pool, began time.Time, err error) (missing
 	}
 	maps.DeleteFunc(m.servers.graves, func(_ int64, g grave) bool { return time.Since(g.at) > graveLifetime })
 	for id, s := range m.servers.byID {
-		if s.stage.inTarget() && s.heardAt.Before(began) && began.Sub(s.created) > listLag {
+		if s.deletion == nil && s.heardAt.Before(began) && began.Sub(s.created) > listLag {
 			missing = append(missing, id)
 		}
 	}
@@ -145,7 +150,7 @@ func (m *manager) confirm(id int64, found *hcloud.Server) {
 		}
 	case s != nil && s.stage == launching && !s.joined:
 		m.fail(s, launch.ErrGone)
-	case s != nil && s.stage.inTarget():
+	case s != nil && s.deletion == nil:
 		m.log.Info("Server was deleted by someone else", "pool", s.pool.name, "server", s.name)
 		m.servers.advance(s, gone)
 	}
@@ -178,13 +183,15 @@ func (m *manager) takeIn(found *hcloud.Server) *server {
 		if order := m.servers.named(found.Name); order != nil && order.id == 0 {
 			return nil // Its create is still open, and adopts it.
 		}
-		s = &server{name: found.Name, pool: p, stage: settled, created: found.Created, cohort: found.Created, found: true, foundIn: m.loop}
+		s = &server{name: found.Name, pool: p, stage: settled, created: found.Created, cohort: found.Created, found: true, foundIn: m.loop, foundAt: time.Now()}
 		s.unexamined = launch.Flow(found.Labels[config.LaunchLabel]).Known()
 	}
 	m.servers.update(s, found)
-	if found.Status == hcloud.ServerStatusDeleting && s.stage.inTarget() {
-		m.servers.advance(s, gone)
-		return nil
+	to := s.stage
+	if found.Status == hcloud.ServerStatusDeleting {
+		to = deleting
+	} else if to == deleting && s.deletion == nil {
+		to = settled
 	}
 
 	// With a cluster name, a server without one is ours only once its Node is seen here.
@@ -192,6 +199,6 @@ func (m *manager) takeIn(found *hcloud.Server) *server {
 	if s.group != nil || found.Labels[config.ClusterLabel] == m.cfg.ClusterName {
 		group = m.groupFor(s)
 	}
-	m.servers.move(s, s.stage, group)
+	m.servers.move(s, to, group)
 	return s
 }

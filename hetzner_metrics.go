@@ -70,6 +70,12 @@ func newMetrics(m *manager) *metrics {
 	return c
 }
 
+// addPool starts the pool's series at zero, or rate() would miss its first batch.
+func (c *metrics) addPool(name string) {
+	c.toRunning.WithLabelValues(name)
+	c.toJoined.WithLabelValues(name)
+}
+
 func (c *metrics) launched(s *server) {
 	c.launches.WithLabelValues(s.pool.name, string(outcomeStarted), "none").Inc()
 	c.toRunning.WithLabelValues(s.pool.name).Observe(time.Since(s.cohort).Seconds())

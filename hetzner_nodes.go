@@ -18,7 +18,8 @@ const (
 	// namesakeMemory outlasts a few broken loops, since forgetting one costs its pods.
 	namesakeMemory = 5 * time.Minute
 	// watchGrace is how long the watch may lack a Node before we go on without it.
-	watchGrace = 30 * time.Second
+	watchGrace  = 30 * time.Second
+	vettingTime = 10 * time.Second
 )
 
 // nodeKind tells the Nodes of the cluster from those that the autoscaler makes up.
@@ -96,7 +97,7 @@ func (m *manager) sight(name, providerID string) *server {
 
 func (m *manager) noteNode(s *server, name, providerID string) {
 	s.nodeName, s.nodeProviderID, s.nodeSeenAt, s.nodeSeenIn = name, providerID, time.Now(), m.loop
-	if s.stage == deleting && !s.deletion.drained {
+	if s.deletion != nil && !s.deletion.drained {
 		m.log.Info("A Node has appeared; the server will not be deleted", "pool", s.pool.name, "server", s.name)
 		m.keep(s)
 	}
@@ -140,9 +141,15 @@ func (m *manager) isReady(s *server, now time.Time) bool {
 	return !s.unready && now.Sub(s.joinedAt) >= watchGrace
 }
 
-// vetted reports whether the lack of a Node means anything yet: for a server
-// from a listing, that takes one whole loop of the autoscaler.
-func (s *server) vetted(loop int) bool { return !s.found || loop >= s.foundIn+2 }
+// mayBeReady is true of a joined server on which the watch has no word yet.
+func (s *server) mayBeReady() bool { return s.joined && !s.unready }
+
+// vetted reports whether the lack of a Node means anything yet. For a server
+// from a listing that takes one whole loop of the autoscaler, and some time in
+// case that loop was cut short.
+func (m *manager) vetted(s *server, now time.Time) bool {
+	return !s.found || (m.loop >= s.foundIn+2 && now.Sub(s.foundAt) >= vettingTime)
+}
 
 func (s *server) namesakeProblem() string {
 	what := fmt.Sprintf("the provider id %q", s.nodeProviderID)

@@ -36,6 +36,8 @@ type pool struct {
 	health
 	advice
 	failures []status.Failure
+	// lastFailure is the latest that cost the pool a server.
+	lastFailure status.Failure
 }
 
 // configure makes the pools match cfg. It never touches a server.
@@ -49,6 +51,7 @@ func (m *manager) configure(cfg *config.Config) {
 		if p == nil {
 			p = &pool{name: spec.Name, awaited: serverSet{}, health: health{phase: status.Ready, since: time.Now()}}
 			m.byPool[p.name] = p
+			m.metrics.addPool(p.name)
 		}
 		m.pools = append(m.pools, p)
 		m.configurePool(p, spec)

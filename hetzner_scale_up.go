@@ -61,8 +61,8 @@ func (m *manager) order(g *NodeGroup, delta int) (*batch, error) {
 		return nil, errStopped
 	}
 	now, p := time.Now(), g.pool
-	// The autoscaler has shown us this loop's Nodes by now, so the loop counts as whole.
-	m.assess(p, now, m.loop+1)
+	m.strikeUnvetted(p, now)
+	m.assess(p, now)
 	if p.room() > 0 && !p.removed {
 		p.asked(now)
 	}
@@ -83,7 +83,7 @@ func (m *manager) order(g *NodeGroup, delta int) (*batch, error) {
 	m.log.Info("Scaling up", "pool", p.name, "group", g.id, "asked", delta, "servers", len(b.servers))
 	b.unfinished = len(b.servers)
 	m.waiting++
-	m.assess(p, now, m.loop)
+	m.assess(p, now)
 	m.spawn(b.run)
 	return b, nil
 }

@@ -58,6 +58,7 @@ type server struct {
 	// found marks a server that we learnt of from a listing, in loop foundIn.
 	found   bool
 	foundIn int
+	foundAt time.Time
 	// unexamined marks a found server whose launch may need resuming or cleaning up.
 	unexamined bool
 
@@ -67,8 +68,9 @@ type server struct {
 	// unwanted marks a doubtful order that the autoscaler has deleted.
 	unwanted     bool
 	cancelLaunch context.CancelFunc
-	deletion     *deletion
-	failed       bool
+	// deletion is nil unless we are the ones who delete it.
+	deletion *deletion
+	failed   bool
 	// problem says what holds its create or its delete up.
 	problem string
 

@@ -45,6 +45,16 @@ func (m *manager) strike(s *server, now time.Time) {
 	p.stall.restFrom(now)
 }
 
+// strikeUnvetted keeps the first loop after a restart from buying a batch in a
+// pool that was resting. The autoscaler shows its Nodes before it scales up.
+func (m *manager) strikeUnvetted(p *pool, now time.Time) {
+	for s := range p.awaited {
+		if s.found && s.current() && m.loop > s.foundIn && !s.mayBeReady() && s.overdue(now) {
+			m.strike(s, now)
+		}
+	}
+}
+
 func (st *stall) restFrom(now time.Time) {
 	st.until = now.Add(api.Doubling(firstStallRest, maxStallRest, st.strikes))
 }
@@ -53,7 +63,7 @@ func (st *stall) restFrom(now time.Time) {
 // never came: its pods waited on it until then, and need time to go elsewhere.
 // The autoscaler's patience may be shorter than ours, so this strikes too.
 func (m *manager) gaveUpOn(s *server, now time.Time) {
-	if s.arrived || (s.joined && !s.unready) {
+	if s.arrived || s.mayBeReady() {
 		return
 	}
 	if m.strike(s, now); s.struck && !s.excused && s.pool.stall.strikes > 0 {

@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 )
@@ -29,7 +28,7 @@ type Watcher struct {
 // NewWatcher returns a Watcher that calls changed for each new or changed Node.
 func NewWatcher(client rest.Interface, changed func(Node)) *Watcher {
 	store, controller := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(client, "nodes", metav1.NamespaceAll, fields.Everything()),
+		ListerWatcher: nodeSource(client),
 		ObjectType:    &corev1.Node{},
 		Transform:     shrink,
 		Handler: cache.ResourceEventHandlerFuncs{

@@ -39,13 +39,9 @@ func (l *Launcher) Finish(ctx context.Context, job Job) error {
 		}
 	}
 	for {
-		for _, a := range r.actions {
-			if err := failureOf(a); err != nil {
-				return err
-			}
-		}
-		var err error
+		err := r.failure()
 		switch {
+		case err != nil:
 		case len(r.pending()) > 0:
 			err = r.await(ctx)
 		case r.Flow == Subnet && !r.poweredOn():
@@ -82,6 +78,18 @@ type run struct {
 
 func (r *run) pending() []*hcloud.Action {
 	return slices.DeleteFunc(slices.Clone(r.actions), func(a *hcloud.Action) bool { return !unfinished(a) })
+}
+
+// failure prefers the action that failed by itself to those that it canceled.
+func (r *run) failure() (canceled error) {
+	for _, a := range r.actions {
+		if err := failureOf(a); err != nil && a.ErrorCode != "canceled" {
+			return err
+		} else if err != nil {
+			canceled = err
+		}
+	}
+	return canceled
 }
 
 func (r *run) has(command string) bool { return slices.ContainsFunc(r.actions, is(command)) }

@@ -103,6 +103,7 @@ const (
 	UserData      Reason = "user-data"
 	Fallback      Reason = "fallback"
 	Unlisted      Reason = "unlisted"
+	NoListing     Reason = "no-listing"
 )
 
 // Failure is a launch or a delete that went wrong.

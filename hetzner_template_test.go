@@ -1,0 +1,111 @@
+package hetzner_test
+
+import (
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+)
+
+func (w *world) template(id string) *corev1.Node {
+	node, err := w.group(id).TemplateNode()
+	w.NoError(err)
+	return node
+}
+
+func TestTemplateHasTheLabelsAndTaintsOfARealNode(t *testing.T) {
+	simulate(t, sim.Quirks{}, func(w *world) {
+		w.configure(baseConfig + `  labels: {tier: web}` + "\n" + `  taints: ["tier=web:NoSchedule"]`)
+		w.start()
+		node := w.template("arm")
+		w.Subset(node.Labels, map[string]string{
+			"kubernetes.io/os": "linux", "kubernetes.io/arch": "arm64", "node.kubernetes.io/instance-type": "cax21",
+			"topology.kubernetes.io/region": "hel1", "topology.kubernetes.io/zone": "hel1-dc2", "csi.hetzner.cloud/location": "hel1",
+			"instance.hetzner.cloud/provided-by": "cloud", "hcloud/node-group": "arm", "tier": "web",
+		})
+		w.Equal([]corev1.Taint{{Key: "tier", Value: "web", Effect: corev1.TaintEffectNoSchedule}}, node.Spec.Taints)
+
+		w.kill()
+		w.env["HCLOUD_INSTANCES_ZONE_LABEL_ENABLED"] = "false"
+		w.start()
+		w.NotContains(w.template("arm").Labels, corev1.LabelTopologyZone)
+		w.NotContains(w.template("arm").Labels, corev1.LabelFailureDomainBetaZone)
+	}, "0:1:cax21:hel1:arm")
+}
+
+func TestTemplateMemoryStaysJustBelowThatOfRealNodes(t *testing.T) {
+	for serverType, kibibytes := range map[string]int64{"cpx22": 3905948, "cpx32": 7931612, "cx33": 7937224, "cx43": 15988560, "cx53": 32089152} {
+		simulate(t, sim.Quirks{}, func(w *world) {
+			w.start()
+			below := kibibytes<<10 - w.template("web").Status.Capacity.Memory().Value()
+			w.Positive(below, serverType)
+			w.Less(below, int64(100<<20), serverType)
+		}, "0:1:"+serverType+":fsn1:web")
+	}
+}
+
+func TestAllocatableLeavesOutEvictionThresholdsAndReservations(t *testing.T) {
+	simulate(t, sim.Quirks{}, func(w *world) {
+		w.configure(baseConfig + `
+reserved: {cpu: 300m}
+nodeConfigs:
+  tuned: {maxPods: 250, reserved: {memory: 600Mi, ephemeralStorage: 1G}}
+  overdone: {reserved: {memory: 1Ti}}`)
+		w.start()
+		sizes := func(id string) []int64 {
+			list := w.template(id).Status.Allocatable
+			return []int64{list.Cpu().MilliValue(), list.Memory().Value() >> 20, list.StorageEphemeral().Value() / 1e6, list.Pods().Value()}
+		}
+		w.Equal([]int64{1700, 3700, 34920, 110}, sizes("plain"))
+		w.Equal([]int64{1700, 3100, 33920, 250}, sizes("tuned"))
+		w.Zero(sizes("overdone")[1])
+		w.Equal([]int64{0, 0, 0, 0}, sizes("unknown"))
+	}, "0:1:cx23:fsn1:plain", "0:1:cx23:fsn1:tuned", "0:1:cx23:fsn1:overdone", "0:1:cx99:fsn1:unknown")
+}
+
+func TestPricesIncludeTheAddress(t *testing.T) {
+	for ipv4, address := range map[string]float64{"true": 0.0008, "false": 0} {
+		simulate(t, sim.Quirks{}, func(w *world) {
+			w.env["HCLOUD_PUBLIC_IPV4"] = ipv4
+			w.start()
+			start := time.Now()
+			end := start.Add(2 * time.Hour)
+			for id, hourly := range map[string]float64{"a": 0.0088, "b": 0.0312} {
+				price, err := w.provider.NodePrice(&corev1.Node{ObjectMeta: w.template(id).ObjectMeta}, start, end)
+				w.NoError(err)
+				w.InDelta(2*(hourly+address), price, 1e-9)
+			}
+			_, err := w.provider.NodePrice(&corev1.Node{}, start, end)
+			w.ErrorContains(err, "no price")
+
+			half := corev1.Container{Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
+				corev1.ResourceCPU: resource.MustParse("1"), corev1.ResourceMemory: resource.MustParse("2Gi"),
+			}}}
+			price, err := w.provider.PodPrice(&corev1.Pod{Spec: corev1.PodSpec{
+				InitContainers: []corev1.Container{half}, Containers: []corev1.Container{half, half},
+			}}, start, end)
+			w.NoError(err)
+			w.InDelta(2*(0.0088+address), price, 1e-9, "a pod as large as the cheapest server costs as much")
+
+			w.grow("b", 3)
+			w.InDelta(3*(0.0312+address), w.pool("b").HourlyCost, 1e-9)
+			w.InDelta(3*(0.0312+address), w.metric("hcloud_autoscaler_pool_hourly_cost", "b"), 1e-9)
+			w.Equal("EUR", w.status().Currency)
+		}, twoPools...)
+	}
+}
+
+func TestOptionsOverrideOnlyWhatThePoolSets(t *testing.T) {
+	simulate(t, sim.Quirks{}, func(w *world) {
+		w.configure(baseConfig + "nodeConfigs: {a: {autoscalingOptions: {scaleDownUnneededTime: 55m, scaleDownUtilizationThreshold: 0}}}")
+		w.start()
+		defaults := hetzner.AutoscalingOptions{ScaleDownUtilizationThreshold: 0.5, ScaleDownUnneededTime: time.Minute, MaxNodeProvisionTime: time.Hour}
+		w.Equal(hetzner.AutoscalingOptions{ScaleDownUnneededTime: 55 * time.Minute, MaxNodeProvisionTime: time.Hour}, w.group("a").Options(defaults))
+		w.Equal(defaults, w.group("b").Options(defaults))
+		w.Equal([]string{"a"}, w.provider.PoolsWithOptions())
+	}, twoPools...)
+}
