@@ -78,8 +78,8 @@ func (in *interp) source(st *state, args []string) *state {
 		name = found
 	}
 	f, ok := in.lookup(st, name)
-	// These two set nothing that a script would choose as its own switch.
-	if (!ok && !among(name, "/etc/os-release /etc/lsb-release")) || f.partial || slices.Contains(lines(f.content), hole) {
+	// These set nothing that a script would choose as its own switch.
+	if (!ok && !among(name, "/etc/os-release /etc/lsb-release /etc/profile")) || f.partial || slices.Contains(lines(f.content), hole) {
 		st.opaque = true
 	}
 	var own []string

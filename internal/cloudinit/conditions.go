@@ -10,6 +10,9 @@ import (
 
 const comparisons = "-eq -ne -lt -le -gt -ge"
 
+// classEscape is what bash versions read differently in a regular expression.
+var classEscape = regexp.MustCompile(`\\[\w<>]`)
+
 // test evaluates the arguments of test or [.
 func (in *interp) test(st *state, args []string) status {
 	if !in.descend() {
@@ -134,7 +137,7 @@ func (in *interp) binaryTestExpr(st *state, expr *syntax.BinaryTest) status {
 			}
 			return p.text
 		}))
-		if known(text) && in.afford(re, text) && (right == nil || !strings.Contains(right.Lit(), `\`) || re.MatchString(text)) {
+		if known(text) && in.afford(re, text) && (right == nil || !classEscape.MatchString(right.Lit())) {
 			return truth(re.MatchString(text))
 		}
 		return undecided

@@ -68,13 +68,25 @@ func (st *state) canonical(name string) string {
 func (in *interp) resolve(st *state, name string) string {
 	name = st.canonical(name)
 	for range maxLinks {
-		f, _ := st.files.get(name)
+		dir := name
+		f, _ := st.files.get(dir)
+		for depth := 0; f.link == "" && depth < maxLinks; depth++ {
+			dir = dir[:max(0, strings.LastIndexByte(dir, '/'))]
+			f, _ = st.files.get(dir)
+		}
 		if f.link == "" {
 			break
 		}
-		name = f.link
+		name = st.canonical(f.link + name[len(dir):])
 	}
 	return name
+}
+
+// volatile reports whether a loop may be watching f for another process to
+// change it, as with a lock or a one-word state.
+func (in *interp) volatile(f file) bool {
+	return in.looping && !f.executable && !f.directory && len(f.content) < maxPattern &&
+		strings.Count(f.content, "\n") <= 1 && !statusReport.MatchString(f.content)
 }
 
 // lookup returns a regular file that the user data wrote.
@@ -133,7 +145,7 @@ func (in *interp) read(st *state, name string) (string, status) {
 		return in.statusFileContent(), passed
 	case isCloudInitLog(in.resolve(st, name)):
 		return logStart, passed
-	case !written || f.unsure || !in.budget.read(f.content):
+	case !written || f.unsure || in.volatile(f) || !in.budget.read(f.content):
 		return hole + "\n", exists
 	case f.partial:
 		return hole + "\n" + f.content, exists
@@ -147,7 +159,8 @@ func (in *interp) fileTest(st *state, op, name string) status {
 	}
 	name = in.resolve(st, name)
 	f, seen := st.files.get(name)
-	if g, marks := markers[name]; marks && (!seen || f.removed) {
+	g, marks := markers[name]
+	if marks && (!seen || f.removed) {
 		return truth(in.reached(g) && op != "-d")
 	}
 	switch {
@@ -160,6 +173,8 @@ func (in *interp) fileTest(st *state, op, name string) status {
 		return status{canPass: true, canFail: true, informed: true}
 	case !seen && stockFile(name):
 		return truth(op != "-d")
+	case seen && !marks && in.volatile(f):
+		return undecided
 	case f.directory || !seen && in.isDirectory(st, name):
 		return truth(op != "-f")
 	case !seen && in.createdLater[name]:

@@ -95,6 +95,9 @@ func (in *interp) plainFilter(tool string, opts options, program []string, text 
 	case "head", "tail":
 		out, ok = headOrTail(tool, opts, lines(text))
 	case "tr":
+		if among(at(program, 0)+at(program, 1), "[:upper:][:lower:] A-Za-z") {
+			return strings.ToLower(text)
+		}
 		set := strings.NewReplacer("[:space:]", " \t\r\n", "[:blank:]", " \t").Replace(backslashes(at(program, 0)))
 		ok = opts.has("-d") && len(opts) == 1 && len(set) < 16 && !strings.ContainsAny(set, "[-"+hole)
 		out = strings.Map(func(r rune) rune {

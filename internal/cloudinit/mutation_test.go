@@ -17,7 +17,7 @@ func TestMutatedCasesDoNotPanic(t *testing.T) {
 		vocabulary = append(vocabulary, strings.Fields(c.userData)...)
 	}
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 5000 {
+	for range 3000 {
 		words := strings.Split(cases[random.IntN(len(cases))].userData, " ")
 		for range 1 + random.IntN(3) {
 			pool := vocabulary

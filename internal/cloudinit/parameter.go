@@ -12,12 +12,17 @@ const maxTrimmed = 512
 
 func (in *interp) parameter(st *state, p *syntax.ParamExp, quoted bool) []piece {
 	one := func(text string) []piece { return []piece{{text: text, quoted: quoted, loose: !quoted}} }
-	if p.Param == nil || p.Excl {
+	if p.Param == nil || p.Excl && (p.Index != nil || p.Names != 0) {
 		return one(hole)
 	}
 	name, index := p.Param.Value, ""
 	if word, ok := p.Index.(*syntax.Word); ok {
 		index = word.Lit()
+	}
+	if p.Excl {
+		if name = in.value(st, name); !syntax.ValidName(name) {
+			return one(hole)
+		}
 	}
 	v, isSet := in.variable(st, name)
 	var values []string

@@ -1,6 +1,7 @@
 package cloudinit
 
 import (
+	"os"
 	"path"
 	"regexp"
 	"strconv"
@@ -9,7 +10,7 @@ import (
 
 var (
 	backslashEscape = regexp.MustCompile(`\\(x[[:xdigit:]]{1,2}|0?[0-7]{1,3}|[ntr\\'"])`)
-	printfVerb      = regexp.MustCompile(`%[-+ #0-9.]*[a-zA-Z%]`)
+	printfVerb      = regexp.MustCompile(`%[-+ #0-9.*]*(?:\([^)]*\))?[a-zA-Z%]`)
 )
 
 // basicTool models the programs whose result follows from their arguments.
@@ -52,6 +53,13 @@ func (in *interp) basicTool(st *state, args []string) (status, bool) {
 			in.print(st, operands[0]+"\n")
 		}
 		in.print(st, hole+"\n")
+	case "whoami":
+		in.print(st, "root\n")
+	case "envsubst":
+		if len(args) > 1 {
+			return status{}, false
+		}
+		in.print(st, os.Expand(in.readAll(), func(name string) string { return in.environment(st, name) }))
 	case "id":
 		if at(args, 1) != "-u" || len(args) != 2 {
 			return status{}, false

@@ -5,6 +5,10 @@ import "strings"
 // readInto is the builtins that fill variables from input.
 func (in *interp) readInto(st *state, args []string) status {
 	opts, names := leadingOptions(args[1:], "-a -d -n -N -p -u")
+	if args[0] == "read" && len(names) == 1 && opts.has("-d") && opts.value("-d") == "" && !in.looping {
+		in.set(st, names[0], strings.TrimSpace(in.readAll()))
+		return failed // It never finds the NUL that it reads up to.
+	}
 	if args[0] != "read" || opts.has("-a -d -n -N -u -t") {
 		for _, name := range append(names, opts["-a"]...) {
 			in.set(st, name, hole)

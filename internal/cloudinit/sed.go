@@ -7,6 +7,7 @@ import (
 
 var (
 	sedDelete    = regexp.MustCompile(`^/((?:[^/\\]|\\.)+)/\s*d$`)
+	sedAppend    = regexp.MustCompile(`^/((?:[^/\\]|\\.)+)/\s*a\\?\s*(.+)$`)
 	sedReference = regexp.MustCompile(`\\.|[&$]`)
 )
 
@@ -22,9 +23,20 @@ func (in *interp) sedInPlace(st *state, opts options, program, names []string) {
 	}
 }
 
-// sed handles s/old/new/ and /pattern/d.
+// sed handles s/old/new/, /pattern/d and /pattern/a text.
 func (in *interp) sed(opts options, program []string, text string) string {
-	for _, command := range program {
+	var commands []string
+	for _, script := range program {
+		if _, _, _, whole := sedCommand(strings.TrimSpace(script)); whole {
+			commands = append(commands, script)
+		} else {
+			commands = append(commands, strings.Split(script, ";")...)
+		}
+	}
+	if len(commands) > 1 && opts.has("-n --quiet") {
+		return hole + "\n"
+	}
+	for _, command := range commands {
 		expr, with, flags, ok := sedCommand(strings.TrimSpace(command))
 		if !opts.has("-E -r --regexp-extended") {
 			expr = extended(expr)
@@ -66,6 +78,9 @@ func substituted(re *regexp.Regexp, line, with string, everywhere bool) string {
 func sedCommand(command string) (expr, with, flags string, ok bool) {
 	if match := sedDelete.FindStringSubmatch(command); match != nil {
 		return match[1], "", "d", true
+	}
+	if match := sedAppend.FindStringSubmatch(command); match != nil {
+		return ".*" + strings.TrimSuffix(match[1], "$") + ".*", "${0}\n" + strings.ReplaceAll(backslashes(match[2]), "$", "$$"), "", true
 	}
 	if len(command) < 4 || command[0] != 's' {
 		return "", "", "", false

@@ -8,7 +8,7 @@ import (
 )
 
 func (in *interp) systemctl(st *state, args []string) (status, bool) {
-	opts, words := mixedOptions(args[1:], "-p -P -t -H -M -n -o -s --property --type --host --machine --root --job-mode --state")
+	opts, words := mixedOptions(args[1:], "-p -P -t -H -M -n -o -s --property --type --host --machine --root --job-mode --state --drop-in")
 	if opts.has("-H -M --host --machine --root --user --global --dry-run") {
 		return status{}, false
 	}
@@ -43,7 +43,22 @@ func (in *interp) systemctl(st *state, args []string) (status, bool) {
 		}
 		in.print(st, in.either(goalSystemUp, "starting\n", "running\n"))
 		return truth(in.reached(goalSystemUp)), true
-	case among(verb, "is-active is-failed is-enabled status show"):
+	case verb == "edit" && opts.has("--stdin"):
+		name := path.Join(unitDirectories[0], unitName(at(names, 0)))
+		if !opts.has("--full") {
+			name += ".d/" + strings.TrimSuffix(cmp.Or(opts.value("--drop-in"), "override"), ".conf") + ".conf"
+		}
+		in.write(st, name, in.readAll(), false)
+	case verb == "is-active":
+		result := failed
+		for _, name := range names {
+			result = result.or(in.unitState(st, opts, verb, []string{name}))
+		}
+		if !result.canPass {
+			result.code = 3
+		}
+		return result, true
+	case among(verb, "is-failed is-enabled status show"):
 		return in.unitState(st, opts, verb, names), true
 	case verb == "list-jobs":
 		g, _ := in.stage("cloud-final.service")

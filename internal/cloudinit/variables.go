@@ -48,11 +48,13 @@ func (in *interp) variable(st *state, name string) (variable, bool) {
 		return variable{text: "0"}, true
 	case "OPTIND":
 		return variable{text: "1"}, true
+	case "SHELL":
+		return variable{text: "/bin/sh"}, true
 	case "HOME":
 		return variable{text: "/root"}, true
 	}
 	if st.opaque || strings.HasPrefix(name, "BASH") ||
-		among(name, "- _ HOSTNAME HOSTTYPE OSTYPE PPID SHELL SHLVL USER LOGNAME LANG TERM OLDPWD OPTARG FUNCNAME INSTANCE_ID INVOCATION_ID ID ID_LIKE NAME PRETTY_NAME VERSION VERSION_ID VERSION_CODENAME DISTRIB_ID DISTRIB_RELEASE DISTRIB_CODENAME") {
+		among(name, "- _ HOSTNAME HOSTTYPE OSTYPE PPID SHLVL USER LOGNAME LANG TERM OLDPWD OPTARG FUNCNAME INSTANCE_ID INVOCATION_ID ID ID_LIKE NAME PRETTY_NAME VERSION VERSION_ID VERSION_CODENAME DISTRIB_ID DISTRIB_RELEASE DISTRIB_CODENAME") {
 		return variable{text: hole}, true
 	}
 	return variable{}, false
@@ -69,6 +71,18 @@ func (in *interp) value(st *state, name string) string {
 	v, _ := in.variable(st, name)
 	first, _, _ := strings.Cut(v.text, "\x00")
 	return first
+}
+
+// environment is the value of a variable as a program sees it.
+func (in *interp) environment(st *state, name string) string {
+	v, _ := in.variable(st, name)
+	switch {
+	case v.text == hole || !syntax.ValidName(name) || !in.budget.read(v.text) || len(v.text) > maxPattern:
+		return hole
+	case v.exported:
+		return v.text
+	}
+	return ""
 }
 
 func (in *interp) set(st *state, name, text string) { in.store(st, name, variable{text: text}) }
