@@ -71,7 +71,8 @@ func (m *manager) beginActivation() {
 	m.spawn(func() { m.keepFresh(ctx) })
 	m.spawn(func() {
 		defer cancel()
-		for api.Sleep(ctx, tick) == nil && m.stillCalled(cancel) { //nolint:revive // The condition does the work.
+		for api.Sleep(ctx, tick) == nil {
+			m.checkCalled(cancel)
 		}
 	})
 	if m.watcher != nil && !m.watching {
@@ -80,8 +81,8 @@ func (m *manager) beginActivation() {
 	}
 }
 
-// stillCalled assesses the pools, or ends the activation if the autoscaler has gone.
-func (m *manager) stillCalled(deactivate context.CancelFunc) bool {
+// checkCalled assesses the pools, or ends the activation if the autoscaler has gone.
+func (m *manager) checkCalled(deactivate context.CancelFunc) {
 	defer m.lock()()
 	now := time.Now()
 	if m.waiting > 0 {
@@ -89,12 +90,11 @@ func (m *manager) stillCalled(deactivate context.CancelFunc) bool {
 	}
 	if now.Sub(m.lastCall) < silence {
 		m.assessAll(now)
-		return true
+		return
 	}
 	m.log.Info("The autoscaler has gone silent; standing by")
 	deactivate()
 	m.loaded, m.active, m.listErr = nil, false, nil
-	return false
 }
 
 // nudge has keepFresh look at its due times again.
@@ -117,14 +117,14 @@ func (m *manager) keepFresh(ctx context.Context) {
 				interval = min(interval, secondListing)
 			}
 			listed = listed || err == nil
-			m.schedule(&m.listAt, interval, &listFailures, err)
+			m.schedule(&m.listAt, interval, minListInterval, &listFailures, err)
 		}
 		if listed && m.due(&m.catalogAt) {
 			interval, err := m.renewCatalog(ctx)
 			if err != nil && catalogFailures == 0 && ctx.Err() == nil {
 				m.log.Error(err, "Cannot read Hetzner's catalog; retrying")
 			}
-			m.schedule(&m.catalogAt, interval, &catalogFailures, err)
+			m.schedule(&m.catalogAt, interval, maxCatalogPause, &catalogFailures, err)
 		}
 
 		m.mu.Lock()
@@ -158,17 +158,17 @@ func (m *manager) due(at *time.Time) bool {
 	return true
 }
 
-func (m *manager) schedule(at *time.Time, interval time.Duration, failures *int, err error) {
+// schedule sets a job's next run. After a failure that is soon, and later each time, up to maxPause.
+func (m *manager) schedule(at *time.Time, interval, maxPause time.Duration, failures *int, err error) {
 	defer m.lock()()
-	switch {
-	case err == nil:
+	if err == nil {
 		*failures = 0
-	case m.active:
+	} else {
+		if !m.active || m.types == nil { // The autoscaler cannot work yet.
+			maxPause = tick
+		}
 		*failures++
-		interval = api.Doubling(time.Second, time.Minute, *failures)
-	default: // The autoscaler is waiting.
-		*failures++
-		interval = api.Doubling(time.Second, tick, *failures)
+		interval = api.Doubling(time.Second, maxPause, *failures)
 	}
 	if next := time.Now().Add(interval); next.Before(*at) {
 		*at = next

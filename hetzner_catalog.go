@@ -11,8 +11,11 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
 )
 
-// catalogInterval is long because each batch resolves what it needs anyway.
-const catalogInterval = time.Hour
+// Both are long because each batch resolves what it needs anyway.
+const (
+	catalogInterval = time.Hour
+	maxCatalogPause = 10 * time.Minute
+)
 
 var errNoCatalog = errors.New("the list of server types has not been read from Hetzner yet")
 

@@ -12,8 +12,12 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
 )
 
-// refusedDeletePause follows a refusal that takes a person to mend, such as protection.
-const refusedDeletePause = time.Minute
+const (
+	// refusedDeletePause follows a refusal that takes a person to mend, such as protection.
+	refusedDeletePause = time.Minute
+	// parallelDeletes sends 200 deletes within the time that a caller waits.
+	parallelDeletes = 32
+)
 
 var errRescued = errors.New("the delete was called off")
 
@@ -81,7 +85,7 @@ func (m *manager) deleteNode(ctx context.Context, g *NodeGroup, node *corev1.Nod
 
 	defer m.lock()()
 	// A failed instance is only a report. Its server, if it has one, is already being deleted.
-	if (kind != realNode && m.dismiss(instanceID)) || kind == failedNode {
+	if dismissed := m.dismiss(instanceID); (dismissed && kind != realNode) || kind == failedNode {
 		return nil, nil
 	}
 	s := m.servers.byInstanceID(instanceID)
@@ -179,7 +183,9 @@ func (m *manager) keepDeleting(s *server, id int64, d *deletion) {
 	// Retries queue with the launches, so that many stuck deletes cannot starve them.
 	priority := api.Deleting
 	for attempt := 1; ; attempt, priority = attempt+1, api.Launching {
+		m.deleteSlots <- struct{}{} // Every holder ends with the provider's context.
 		err := m.launcher.Delete(api.WithPriority(guarded, priority), id)
+		<-m.deleteSlots
 		over := m.deleteAnswered(s, d, err, attempt)
 		if attempt == 1 {
 			close(d.tried)

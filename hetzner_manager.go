@@ -35,10 +35,11 @@ type manager struct {
 	launcher *launch.Launcher
 	metrics  *metrics
 	// watcher is nil without access to Kubernetes.
-	watcher *kube.Watcher
-	record  func(kube.Event) error
-	started time.Time
-	nudged  chan struct{}
+	watcher     *kube.Watcher
+	record      func(kube.Event) error
+	started     time.Time
+	nudged      chan struct{}
+	deleteSlots chan struct{}
 
 	mu        sync.Mutex
 	cfg       *config.Config
@@ -66,18 +67,19 @@ func newManager(cfg *ClusterConfig, opts Options) (*manager, error) {
 	}
 	client := api.New(cfg.loaded, opts.Transport)
 	m := &manager{
-		log:        opts.Logger,
-		client:     client,
-		catalog:    catalog.New(client),
-		launcher:   launch.New(client),
-		started:    time.Now(),
-		nudged:     make(chan struct{}, 1),
-		byPool:     map[string]*pool{},
-		servers:    newServersCache(),
-		reported:   map[string]*NodeGroup{},
-		rests:      newSharedRests(),
-		logged:     map[config.Finding]bool{},
-		typesInUse: map[string]*hcloud.ServerType{},
+		log:         opts.Logger,
+		client:      client,
+		catalog:     catalog.New(client),
+		launcher:    launch.New(client),
+		started:     time.Now(),
+		nudged:      make(chan struct{}, 1),
+		deleteSlots: make(chan struct{}, parallelDeletes),
+		byPool:      map[string]*pool{},
+		servers:     newServersCache(),
+		reported:    map[string]*NodeGroup{},
+		rests:       newSharedRests(),
+		logged:      map[config.Finding]bool{},
+		typesInUse:  map[string]*hcloud.ServerType{},
 	}
 	if m.log.GetSink() == nil {
 		m.log = klog.Background()

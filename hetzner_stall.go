@@ -14,6 +14,8 @@ const (
 	// sameBatch is how close two servers' creation must be to count as one batch,
 	// where we did not see them ordered.
 	sameBatch = 30 * time.Second
+	// quickestJoin is the age below which a missing Node says nothing about the pool.
+	quickestJoin = time.Minute
 )
 
 // stall is the record of a pool whose servers do not join. The autoscaler would
@@ -63,7 +65,7 @@ func (st *stall) restFrom(now time.Time) {
 // never came: its pods waited on it until then, and need time to go elsewhere.
 // The autoscaler's patience may be shorter than ours, so this strikes too.
 func (m *manager) gaveUpOn(s *server, now time.Time) {
-	if s.arrived || s.mayBeReady() {
+	if s.arrived || s.mayBeReady() || (now.Sub(s.created) < quickestJoin && !s.struck) {
 		return
 	}
 	if m.strike(s, now); s.struck && !s.excused && s.pool.stall.strikes > 0 {

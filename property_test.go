@@ -215,7 +215,20 @@ func (c *chaos) checkSizes() {
 	c.LessOrEqual(len(names), c.ordered, "more servers were bought than asked for")
 }
 
+// checkRefusals: an order is never written off, and so bought again, while its
+// server exists and we have not even asked for it by name.
+func (c *chaos) checkRefusals() {
+	refusals, requests := strings.Join(c.logged("Create refused"), "\n"), c.cloud.Requests()
+	for _, s := range c.cloud.Created() {
+		if strings.Contains(refusals, s.Name) {
+			c.True(slices.ContainsFunc(requests, func(r sim.Request) bool { return strings.Contains(r.Query, "name="+s.Name) }),
+				"%s was bought and then written off", s.Name)
+		}
+	}
+}
+
 func (c *chaos) converge() {
+	c.checkRefusals()
 	c.note("chaos: calm")
 	c.calm, c.brokenUntil = true, time.Time{}
 	c.cloud.Heal()
