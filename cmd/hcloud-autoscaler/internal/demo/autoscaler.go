@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/grpcserver/pb"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 
 // provisionTime is how long the autoscaler waits for a Node. As with the real
@@ -86,7 +87,7 @@ func (a *autoscaler) grow(ctx context.Context, w workload, missing int, room map
 	pool := w.pools[at]
 	delta := min(missing, room[pool])
 	room[pool] -= delta
-	a.timeline.say(byAutoscaler, "%s: asks for %s, for %s", pool, count(delta, "node"), w.name)
+	a.timeline.say(byAutoscaler, "%s: asks for %s, for %s", pool, text.Count(delta, "node"), w.name)
 	_, err := a.provider.NodeGroupIncreaseSize(ctx, &pb.ResizeRequest{Id: pool, Delta: int32(delta)}) //nolint:gosec // A handful.
 	if err != nil {
 		a.backedOff[pool] = true
@@ -125,7 +126,7 @@ func (a *autoscaler) removeLost(ctx context.Context, pool string) error {
 func (a *autoscaler) removeIdle(ctx context.Context, pool string) {
 	idle := slices.DeleteFunc(slices.Clone(a.nodes), func(node *pb.Node) bool { return poolOf(node) != pool })
 	if len(idle) > 0 && a.timeline.first("idle", pool) {
-		a.timeline.say(byAutoscaler, "%s: removes %s", pool, count(len(idle), "idle node"))
+		a.timeline.say(byAutoscaler, "%s: removes %s", pool, text.Count(len(idle), "idle node"))
 		a.remove(ctx, pool, idle...)
 	}
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/cmd/hcloud-autoscaler/internal/statusview"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/grpcserver/pb"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 
 // A healthy run needs a fraction of these.
@@ -86,13 +87,13 @@ type story struct {
 
 func (s story) play(ctx context.Context) error {
 	for _, w := range workloads {
-		s.timeline.say(byCluster, "%s needs %s, from pool %s", w.name, count(w.nodes, "node"), strings.Join(w.pools, " or else "))
+		s.timeline.say(byCluster, "%s needs %s, from pool %s", w.name, text.Count(w.nodes, "node"), strings.Join(w.pools, " or else "))
 	}
 	err := s.loopUntil(ctx, growPatience, workloads, func() bool { return s.autoscaler.placed(workloads) })
 	if err != nil {
 		return fmt.Errorf("grow the pools: %w", err)
 	}
-	s.timeline.say(byCluster, "all workloads run, on %s; now they end", count(len(s.autoscaler.nodes), "node"))
+	s.timeline.say(byCluster, "all workloads run, on %s; now they end", text.Count(len(s.autoscaler.nodes), "node"))
 	if err := s.loopUntil(ctx, shrinkPatience, nil, func() bool { return len(s.cloud.Servers()) == 0 }); err != nil {
 		return fmt.Errorf("shrink the pools: %w", err)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 
 // summarize prints the simulator's counts, and fails if it still has a server.
@@ -19,9 +20,9 @@ func summarize(out io.Writer, cloud *sim.Cloud) error {
 	fmt.Fprintf(out, "\nCounted by the simulator:\n  servers   %d created, %d deleted, %d left behind\n",
 		len(cloud.Created()), len(cloud.Deletions()), len(left))
 	fmt.Fprintf(out, "  requests  %d in all: %s, %s, %s, %s\n", requests.Total(),
-		count(creates, "create"), count(deletes, "delete"), count(polls, "action poll"), count(requests.Total()-creates-deletes-polls, "other"))
+		text.Count(creates, "create"), text.Count(deletes, "delete"), text.Count(polls, "action poll"), text.Count(requests.Total()-creates-deletes-polls, "other"))
 	if len(left) > 0 {
-		return fmt.Errorf("%s left behind: %s", count(len(left), "server"), strings.Join(left, ", "))
+		return fmt.Errorf("%s left behind: %s", text.Count(len(left), "server"), strings.Join(left, ", "))
 	}
 	return nil
 }

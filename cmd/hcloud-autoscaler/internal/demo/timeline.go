@@ -50,11 +50,3 @@ func (t *timeline) first(event, subject string) bool {
 	t.told[key] = true
 	return !known
 }
-
-// count gives a number with its noun.
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

@@ -11,6 +11,7 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/grpcserver/pb"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 
 // watchCloud tells what has changed in the simulated project.
@@ -29,7 +30,7 @@ func (t *timeline) watchCloud(cloud *sim.Cloud) {
 	}
 	news("created", func(sim.Server) bool { return true }, func(pool string, batch []sim.Server) {
 		s := batch[0]
-		t.say(byHetzner, "%s: creates %s (%s, %s, %s)", pool, count(len(batch), "server"), s.ServerType, archNames[s.Architecture], s.Location)
+		t.say(byHetzner, "%s: creates %s (%s, %s, %s)", pool, text.Count(len(batch), "server"), s.ServerType, archNames[s.Architecture], s.Location)
 	})
 	news("failed", func(s sim.Server) bool { return s.Failed }, func(pool string, batch []sim.Server) {
 		for _, s := range batch {
@@ -42,7 +43,7 @@ func (t *timeline) watchCloud(cloud *sim.Cloud) {
 		}
 	})
 	news("gone", func(s sim.Server) bool { return s.Gone && !s.Failed }, func(pool string, batch []sim.Server) {
-		t.say(byHetzner, "%s: %s deleted", pool, count(len(batch), "server"))
+		t.say(byHetzner, "%s: %s deleted", pool, text.Count(len(batch), "server"))
 	})
 }
 
@@ -57,7 +58,7 @@ func (t *timeline) watchNodes(nodes []*pb.Node) {
 		}
 	}
 	for _, pool := range slices.Sorted(maps.Keys(joined)) {
-		t.say(byCluster, "%s: %s joined", pool, count(joined[pool], "node"))
+		t.say(byCluster, "%s: %s joined", pool, text.Count(joined[pool], "node"))
 	}
 }
 
@@ -75,7 +76,7 @@ func (t *timeline) watchProvider(report status.Report) {
 		for _, group := range pool.Groups {
 			if gate := group.Gate; gate.Reason != "" && t.first(string(gate.Reason), group.ID) {
 				if gate.Until.IsZero() {
-					t.say(byProvider, "%s: is limited (%s): %s", group.ID, gate.Reason, gate.Message)
+					t.say(byProvider, "%s: may add only %s for now (%s)", group.ID, text.Count(gate.Headroom, "server"), gate.Reason)
 				} else {
 					t.say(byProvider, "%s: rests for %s (%s)", group.ID, gate.Until.Sub(report.Time).Round(10*time.Second), gate.Reason)
 				}

@@ -3,18 +3,18 @@ package statusview
 import (
 	"bytes"
 	"fmt"
-	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 
-// page collects the output. All text passes through escape, since names and
+// page collects the output. All text is made printable, since names and
 // messages come from users and from Hetzner.
-type page struct{ bytes.Buffer }
+type page struct{ out bytes.Buffer }
 
 func (p *page) linef(format string, args ...any) {
-	p.WriteString(escape(fmt.Sprintf(format, args...)) + "\n")
+	p.out.WriteString(text.Printable(fmt.Sprintf(format, args...)) + "\n")
 }
 
 // table prints rows under a header, after an empty line. Without rows it prints nothing.
@@ -27,26 +27,13 @@ func (p *page) table(indent string, header []string, rows [][]string) {
 	for _, row := range append([][]string{header}, rows...) {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = escape(cell)
+			cells[i] = text.Printable(cell)
 		}
 		fmt.Fprintln(columns, strings.Join(cells, "\t"))
 	}
 	_ = columns.Flush() // A strings.Builder takes every write.
-	p.WriteString("\n")
+	p.out.WriteString("\n")
 	for line := range strings.Lines(aligned.String()) {
-		p.WriteString(indent + strings.TrimRight(line, " \n") + "\n")
+		p.out.WriteString(indent + strings.TrimRight(line, " \n") + "\n")
 	}
-}
-
-// escape spells out the characters that a terminal would act on.
-func escape(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return out.String()
 }

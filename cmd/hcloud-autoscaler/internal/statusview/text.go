@@ -21,7 +21,7 @@ func (d Document) WriteText(w io.Writer) error {
 	for _, pool := range v.Pools {
 		v.pool(pool)
 	}
-	_, err := v.WriteTo(w)
+	_, err := v.out.WriteTo(w)
 	return err
 }
 

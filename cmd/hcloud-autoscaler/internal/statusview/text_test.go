@@ -42,7 +42,7 @@ func fullReport(suffix string) status.Report {
 	}
 }
 
-func text(t *testing.T, report status.Report) string {
+func rendered(t *testing.T, report status.Report) string {
 	t.Helper()
 	var out strings.Builder
 	require.NoError(t, Document{Report: report}.WriteText(&out))
@@ -80,19 +80,19 @@ Pool web: Unhealthy for 5m
 Pool old: Ready
   Removed from the configuration; its servers are left as they are
   Size 0 (min 0, max 0), 0.0000 EUR an hour
-`, text(t, fullReport("")))
+`, rendered(t, fullReport("")))
 }
 
 func TestTextOfAStandby(t *testing.T) {
-	out := text(t, status.Report{Time: now})
+	out := rendered(t, status.Report{Time: now})
 	assert.Contains(t, out, "on standby")
 	assert.Contains(t, out, "No pools.")
 	assert.NotContains(t, out, "listed")
 }
 
 func TestTextEscapesControlCharacters(t *testing.T) {
-	out := text(t, fullReport("\x1b[2J\n\r\t\u009b\u202eä"))
+	out := rendered(t, fullReport("\x1b[2J\n\r\t\u009b\u202eä"))
 	assert.Contains(t, out, `no node came\x1b[2J\n\r\t\u009b\u202eä`)
-	assert.Equal(t, strings.Count(text(t, fullReport("")), "\n"), strings.Count(out, "\n"))
+	assert.Equal(t, strings.Count(rendered(t, fullReport("")), "\n"), strings.Count(out, "\n"))
 	assert.False(t, strings.ContainsFunc(out, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }), out)
 }

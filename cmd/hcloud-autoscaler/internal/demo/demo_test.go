@@ -1,0 +1,49 @@
+package demo
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+)
+
+func TestTheStoriesHappen(t *testing.T) {
+	t.Parallel()
+	cloud := newCloud()
+	var out strings.Builder
+	require.NoError(t, run(t.Context(), &out, cloud), out.String())
+
+	bought := map[string]int{}
+	for _, server := range cloud.Created() {
+		bought[server.Labels[config.PoolLabel]]++
+	}
+	assert.Equal(t, map[string]int{"web": 3, "arm": 2, "stuck": 1, "spare": 5}, bought)
+	assert.Empty(t, cloud.Servers())
+	for _, event := range []string{
+		`web: creates \d servers? \(cx23, amd64, fsn1\)`,
+		`arm: creates \d servers? \(cax11, arm64, fsn1\)`,
+		`(?s)web: web-\w+ fails to start.*web: the failed server web-\w+ is deleted`,
+		`(?s)cheap: rests for \S+ \(out-of-stock\).*spare: asks for 2 nodes, for reports`,
+		`(?s)stuck: cloud-init-deadlock.*stuck: turns Unhealthy.*stuck: rests for \S+ \(not-joining\)`,
+		`11 created, 11 deleted, 0 left behind`,
+	} {
+		assert.Regexp(t, event, out.String())
+	}
+}
+
+func TestAServerLeftBehindFailsTheDemo(t *testing.T) {
+	t.Parallel()
+	cloud := newCloud()
+	protected, err := cloud.AddServer(sim.ServerSpec{Name: "arm-protected", ServerType: "cax11", Labels: map[string]string{config.PoolLabel: "arm"}})
+	require.NoError(t, err)
+	cloud.SetProtected(protected.ID, true)
+
+	var out strings.Builder
+	require.ErrorContains(t, run(t.Context(), &out, cloud), "1 server left behind: arm-protected")
+	assert.Contains(t, out.String(), "arm: cannot delete")
+	assert.Contains(t, out.String(), "1 left behind")
+}
