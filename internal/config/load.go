@@ -2,7 +2,6 @@ package config
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -14,7 +13,7 @@ import (
 // Load reads and checks a configuration. It never returns nil: every problem is
 // in the Findings. There are no pools when the cluster config is unreadable.
 func Load(src Source) *Config {
-	l := &loader{src: src, cfg: &Config{}, linted: map[Secret][]cloudinit.Finding{}}
+	l := &loader{src: src, cfg: &Config{}, linted: map[Secret][]cloudinit.Finding{}, reported: map[Finding]bool{}}
 	l.readVariables()
 	l.readToken()
 	flags := l.readNodes()
@@ -52,6 +51,8 @@ type loader struct {
 	cfg          *Config
 	readyTimeout time.Duration
 	linted       map[Secret][]cloudinit.Finding
+	// reported holds the kinds of finding so far, as findings without a message.
+	reported map[Finding]bool
 	// imageVariableUsed is set once a pool falls back to HCLOUD_IMAGE.
 	imageVariableUsed bool
 	// malformed holds the last field of each --nodes value that was refused.
@@ -67,19 +68,3 @@ func (l *loader) raw(name string) string {
 
 // env trims, since a value from a Secret often ends in a line break.
 func (l *loader) env(name string) string { return strings.TrimSpace(l.raw(name)) }
-
-// about returns a reporter for one pool, or for no single pool if name is empty.
-func (l *loader) about(pool string) reporter { return reporter{&l.cfg.Findings, pool} }
-
-type reporter struct {
-	findings *Findings
-	pool     string
-}
-
-func (r reporter) add(severity Severity, code Code, format string, args ...any) {
-	*r.findings = append(*r.findings, Finding{severity, code, r.pool, fmt.Sprintf(format, args...)})
-}
-
-func (r reporter) errorf(code Code, format string, args ...any) { r.add(Error, code, format, args...) }
-
-func (r reporter) warnf(code Code, format string, args ...any) { r.add(Warning, code, format, args...) }

@@ -137,6 +137,31 @@ func TestPoolNames(t *testing.T) {
 	}
 }
 
+func TestDefaultsCannotMultiplyWithoutBound(t *testing.T) {
+	withBadLabels := func(labels, pools int) *Config {
+		numbered := func(format string, n int) string {
+			var out strings.Builder
+			for i := range n {
+				fmt.Fprintf(&out, format, i)
+			}
+			return out.String()
+		}
+		return load(images+"defaults: {maxSize: 1, serverType: cx23, location: fsn1, serverLabels: {"+numbered("bad %d: x,", labels)+
+			"}}\nnodeConfigs: {"+numbered("p%d: {},", pools)+"}", nil)
+	}
+	require.ErrorContains(t, withBadLabels(1000, 201).Fatal(), "more than 200000")
+
+	cfg := withBadLabels(100, 100)
+	assert.Less(t, len(cfg.Findings), manyFindings+100)
+	closed := map[string]bool{}
+	for _, f := range cfg.Findings {
+		if f.Severity == Error {
+			closed[f.Pool] = true
+		}
+	}
+	assert.Len(t, closed, 100)
+}
+
 func BenchmarkLoadHundredPools(b *testing.B) {
 	var text strings.Builder
 	text.WriteString(images + "defaults: {maxSize: 1, serverType: cx23, location: fsn1}\nnodeConfigs:\n")

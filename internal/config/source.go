@@ -78,6 +78,13 @@ func (l *loader) parseConfig(from string, data []byte) (poolSource, bool) {
 		}
 		return poolSource{}, false
 	}
+	// Defaults multiply as aliases do.
+	d := deref(file.Defaults)
+	inherited := len(d.Labels) + len(d.ServerLabels) + len(d.Taints) + len(d.Firewalls) + len(d.Fallbacks)
+	if pools := max(len(file.NodeConfigs), len(l.src.Nodes)); inherited*pools > document.MaxValues {
+		report.errorf(ConfigInvalid, "defaults: %d values for each of %d pools are more than %d in all", inherited, pools, document.MaxValues)
+		return poolSource{}, false
+	}
 	return poolSource{file: file, problems: problems.ByEntry}, true
 }
 

@@ -101,7 +101,7 @@ func (q *Quantity) parse(text string) (err error) {
 }
 
 // parse reads key=value:Effect. The parts are checked later, like an object's.
-func (t *Taint) parse(text string) error {
+func (t *Taint) parse(text string) error { //nolint:unparam // It implements scalar.
 	pair, effect, _ := strings.Cut(text, ":")
 	key, value, _ := strings.Cut(pair, "=")
 	*t = Taint{Key: strings.TrimSpace(key), Value: strings.TrimSpace(value), Effect: Effect(strings.TrimSpace(effect))}
