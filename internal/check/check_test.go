@@ -44,7 +44,7 @@ func withCode(r Report, code config.Code) (found config.Findings) {
 	return found
 }
 
-func text(t *testing.T, r Report, coloured bool) string {
+func render(t *testing.T, r Report, coloured bool) string {
 	t.Helper()
 	var out bytes.Buffer
 	require.NoError(t, r.WriteText(&out, coloured))
@@ -64,7 +64,7 @@ func TestOnlineShowsImageStockAndCost(t *testing.T) {
 	assert.False(t, *pool.InStock)
 	assert.True(t, *pool.Fallbacks[0].InStock)
 	assert.Equal(t, snapshot, pool.Fallbacks[0].ResolvedImage.ID)
-	page := text(t, report, false)
+	page := render(t, report, false)
 	assert.Regexp(t, `web +ok +1-4 +cx33 +fsn1 +no +8.99 +8.99 +35.96 +ubuntu-24.04 \(id \d+\)`, page)
 	assert.Regexp(t, `fallback +cax21 +fsn1 +yes +10.99 +10.99 +43.96 +os=talos \(id \d+`, page)
 	assert.Contains(t, page, "net EUR a month. The pools that are ok cost 8.99 to 35.96")
@@ -137,7 +137,7 @@ func TestAPIFailuresEndTheCheckWithTheirCause(t *testing.T) {
 				assert.False(t, report.Online)
 				require.Len(t, withCode(report, APIFailed), 1)
 				assert.Contains(t, withCode(report, APIFailed)[0].Message, tc.want)
-				assert.NotContains(t, text(t, report, false), sim.Token[:16])
+				assert.NotContains(t, render(t, report, false), sim.Token[:16])
 			})
 		})
 	}
@@ -204,8 +204,8 @@ func TestJSONHasNoNulls(t *testing.T) {
 func TestTextKeepsUsersTextInert(t *testing.T) {
 	report := runOffline(t, `{"imagesForArch": {"amd64": "a\u001b[2J\tb\nc\u202e"}, "defaults": {"x\u0007": 1}}`,
 		"0:1:cx23:fsn1:web", "0:1:cx23:fsn1:\x1b]0;x")
-	page := text(t, report, false)
+	page := render(t, report, false)
 	assert.Contains(t, page, `a\x1b[2J\tb\nc\u202e`)
 	assert.NotRegexp(t, "[\x1b\a\t\u202e]", page)
-	assert.Contains(t, text(t, report, true), "\x1b[1;31merror\x1b[0m")
+	assert.Contains(t, render(t, report, true), "\x1b[1;31merror\x1b[0m")
 }

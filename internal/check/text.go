@@ -12,6 +12,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 
 // WriteJSON writes the report for scripts.
@@ -31,11 +32,11 @@ const (
 
 // WriteText writes a table of the pools, the findings with errors first, and a verdict.
 func (r Report) WriteText(w io.Writer, coloured bool) error {
-	paint := func(colour, text string) string {
+	paint := func(colour, word string) string {
 		if !coloured {
-			return text
+			return word
 		}
-		return "\x1b[" + colour + "m" + text + "\x1b[0m"
+		return "\x1b[" + colour + "m" + word + "\x1b[0m"
 	}
 	var out bytes.Buffer
 	if err := r.writeTable(&out); err != nil {
@@ -51,17 +52,17 @@ func (r Report) WriteText(w io.Writer, coloured bool) error {
 			}
 			heading := string(f.Code)
 			if f.Pool != "" {
-				heading += " in pool " + printable(f.Pool)
+				heading += " in pool " + text.Printable(f.Pool)
 			}
-			fmt.Fprintf(&out, "%s: %s\n  %s\n\n", paint(group.colour, string(f.Severity)), heading, printable(f.Message))
+			fmt.Fprintf(&out, "%s: %s\n  %s\n\n", paint(group.colour, string(f.Severity)), heading, text.Printable(f.Message))
 		}
 	}
 	verdict := paint(green, "OK")
 	if r.Failed() {
 		verdict = paint(red, "FAILED")
 	}
-	fmt.Fprintf(&out, "%s: %s, %s, %s.", verdict, counted(len(r.Pools)+len(r.faulty), "pool"),
-		counted(r.count(config.Error), "error"), counted(r.count(config.Warning), "warning"))
+	fmt.Fprintf(&out, "%s: %s, %s, %s.", verdict, text.Count(len(r.Pools)+len(r.faulty), "pool"),
+		text.Count(r.count(config.Error), "error"), text.Count(r.count(config.Warning), "warning"))
 	if !r.Online {
 		out.WriteString(" Not checked against Hetzner.")
 	}
@@ -82,7 +83,7 @@ func (r Report) writeTable(out *bytes.Buffer) error {
 		}
 		cells := slices.Concat(start, online, []string{image})
 		for i, cell := range cells {
-			cells[i] = printable(cell)
+			cells[i] = text.Printable(cell)
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
@@ -107,7 +108,7 @@ func (r Report) writeTable(out *bytes.Buffer) error {
 				atMin, atMax = atMin+pool.Price.MonthlyAtMin, atMax+pool.Price.MonthlyAtMax
 			}
 		}
-		fmt.Fprintf(out, "\nPrices are net %s a month. The pools that are ok cost %.2f to %.2f without fallbacks.\n", printable(r.Currency), atMin, atMax)
+		fmt.Fprintf(out, "\nPrices are net %s a month. The pools that are ok cost %.2f to %.2f without fallbacks.\n", text.Printable(r.Currency), atMin, atMax)
 	}
 	out.WriteByte('\n')
 	return nil
@@ -135,24 +136,4 @@ func (o Offering) imageCell() string {
 		return fmt.Sprintf("%s (id %d)", o.Image, image.ID)
 	}
 	return fmt.Sprintf("%s (id %d, %s)", o.Image, image.ID, image.Name)
-}
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
-
-// printable escapes what a terminal would act on, and what would break a row.
-func printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if strconv.IsPrint(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return out.String()
 }
