@@ -1,6 +1,7 @@
 package hetzner
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"reflect"
@@ -17,9 +18,13 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
 )
 
-// fanOut sends 200 creates in five seconds, and bounds those that can be
-// refused before the first refusal is known.
-const fanOut = 12
+const (
+	// waveSize sends 200 creates in five seconds, and bounds those that can be
+	// refused before the first refusal is known.
+	waveSize = 12
+	// wavePatience is how long a slow reply may hold the next wave up.
+	wavePatience = time.Second
+)
 
 var errWithdrawn = errors.New("the order was withdrawn")
 
@@ -91,20 +96,37 @@ func (b *batch) run() {
 			b.settle(s, launch.Order{}, plan, launch.Receipt{}, err)
 		}
 	} else {
-		plan = b.create(b.servers[0], plan, true)
-		var creates errgroup.Group
-		creates.SetLimit(fanOut)
-		for _, s := range b.servers[1:] {
-			creates.Go(func() error {
-				b.create(s, plan, false)
-				return nil
-			})
-		}
-		_ = creates.Wait() // Failures go to settle.
+		b.createInWaves(b.servers[1:], b.create(b.servers[0], plan, true))
 	}
 	close(b.answered)
 	b.launches.Wait()
 	close(b.finished)
+}
+
+// createInWaves waits for a wave's answers before it sends the next. Filling
+// each place as it frees would send creates while a refusal is being read.
+func (b *batch) createInWaves(servers []*server, plan catalog.Plan) {
+	var creates errgroup.Group
+	creates.SetLimit(2 * waveSize)
+	for wave := range slices.Chunk(servers, waveSize) {
+		answered := make(chan struct{}, len(wave))
+		for _, s := range wave {
+			creates.Go(func() error {
+				b.create(s, plan, false)
+				answered <- struct{}{}
+				return nil
+			})
+		}
+		patience, cancel := context.WithTimeout(b.m.ctx, wavePatience)
+		for range wave {
+			select {
+			case <-answered:
+			case <-patience.Done():
+			}
+		}
+		cancel()
+	}
+	_ = creates.Wait() // Failures go to settle.
 }
 
 // resolve looks the batch's names up. It waits out a short outage.

@@ -89,6 +89,18 @@ func TestQuotaClosesAllThatItCoversUntilWeDelete(t *testing.T) {
 	}
 }
 
+func TestNoCreateLeavesOnceAQuotaRefusalHasCome(t *testing.T) {
+	bothWays(t, func(w *world) {
+		w.cloud.SetQuota(sim.ServerQuota, 10)
+		w.start()
+		a := newAutoscaler(w)
+		a.pods = 20
+		a.run(4 * time.Minute)
+		w.Equal(13, w.cloud.Counts().Route(sim.CreateServer), "the first alone, then one wave")
+		w.Equal(10, a.nodesIn("a"))
+	}, twoPools...)
+}
+
 func TestFailedStartsRestLongerUntilOneStarts(t *testing.T) {
 	simulate(t, sim.Quirks{}, func(w *world) {
 		w.env["HCLOUD_SCALE_UP_MODE"], w.env["HCLOUD_READY_TIMEOUT"] = "blocking", "2h"
