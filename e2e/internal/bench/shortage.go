@@ -38,8 +38,10 @@ func quota(t *trial) string {
 	t.sleep(2 * time.Minute)
 	refused := t.refusedCreates()
 	// The first refusal travels back for half of the latency, and an answer to it forth for the other half.
-	late := count(refused, func(r sim.Request) bool { return r.Time.Sub(refused[0].Time) > cluster.WriteLatency })
-	return fmt.Sprintf("%d refused creates in 2 minutes, %d of them sent after the first refusal", len(refused), late)
+	// Replies that arrive together are read in any order, hence the margin.
+	const margin = 100 * time.Millisecond
+	late := count(refused, func(r sim.Request) bool { return r.Time.Sub(refused[0].Time) > cluster.WriteLatency+margin })
+	return fmt.Sprintf("%d refused creates in 2 minutes, %d of them sent over 0.1 s after the first refusal", len(refused), late)
 }
 
 func rateLimit(t *trial) string {
