@@ -110,7 +110,7 @@ func (m *manager) keepFresh(ctx context.Context) {
 	var listFailures, catalogFailures int
 	listed := false
 	for ctx.Err() == nil {
-		if m.due(&m.listAt) {
+		if m.due(ctx, &m.listAt) {
 			interval, err := m.list(ctx)
 			if err == nil && !listed {
 				// A server that the last process bought just before it died may be missing yet.
@@ -119,7 +119,7 @@ func (m *manager) keepFresh(ctx context.Context) {
 			listed = listed || err == nil
 			m.schedule(&m.listAt, interval, minListInterval, &listFailures, err)
 		}
-		if listed && m.due(&m.catalogAt) {
+		if listed && m.due(ctx, &m.catalogAt) {
 			interval, err := m.renewCatalog(ctx)
 			if err != nil && catalogFailures == 0 && ctx.Err() == nil {
 				m.log.Error(err, "Cannot read Hetzner's catalog; retrying")
@@ -149,9 +149,9 @@ func (m *manager) keepFresh(ctx context.Context) {
 // mark, and schedule keeps the earlier time.
 var never = time.Unix(1<<40, 0)
 
-func (m *manager) due(at *time.Time) bool {
+func (m *manager) due(ctx context.Context, at *time.Time) bool {
 	defer m.lock()()
-	if time.Now().Before(*at) {
+	if ctx.Err() != nil || time.Now().Before(*at) {
 		return false
 	}
 	*at = never

@@ -117,8 +117,9 @@ func (m *manager) assess(p *pool, now time.Time) {
 		p.waitingSince = time.Time{}
 	case !oldest.IsZero():
 		p.lastDemand = now
-		if p.waitingSince.IsZero() {
-			p.waitingSince = later(oldest, p.lastArrival)
+		// After a restart, the servers show that the wait began before we were asked.
+		if began := later(oldest, p.lastArrival); p.waitingSince.IsZero() || began.Before(p.waitingSince) {
+			p.waitingSince = began
 		}
 	case now.Sub(p.lastDemand) >= demandMemory:
 		p.waitingSince = time.Time{}

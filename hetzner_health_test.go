@@ -157,6 +157,8 @@ func TestRestartKeepsTheClockAndTheRest(t *testing.T) {
 		w.start()
 		w.provider.NodeGroupForNode(old[0])
 		w.ErrorContains(w.increase("web", 5), "not-joining", "not even in the first loop")
+		w.pass(20*time.Second, old...)
+		w.Equal(status.Unhealthy, w.pool("web").Phase)
 	}, web)
 }
 
