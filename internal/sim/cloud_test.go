@@ -123,13 +123,13 @@ func (p project) outcomes(result hcloud.ServerCreateResult) map[string]string {
 	return out
 }
 
-func requireRefusal(t *testing.T, err error, status int, code string) hcloud.Error {
+func requireRefusal(t *testing.T, err error, status int, code string) *hcloud.Response {
 	t.Helper()
 	var refusal hcloud.Error
 	require.ErrorAs(t, err, &refusal)
 	require.Equal(t, code, string(refusal.Code), refusal.Message)
 	require.Equal(t, status, refusal.Response().StatusCode)
-	return refusal
+	return refusal.Response()
 }
 
 func TestSeedFixesBootTimesWithinTheJitter(t *testing.T) {

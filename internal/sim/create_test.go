@@ -90,8 +90,8 @@ func TestQuotas(t *testing.T) {
 			p.SetQuota(tt.quota, tt.limit)
 			p.add(sim.ServerSpec{ServerType: tt.serverType})
 			second := p.create("b", ofType(tt.serverType))
-			refusal := requireRefusal(t, p.try("c", ofType(tt.serverType)), 403, "resource_limit_exceeded")
-			body, err := io.ReadAll(refusal.Response().Body)
+			resp := requireRefusal(t, p.try("c", ofType(tt.serverType)), 403, "resource_limit_exceeded")
+			body, err := io.ReadAll(resp.Body)
 			require.NoError(t, err)
 			assert.Contains(t, string(body), `"limits":[{"name":"`+tt.quota)
 			if tt.escape != nil {

@@ -2,7 +2,6 @@ package sim_test
 
 import (
 	"context"
-	"net/http"
 	"net/http/httptest"
 	"syscall"
 	"testing"
@@ -112,8 +111,8 @@ func TestTokens(t *testing.T) {
 				requireRefusal(t, p.try("a"), 403, "forbidden")
 			}
 			p.RequireToken("another")
-			refusal := requireRefusal(t, p.try("a"), 401, "unauthorized")
-			assert.Empty(t, refusal.Response().Header.Get("RateLimit-Limit"))
+			resp := requireRefusal(t, p.try("a"), 401, "unauthorized")
+			assert.Empty(t, resp.Header.Get("RateLimit-Limit"))
 		})
 	}
 }
@@ -133,13 +132,14 @@ func TestRateLimit(t *testing.T) {
 					assert.Equal(t, 7199, resp.Meta.Ratelimit.Remaining)
 					requireRefusal(t, p.try("a"), 409, "uniqueness_error")
 				}
-				refusal := requireRefusal(t, p.try("b"), http.StatusTooManyRequests, "rate_limit_exceeded")
+				err = p.try("b")
+				requireRefusal(t, err, 429, "rate_limit_exceeded")
 				time.Sleep(10 * time.Second)
 				if harsh {
-					assert.Contains(t, refusal.Message, sim.Token[:32]+"...")
+					require.ErrorContains(t, err, sim.Token[:32]+"...")
 					assert.Equal(t, 9, p.Remaining(sim.MainBucket))
 				} else {
-					assert.Equal(t, "limit of 3600 requests per hour reached", refusal.Message)
+					require.ErrorContains(t, err, "limit of 3600 requests per hour reached")
 					assert.Equal(t, 10, p.Remaining(sim.MainBucket))
 				}
 			})

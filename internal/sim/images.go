@@ -83,7 +83,8 @@ func (i *image) render() []byte {
 		out.OSFlavor, out.OSVersion = flavor, &version
 	}
 	if i.spec.Deprecated {
-		out.Deprecated = &i.Created
+		out.Deprecated = &i.Created //nolint:staticcheck // The API still sends it.
+		out.Deprecation = &schema.DeprecationInfo{Announced: i.Created, UnavailableAfter: i.Created.AddDate(100, 0, 0)}
 	}
 	i.json = encode(out)
 	return i.json

@@ -29,7 +29,7 @@ var (
 	errNoInterface = &Refusal{Code: "action_failed", Message: "server has no network interface"}
 )
 
-func (s *server) ticks(n time.Duration) time.Duration { return s.fate.BootTime * n / startEnds }
+func (s *server) ticks(n int) time.Duration { return s.fate.BootTime * time.Duration(n) / startEnds }
 
 // launch begins every action of a create.
 func (c *Cloud) launch(s *server, attaches []plannedAttach, start bool) {
@@ -77,18 +77,17 @@ func (c *Cloud) launch(s *server, attaches []plannedAttach, start bool) {
 
 // step ends an action after some ticks as the server's fate has it, or else
 // with failure, and then calls done. Nothing ends behind a create that hangs.
-func (c *Cloud) step(a *action, ticks time.Duration, failure *Refusal, done func(ok bool)) {
+func (c *Cloud) step(a *action, ticks int, failure *Refusal, done func(ok bool)) {
 	s := a.server
 	if s.fate.Hang == a.command || s.fate.Hang == CommandCreate {
 		s.stuck = true
 		return
 	}
-	switch a.command {
-	case s.noStockAt:
-		failure = OutOfStock
-	case s.fate.Fail:
+	if a.command == s.fate.Fail {
 		failure = &Refusal{Code: cmp.Or(s.fate.FailCode, "action_failed"), Message: "Action failed"}
-	default:
+	}
+	if a.command == s.noStockAt {
+		failure = OutOfStock
 	}
 	c.after(s.ticks(ticks), func() {
 		if a.running() {
@@ -99,7 +98,7 @@ func (c *Cloud) step(a *action, ticks time.Duration, failure *Refusal, done func
 	})
 }
 
-func (c *Cloud) attach(s *server, plan plannedAttach, ticks time.Duration) *action {
+func (c *Cloud) attach(s *server, plan plannedAttach, ticks int) *action {
 	a := c.begin(s, CommandAttach)
 	a.network = plan.network.ID
 	if plan.full == nil {
@@ -125,7 +124,7 @@ func (s *server) detach(network int64) {
 	}
 }
 
-func (c *Cloud) start(a *action, ticks time.Duration) {
+func (c *Cloud) start(a *action, ticks int) {
 	s := a.server
 	var failure *Refusal
 	if s.primaryIPs() == 0 && len(s.attachments) == 0 {
@@ -172,7 +171,7 @@ func (c *Cloud) target(req *call) (*server, *Refusal) {
 }
 
 // queued is how many ticks a new action waits for the create.
-func (c *Cloud) queued(s *server) time.Duration {
+func (c *Cloud) queued(s *server) int {
 	if s.status == hcloud.ServerStatusInitializing {
 		return createEnds
 	}
