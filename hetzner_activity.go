@@ -26,8 +26,9 @@ type activity struct {
 	lastCall time.Time
 	// waiting counts the calls that the autoscaler is blocked in, and so silent.
 	waiting int
-	// loop counts the autoscaler's loops.
-	loop int
+	// loop counts the autoscaler's loops, of which the latest began at loopAt.
+	loop   int
+	loopAt time.Time
 
 	listedAt time.Time
 	listErr  error
@@ -66,6 +67,7 @@ func (m *manager) activate(ctx context.Context) error {
 
 func (m *manager) beginActivation() {
 	m.log.Info("The autoscaler is calling; listing servers")
+	m.loseSight(time.Now())
 	m.loaded, m.listAt = make(chan struct{}), time.Time{}
 	ctx, cancel := context.WithCancel(m.ctx)
 	m.spawn(func() { m.keepFresh(ctx) })
@@ -87,6 +89,9 @@ func (m *manager) checkCalled(deactivate context.CancelFunc) {
 	now := time.Now()
 	if m.waiting > 0 {
 		m.lastCall = now
+		if m.watcher == nil && now.Sub(m.loopAt) > blindAfter {
+			m.loseSight(now)
+		}
 	}
 	if now.Sub(m.lastCall) < silence {
 		m.assessAll(now)

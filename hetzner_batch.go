@@ -207,6 +207,9 @@ func (b *batch) stillWanted(s *server, leaving bool) error {
 	if s.stage != requested {
 		return errWithdrawn
 	}
+	if gate, resting := longest(time.Now(), s.group.failedStart); resting && b.refusal == nil {
+		b.refusal = new(gateError(gate))
+	}
 	if b.refusal != nil {
 		return *b.refusal
 	}

@@ -63,6 +63,8 @@ func (m *manager) renewCatalog(ctx context.Context) (time.Duration, error) {
 	for _, c := range checks {
 		plan, resolveErr := m.catalog.Resolve(ctx, cfg, c.spec, c.offering)
 		if err = resolveErr; err != nil {
+			// The retry goes on with the next group, so that this one cannot hold it up.
+			m.locked(func() { c.group.checkAt = time.Now().Add(refusalRest) })
 			break
 		}
 		m.locked(func() { m.noteResolved(c.group, c.hash, plan) })

@@ -66,7 +66,8 @@ func (p *CloudProvider) Refresh(ctx context.Context) error {
 	}
 	defer p.m.lock()()
 	p.m.loop++
-	p.m.assessAll(time.Now())
+	p.m.loopAt = time.Now()
+	p.m.assessAll(p.m.loopAt)
 	return nil
 }
 
@@ -101,8 +102,10 @@ func (p *CloudProvider) NodeGroupForNode(node *corev1.Node) *NodeGroup {
 			p.m.compareLabels(s, node)
 		}
 	}
+	// A node that is sure to go is disowned. Otherwise the autoscaler would count it
+	// in place of a booting server, and lift its taint after a restart.
 	g := p.m.reported[node.Spec.ProviderID]
-	if s := p.m.servers.byInstanceID(node.Spec.ProviderID); g == nil && s != nil {
+	if s := p.m.servers.byInstanceID(node.Spec.ProviderID); g == nil && s != nil && !s.deletion.promised() {
 		g = s.group
 	}
 	if g == nil || p.m.groups[g.id] != g {

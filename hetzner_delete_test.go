@@ -192,3 +192,80 @@ func TestAliasDeletesAnOrderButNotAJoinedServer(t *testing.T) {
 		w.Len(w.cloud.Servers(), 1)
 	}, web)
 }
+
+func TestStuckDeletesLeaveRoomForOtherWork(t *testing.T) {
+	simulate(t, sim.Quirks{Locks: true}, func(w *world) {
+		w.cloud.SetFate(sim.First(40, "web", sim.Fate{Hang: sim.CommandCreate}))
+		w.start()
+		w.NoError(w.increase("web", 40))
+		w.pass(10 * time.Minute)
+		w.cloud.SetRemaining(sim.MainBucket, 100)
+		w.configure(withJobs)
+		w.pass(10 * time.Minute)
+		w.grow("jobs", 1)
+		w.WithinDuration(time.Now(), w.status().ListedAt, 3*time.Minute)
+	}, "0:50:cx23:fsn1:web")
+}
+
+func TestNodeThatIsSureToGoIsDisowned(t *testing.T) {
+	simulate(t, sim.Quirks{}, func(w *world) {
+		w.start()
+		nodes := w.grow("web", 1)
+		w.cloud.Inject(sim.Fault{Route: sim.DeleteServer, Refusal: sim.Locked})
+		w.NoError(w.group("web").DeleteNodes(nodes))
+		w.Nil(w.provider.NodeGroupForNode(nodes[0]))
+	}, web)
+}
+
+func TestErrorHandsBackEveryNodeOfTheCall(t *testing.T) {
+	simulate(t, sim.Quirks{}, func(w *world) {
+		w.start()
+		nodes := w.grow("web", 2)
+		protected, locked := w.cloud.Servers()[0].ID, w.cloud.Servers()[1].ID
+		w.cloud.SetProtected(protected, true)
+		w.cloud.Inject(sim.Fault{Route: sim.DeleteServer, Match: func(r sim.Request) bool { return r.ID == locked }, Refusal: sim.Locked, For: time.Minute})
+		w.Error(w.group("web").DeleteNodes(nodes))
+		w.pass(5*time.Minute, nodes...)
+		w.Empty(w.cloud.Deletions())
+		w.Equal(2, w.group("web").TargetSize())
+	}, web)
+}
+
+func TestRunningServerIsNotDeletedWhileItsNodeCannotBeSeen(t *testing.T) {
+	for name, goBlind := range map[string]func(*world){
+		"the autoscaler is blocked": func(w *world) {
+			w.env["HCLOUD_SCALE_UP_MODE"] = "blocking"
+			w.start()
+			w.Error(w.increase("web", 2))
+		},
+		"another replica leads": func(w *world) {
+			w.start()
+			w.NoError(w.increase("web", 2))
+			time.Sleep(time.Hour)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, sim.Quirks{}, func(w *world) {
+				w.cloud.SetFate(sim.First(2, "", sim.Fate{Extra: "unheard_of", Hang: "unheard_of"}))
+				goBlind(w)
+				w.Empty(w.cloud.Deletions())
+				joined := w.cloud.Servers()[0]
+				w.pass(time.Minute, nodeOf(joined))
+				w.Len(w.cloud.Servers(), 1)
+				w.Equal(joined.ID, w.cloud.Servers()[0].ID)
+			}, web)
+		})
+	}
+}
+
+func TestNewProcessDeletesNothingUnregisteredBeforeALoop(t *testing.T) {
+	simulate(t, sim.Quirks{}, func(w *world) {
+		unregistered := one(fakeNode(providerID(w.addServer(sim.ServerSpec{Labels: inPool("web"), Age: time.Hour}).ID), "unregistered"))
+		w.boot()
+		w.NoError(w.provider.Activate(w.t.Context()))
+		w.ErrorContains(w.group("web").DeleteNodes(unregistered), "next loop")
+		w.pass(time.Second)
+		w.NoError(w.group("web").DeleteNodes(unregistered))
+		w.Empty(w.cloud.Servers())
+	}, web)
+}

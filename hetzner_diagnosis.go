@@ -64,7 +64,7 @@ func (m *manager) likelyCause(s *server) string {
 	case s.status == hcloud.ServerStatusOff && s.stage == settled:
 		cause = "the server is switched off"
 	case s.status != hcloud.ServerStatusRunning:
-		cause = "Hetzner has not started the server yet"
+		cause = "the server has not started yet: Hetzner is slow, or requests are held back for the project's rate limit"
 	case p.faulty != "" && !s.outdated():
 		cause = p.faulty
 	case m.cfg.Network != "" && !s.privateAddress:

@@ -123,8 +123,11 @@ func (m *manager) fail(s *server, cause error) {
 		m.servers.advance(s, settled)
 		return
 	}
+	if _, refused := errors.AsType[hcloud.Error](cause); refused && api.Classify(cause) == api.Rejected {
+		m.catalog.Forget() // The network may have been made anew under another id.
+	}
 	m.closeGate(s, f, now)
-	m.noteFailure(s, f, "Launch failed; deleting the server")
+	m.noteFailure(s, f, "Launch failed")
 	m.metrics.failed(s, outcomeFailed, f.reason)
 	s.failed = true
 	if vanished {

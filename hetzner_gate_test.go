@@ -2,6 +2,7 @@ package hetzner_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -112,8 +113,8 @@ func TestFailedStartsRestLongerUntilOneStarts(t *testing.T) {
 			w.Zero(w.headroom("web"))
 			w.pass(want)
 		}
-		for _, seconds := range []time.Duration{30, 60, 120, 240, 300, 300} {
-			failAndRest(seconds * time.Second)
+		for _, seconds := range []int{30, 60, 120, 240, 300, 300} {
+			failAndRest(time.Duration(seconds) * time.Second)
 		}
 		w.NoError(w.increase("web", 1))
 		failAndRest(30 * time.Second)
@@ -248,4 +249,47 @@ func TestBadTokenIsNeverAnEmptyProject(t *testing.T) {
 			}, twoPools...)
 		})
 	}
+}
+
+func TestRateLimitClosesNoGate(t *testing.T) {
+	simulate(t, sim.Quirks{}, func(w *world) {
+		w.useNetwork(true)
+		w.start()
+		w.NoError(w.increase("web", 2))
+		w.cloud.Inject(sim.Fault{Refusal: &sim.Refusal{Status: http.StatusTooManyRequests, Code: "rate_limit_exceeded"}, For: 12 * time.Minute})
+		w.pass(11 * time.Minute)
+		w.Contains(w.pool("web").Reason, "rate limit")
+		w.pass(3 * time.Minute)
+		w.True(w.cloud.Servers()[1].Healthy())
+		w.Empty(w.logged("Gate closed"))
+	}, web)
+}
+
+func TestBatchStopsBuyingOnceItsServersFail(t *testing.T) {
+	simulate(t, sim.Quirks{}, func(w *world) {
+		w.cloud.SetFate(sim.First(50, "", sim.Fate{Fail: sim.CommandStart}))
+		w.cloud.SetRemaining(sim.MainBucket, 40) // So that the creates go out slowly.
+		w.start()
+		w.NoError(w.increase("web", 50))
+		for len(w.pool("web").Failures) == 0 {
+			w.pass(time.Second)
+		}
+		bought := len(w.cloud.Created())
+		w.pass(10 * time.Minute)
+		w.Less(bought, 40)
+		w.LessOrEqual(len(w.cloud.Created()), bought+1, "one may have been under way")
+	}, "0:50:cx23:fsn1:web")
+}
+
+func TestOnePoolsFailingLookUpKeepsNoOtherShut(t *testing.T) {
+	simulate(t, sim.Quirks{}, func(w *world) {
+		w.configure(baseConfig + "nodeConfigs: {a: {placementGroup: spread}, b: {firewalls: [late]}}")
+		w.cloud.Inject(sim.Fault{Route: sim.ListPlacementGroups, Refusal: sim.ServerError})
+		w.start()
+		w.pass(time.Hour)
+		w.Zero(w.headroom("b"))
+		w.cloud.AddFirewall("late")
+		w.pass(20 * time.Minute)
+		w.Positive(w.headroom("b"))
+	}, twoPools...)
 }

@@ -3,6 +3,8 @@ package hetzner
 import (
 	"time"
 
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/kube"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
 )
@@ -46,10 +48,16 @@ func (p *pool) awaits(matches func(*server) bool) bool {
 	return false
 }
 
-// overdue is never true of an order: one that we hold back is not the pool's fault.
-func (s *server) overdue(now time.Time) bool {
-	return s.stage != requested && now.Sub(s.created) >= s.pool.spec.ReadyTimeout
+// waited is how long the server has had to join. A launch that is slow, or that
+// we hold back, says nothing about the user data and has its own timeout.
+func (s *server) waited(now time.Time) time.Duration {
+	if s.stage == requested || (s.stage == launching && s.status != hcloud.ServerStatusRunning) {
+		return 0
+	}
+	return now.Sub(later(s.created, s.startedAt))
 }
+
+func (s *server) overdue(now time.Time) bool { return s.waited(now) >= s.pool.spec.ReadyTimeout }
 
 func (s *server) onItsWay(now time.Time) bool { return !s.overdue(now) }
 
@@ -138,7 +146,8 @@ func (m *manager) setPhase(p *pool, now time.Time) {
 	} else if now.Sub(p.waitingSince) >= p.spec.ReadyTimeout {
 		phase = status.Unhealthy
 	}
-	if phase == p.phase {
+	unseen := func(s *server) bool { return !m.vetted(s, now) }
+	if phase == p.phase || (phase == status.Unhealthy && p.awaits(unseen)) {
 		return
 	}
 	previous := p.phase

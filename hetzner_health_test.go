@@ -38,9 +38,9 @@ func TestPoolWhoseServersDoNotJoinRestsProbesAndRecovers(t *testing.T) {
 		w.InDelta(1, w.metric("hcloud_autoscaler_gate_closed", "not-joining"), 0)
 
 		w.pass(5 * time.Minute)
-		for _, minutes := range []time.Duration{10, 20, 40, 60, 60} {
+		for _, minutes := range []int{10, 20, 40, 60, 60} {
 			w.deleteUnregistered("web")
-			w.pass(minutes*time.Minute - 5*time.Second)
+			w.pass(time.Duration(minutes)*time.Minute - 5*time.Second)
 			w.Zero(w.headroom("web"))
 			w.pass(10 * time.Second)
 			w.Equal(1, w.headroom("web"))
@@ -223,4 +223,15 @@ func TestAdviceIsGivenOnce(t *testing.T) {
 		w.Len(w.logged("--enforce-node-group-min-size"), 1)
 		w.Contains(strings.Join(w.pool("web").Notes, " "), "2 of its minimum of 3")
 	}, "3:5:cx23:fsn1:web")
+}
+
+func TestWakingStandbyLooksBeforeItBlames(t *testing.T) {
+	simulate(t, sim.Quirks{}, func(w *world) {
+		w.start()
+		w.NoError(w.increase("web", 1))
+		time.Sleep(20 * time.Minute) // Another replica leads, and the node joins.
+		w.pass(time.Minute, nodeOf(w.cloud.Servers()[0]))
+		w.Empty(w.logged("unhealthy"))
+		w.Empty(w.logged("Gate closed"))
+	}, web)
 }

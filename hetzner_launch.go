@@ -3,6 +3,7 @@ package hetzner
 import (
 	"context"
 	"errors"
+	"net"
 	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
@@ -71,6 +72,9 @@ func (m *manager) conclude(s *server, err error) {
 		m.fail(s, err)
 	default:
 		m.servers.advance(s, settled)
+		if s.status != hcloud.ServerStatusRunning && time.Since(s.created) > quickestJoin {
+			s.startedAt = time.Now()
+		}
 		s.status, s.group.startFailures = hcloud.ServerStatusRunning, 0
 		s.privateAddress = s.privateAddress || s.flow != launch.Plain
 		if !s.found {
@@ -96,6 +100,9 @@ func (m *manager) recoverLaunch(s *server, now time.Time) {
 			plan, err := m.catalog.ResolveNetwork(api.WithPriority(ctx, api.Launching), cfg, spec)
 			if err == nil {
 				job.Network, job.Subnet = plan.Network, plan.Subnet
+				if job.Subnet == nil { // Better that Hetzner refuses a missing range than chooses another.
+					_, job.Subnet, _ = net.ParseCIDR(spec.Subnet.String())
+				}
 				break
 			}
 			if err := api.Sleep(ctx, api.Pause(failures)); err != nil {

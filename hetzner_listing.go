@@ -26,6 +26,8 @@ const (
 	// listLag is how long a listing may trail a create or a delete before we ask why.
 	listLag       = 30 * time.Second
 	graveLifetime = time.Hour
+	// maxConfirmed bounds what a listing that is wrongly empty can cost.
+	maxConfirmed = 50
 )
 
 var errListShifted = errors.New("servers came or went between pages")
@@ -54,14 +56,18 @@ func (m *manager) list(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 
-	for _, id := range doubted {
+	m.confirmAll(ctx, doubted)
+	return min(max(time.Duration(pages)*intervalPerPage, minListInterval), maxListInterval), nil
+}
+
+func (m *manager) confirmAll(ctx context.Context, ids []int64) {
+	for _, id := range ids[:min(len(ids), maxConfirmed)] {
 		found, err := m.launcher.Get(ctx, id)
 		if err != nil {
-			break // The next listing raises the same doubt.
+			return // The next listing raises the same doubt.
 		}
 		m.locked(func() { m.confirm(id, found) })
 	}
-	return min(max(time.Duration(pages)*intervalPerPage, minListInterval), maxListInterval), nil
 }
 
 // readPages takes each page in as it comes, so that one at most is in memory.
@@ -183,7 +189,8 @@ func (m *manager) takeIn(found *hcloud.Server) *server {
 		if order := m.servers.named(found.Name); order != nil && order.id == 0 {
 			return nil // Its create is still open, and adopts it.
 		}
-		s = &server{name: found.Name, pool: p, stage: settled, created: found.Created, cohort: found.Created, found: true, foundIn: m.loop, foundAt: time.Now()}
+		s = &server{name: found.Name, pool: p, stage: settled, created: found.Created, cohort: found.Created, found: true}
+		s.blindIn, s.blindUntil = m.loop, time.Now()
 		s.unexamined = launch.Flow(found.Labels[config.LaunchLabel]).Known()
 	}
 	m.servers.update(s, found)

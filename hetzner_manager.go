@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
@@ -35,11 +36,13 @@ type manager struct {
 	launcher *launch.Launcher
 	metrics  *metrics
 	// watcher is nil without access to Kubernetes.
-	watcher     *kube.Watcher
-	record      func(kube.Event) error
-	started     time.Time
-	nudged      chan struct{}
-	deleteSlots chan struct{}
+	watcher *kube.Watcher
+	record  func(kube.Event) error
+	started time.Time
+	nudged  chan struct{}
+	// Retries have slots of their own, so that stuck ones cannot delay a first attempt.
+	deleteSlots, retrySlots chan struct{}
+	deletions               atomic.Int64
 
 	mu        sync.Mutex
 	cfg       *config.Config
@@ -74,6 +77,7 @@ func newManager(cfg *ClusterConfig, opts Options) (*manager, error) {
 		started:     time.Now(),
 		nudged:      make(chan struct{}, 1),
 		deleteSlots: make(chan struct{}, parallelDeletes),
+		retrySlots:  make(chan struct{}, parallelDeletes),
 		byPool:      map[string]*pool{},
 		servers:     newServersCache(),
 		reported:    map[string]*NodeGroup{},
@@ -90,15 +94,16 @@ func newManager(cfg *ClusterConfig, opts Options) (*manager, error) {
 		m.watcher = kube.NewWatcher(opts.CoreV1, m.nodeChanged)
 		m.record = func(e kube.Event) error { return kube.Record(m.ctx, opts.CoreV1, namespace, e) }
 	}
-	if opts.Registerer != nil {
+	m.ctx, m.cancel = context.WithCancel(klog.NewContext(context.Background(), m.log))
+	m.configure(cfg.loaded)
+	if opts.Registerer != nil { // Only now, since a scrape may follow at once.
 		if err := opts.Registerer.Register(m.metrics); err != nil {
+			m.cancel()
 			return nil, fmt.Errorf("register metrics: %w", err)
 		}
 	}
 
 	defer m.lock()()
-	m.ctx, m.cancel = context.WithCancel(klog.NewContext(context.Background(), m.log))
-	m.configure(cfg.loaded)
 	m.spawn(func() { m.launcher.Run(m.ctx) })
 	if files := cfg.loaded.Files; len(files) > 0 {
 		m.spawn(func() { m.watchFiles(cfg.source, files) })

@@ -128,9 +128,9 @@ func (g *NodeGroup) IncreaseSize(ctx context.Context, delta int) error {
 	return nil
 }
 
-// DeleteNodes deletes the nodes' servers, and answers within three seconds. A
-// server that the error names stays and is never retried. Every other one has
-// left the target, and is retried until it is gone.
+// DeleteNodes deletes the nodes' servers, and answers within three seconds.
+// After nil they have left the target, and are retried until they are gone.
+// After an error, those that are not gone yet stay and are never retried.
 func (g *NodeGroup) DeleteNodes(nodes []*corev1.Node) error { return g.m.deleteNodes(g, nodes) }
 
 // DecreaseTargetSize cancels up to -delta orders that have not been sent. It

@@ -59,6 +59,10 @@ type nodeState struct {
 	nodeSeenAt               time.Time
 	nodeSeenIn               int
 
+	// Until this loop and time, the server could have had a Node without our knowing.
+	blindIn    int
+	blindUntil time.Time
+
 	// excused marks a server that is never to rest its pool; struck one that has.
 	excused, struck  bool
 	labelsCompared   bool
@@ -106,7 +110,7 @@ func (m *manager) noteNode(s *server, name, providerID string) {
 // nodeChanged hears from the watch.
 func (m *manager) nodeChanged(node kube.Node) {
 	defer m.lock()()
-	if s := m.sight(node.Name, node.ProviderID); s != nil && node.BeenReady && !s.arrived {
+	if s := m.sight(node.Name, node.ProviderID); s != nil && node.Ready && !s.arrived {
 		m.arrive(s, time.Now())
 	}
 }
@@ -135,8 +139,10 @@ func (m *manager) isReady(s *server, now time.Time) bool {
 		return true
 	}
 	if node, exists := m.watcher.Get(s.nodeName); exists {
-		s.unready = !node.BeenReady
-		return node.BeenReady
+		// A lapse is only a guess, and yields to having seen the Node unready from the start.
+		ready := node.Ready || (node.Lapsed && !s.unready)
+		s.unready = !ready
+		return ready
 	}
 	return !s.unready && now.Sub(s.joinedAt) >= watchGrace
 }
@@ -144,11 +150,18 @@ func (m *manager) isReady(s *server, now time.Time) bool {
 // mayBeReady is true of a joined server on which the watch has no word yet.
 func (s *server) mayBeReady() bool { return s.joined && !s.unready }
 
-// vetted reports whether the lack of a Node means anything yet. For a server
-// from a listing that takes one whole loop of the autoscaler, and some time in
-// case that loop was cut short.
+// loseSight notes that the autoscaler has not been showing us its Nodes.
+func (m *manager) loseSight(now time.Time) {
+	for _, s := range m.servers.byID {
+		s.blindIn, s.blindUntil = m.loop, now
+	}
+}
+
+// vetted reports whether the lack of a Node means anything yet. After a blind
+// spell that takes one whole loop of the autoscaler, and some time in case that
+// loop was cut short.
 func (m *manager) vetted(s *server, now time.Time) bool {
-	return !s.found || (m.loop >= s.foundIn+2 && now.Sub(s.foundAt) >= vettingTime)
+	return s.blindUntil.IsZero() || (m.loop >= s.blindIn+2 && now.Sub(s.blindUntil) >= vettingTime)
 }
 
 func (s *server) namesakeProblem() string {

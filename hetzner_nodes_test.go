@@ -1,7 +1,6 @@
 package hetzner_test
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"io"
@@ -50,16 +49,16 @@ func (w *world) connectKubernetes() *apiServer {
 }
 
 func (s *apiServer) RoundTrip(r *http.Request) (*http.Response, error) {
-	reply := func(code int, body io.Reader) (*http.Response, error) {
+	reply := func(code int, body io.Reader) *http.Response {
 		closer, ok := body.(io.ReadCloser)
 		if !ok {
 			closer = io.NopCloser(body)
 		}
-		return &http.Response{StatusCode: code, Header: http.Header{"Content-Type": {"application/json"}}, Body: closer, Request: r}, nil
+		return &http.Response{StatusCode: code, Header: http.Header{"Content-Type": {"application/json"}}, Body: closer, Request: r}
 	}
 	switch {
 	case s.forbidden, r.URL.Query().Has("sendInitialEvents"):
-		return reply(http.StatusForbidden, strings.NewReader(`{"kind":"Status","apiVersion":"v1","status":"Failure","code":403}`))
+		return reply(http.StatusForbidden, strings.NewReader(`{"kind":"Status","apiVersion":"v1","status":"Failure","code":403}`)), nil
 	case r.Method == http.MethodPost:
 		var event corev1.Event
 		if err := json.NewDecoder(r.Body).Decode(&event); err != nil {
@@ -68,13 +67,13 @@ func (s *apiServer) RoundTrip(r *http.Request) (*http.Response, error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.events = append(s.events, event)
-		return reply(http.StatusCreated, strings.NewReader(`{"kind":"Event","apiVersion":"v1"}`))
+		return reply(http.StatusCreated, strings.NewReader(`{"kind":"Event","apiVersion":"v1"}`)), nil
 	case r.URL.Query().Has("watch"):
 		body, stream := io.Pipe()
 		go s.stream(r.Context(), stream)
-		return reply(http.StatusOK, body)
+		return reply(http.StatusOK, body), nil
 	}
-	return reply(http.StatusOK, bytes.NewReader([]byte(`{"kind":"NodeList","apiVersion":"v1","metadata":{"resourceVersion":"1"}}`)))
+	return reply(http.StatusOK, strings.NewReader(`{"kind":"NodeList","apiVersion":"v1","metadata":{"resourceVersion":"1"}}`)), nil
 }
 
 func (s *apiServer) stream(ctx context.Context, to *io.PipeWriter) {
@@ -93,7 +92,7 @@ func (s *apiServer) put(w *world, node *corev1.Node, ready corev1.ConditionStatu
 	s.version++
 	node = node.DeepCopy()
 	node.TypeMeta, node.ResourceVersion = metav1.TypeMeta{Kind: "Node", APIVersion: "v1"}, strconv.Itoa(1+s.version)
-	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready}}
+	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready, LastTransitionTime: metav1.Now()}}
 	change, err := json.Marshal(struct {
 		Type   string       `json:"type"`
 		Object *corev1.Node `json:"object"`
@@ -115,8 +114,11 @@ func TestNodeThatNeverTurnsReadyMakesItsPoolUnhealthy(t *testing.T) {
 		w.start()
 		w.NoError(w.increase("web", 1))
 		node := nodeOf(w.cloud.Servers()[0])
+		node.CreationTimestamp = metav1.Now()
 		kube.put(w, node, corev1.ConditionFalse)
-		w.pass(11*time.Minute, node)
+		w.pass(10*time.Minute, node)
+		kube.put(w, node, corev1.ConditionUnknown)
+		w.pass(time.Minute, node)
 		w.Contains(w.pool("web").Reason, "never been Ready")
 		w.Zero(w.headroom("web"))
 		w.Empty(w.cloud.Deletions())

@@ -26,7 +26,7 @@ func digestOf(paths []string) digest {
 	for _, path := range paths {
 		if file, err := os.Open(path); err == nil {
 			_, _ = io.Copy(hash, io.LimitReader(file, maxDigested)) // The loader reports what is wrong.
-			file.Close()
+			_ = file.Close()
 		}
 		hash.Write([]byte{0})
 	}

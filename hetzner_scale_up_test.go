@@ -334,3 +334,43 @@ func TestDecreaseCancelsOnlyWhatWasNotSent(t *testing.T) {
 		w.Len(w.cloud.Servers(), 1)
 	}, web)
 }
+
+func TestRemadeNetworkCostsTheSubnetFlowOneBatch(t *testing.T) {
+	simulate(t, sim.Quirks{}, func(w *world) {
+		old := w.useNetwork(true)
+		w.start()
+		w.cloud.RemoveResource(old)
+		remade := w.useNetwork(true)
+		w.NoError(w.increase("web", 1))
+		w.pass(time.Minute)
+		w.grow("web", 1)
+		w.Equal(remade, w.cloud.Servers()[0].Networks[0].Network)
+	}, web)
+}
+
+func TestTimeLostToABadTokenDoesNotCountAgainstALaunch(t *testing.T) {
+	simulate(t, sim.Quirks{}, func(w *world) {
+		w.useNetwork(true)
+		w.cloud.SetFate(sim.First(1, "", sim.Fate{BootTime: 3 * time.Minute}))
+		w.start()
+		w.NoError(w.increase("web", 1))
+		w.cloud.SetReadOnly(true)
+		w.pass(20 * time.Minute)
+		w.cloud.SetReadOnly(false)
+		w.pass(4 * time.Minute)
+		w.True(w.cloud.Created()[0].Healthy())
+		w.Empty(w.cloud.Deletions())
+	}, web)
+}
+
+func TestStepThatIsNeverAcceptedTimesOut(t *testing.T) {
+	simulate(t, sim.Quirks{}, func(w *world) {
+		w.useNetwork(true)
+		w.cloud.Inject(sim.Fault{Route: sim.PowerOn, Refusal: sim.Locked})
+		w.start()
+		w.NoError(w.increase("web", 1))
+		w.pass(6 * time.Minute)
+		w.Empty(w.cloud.Servers())
+		w.Contains(w.failedInstances("web")[0].Error.Message, "power on")
+	}, web)
+}

@@ -55,10 +55,10 @@ type server struct {
 
 	// cohort is when it was asked for, which the servers of a batch share.
 	cohort time.Time
-	// found marks a server that we learnt of from a listing, in loop foundIn.
-	found   bool
-	foundIn int
-	foundAt time.Time
+	// found marks a server that we learnt of from a listing.
+	found bool
+	// startedAt is set if its launch was so slow that the wait for its Node counts from there.
+	startedAt time.Time
 	// unexamined marks a found server whose launch may need resuming or cleaning up.
 	unexamined bool
 

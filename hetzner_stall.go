@@ -51,7 +51,7 @@ func (m *manager) strike(s *server, now time.Time) {
 // pool that was resting. The autoscaler shows its Nodes before it scales up.
 func (m *manager) strikeUnvetted(p *pool, now time.Time) {
 	for s := range p.awaited {
-		if s.found && s.current() && m.loop > s.foundIn && !s.mayBeReady() && s.overdue(now) {
+		if s.current() && m.loop > s.blindIn && !s.mayBeReady() && s.overdue(now) {
 			m.strike(s, now)
 		}
 	}
@@ -65,7 +65,7 @@ func (st *stall) restFrom(now time.Time) {
 // never came: its pods waited on it until then, and need time to go elsewhere.
 // The autoscaler's patience may be shorter than ours, so this strikes too.
 func (m *manager) gaveUpOn(s *server, now time.Time) {
-	if s.arrived || s.mayBeReady() || (now.Sub(s.created) < quickestJoin && !s.struck) {
+	if s.arrived || s.mayBeReady() || (!s.struck && s.waited(now) < quickestJoin) {
 		return
 	}
 	if m.strike(s, now); s.struck && !s.excused && s.pool.stall.strikes > 0 {

@@ -38,7 +38,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		if err != nil || resp.StatusCode != http.StatusTooManyRequests {
 			return resp, err
 		}
-		resp.Body.Close()
+		_ = resp.Body.Close()
 	}
 }
 
@@ -69,7 +69,7 @@ func (t *transport) attempt(req *http.Request) (resp *http.Response, err error) 
 	}
 	// Read here, so that the deadline covers a reply that stalls halfway.
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxReply))
-	resp.Body.Close()
+	_ = resp.Body.Close()
 	if err != nil {
 		return nil, err
 	}

@@ -15,8 +15,9 @@ import (
 // Node is the little that we need of a Node.
 type Node struct {
 	Name, ProviderID string
-	// BeenReady is true if the Node is Ready or, as far as can be told, once was.
-	BeenReady bool
+	Ready            bool
+	// Lapsed marks a Node that is not Ready but, as far as can be told, once was.
+	Lapsed bool
 }
 
 // Watcher follows the cluster's Nodes.
@@ -72,20 +73,22 @@ func shrink(obj any) (any, error) {
 	}
 	return &slimNode{
 		ObjectMeta: metav1.ObjectMeta{Name: node.Name, ResourceVersion: node.ResourceVersion},
-		node:       Node{Name: node.Name, ProviderID: node.Spec.ProviderID, BeenReady: beenReady(node)},
+		node:       summarize(node),
 	}, nil
 }
 
 // settling is how long after its creation a Node's first Ready condition may be dated.
 const settling = 5 * time.Minute
 
-// beenReady takes a late change of the condition for a loss of readiness, so
+// summarize takes a late change of the condition for a loss of readiness, so
 // that a restart does not mistake a sick old Node for one that never came up.
-func beenReady(node *corev1.Node) bool {
+func summarize(node *corev1.Node) Node {
+	summary := Node{Name: node.Name, ProviderID: node.Spec.ProviderID}
 	for _, c := range node.Status.Conditions {
 		if c.Type == corev1.NodeReady {
-			return c.Status == corev1.ConditionTrue || c.LastTransitionTime.Sub(node.CreationTimestamp.Time) > settling
+			summary.Ready = c.Status == corev1.ConditionTrue
+			summary.Lapsed = !summary.Ready && c.LastTransitionTime.Sub(node.CreationTimestamp.Time) > settling
 		}
 	}
-	return false
+	return summary
 }

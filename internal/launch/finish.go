@@ -71,7 +71,7 @@ type run struct {
 	accepted time.Time // when the latest step was accepted
 	deadline time.Time
 	retries  int
-	retried  time.Duration // time lost to steps that Hetzner did not accept
+	retried  time.Duration // time for which Hetzner has failed to accept the next step
 	// blind counts the rounds that left an action out; at patience we look elsewhere.
 	blind, patience int
 }
@@ -112,8 +112,7 @@ func (r *run) verified() bool {
 
 // spent is the time that Hetzner took over the finished steps. The time between
 // steps is ours, and counting it would delete a launch that we held back.
-func (r *run) spent() time.Duration {
-	spent := r.retried
+func (r *run) spent() (spent time.Duration) {
 	for _, a := range r.actions {
 		if r.Flow == Subnet && !unfinished(a) && (a.Command == createCommand || a.Command == attachCommand) {
 			spent += max(0, a.Finished.Sub(a.Started))
@@ -123,7 +122,7 @@ func (r *run) spent() time.Duration {
 }
 
 func (r *run) stepAccepted() {
-	r.accepted = time.Now()
+	r.accepted, r.retried = time.Now(), 0
 	r.deadline = r.accepted.Add(r.Timeout - r.spent())
 }
 

@@ -112,9 +112,12 @@ func (p *poller) due() (due []*query) {
 func (p *poller) round(ctx context.Context, queries []*query) {
 	// An action that was asked for and left out maps to nil.
 	read := map[int64]*hcloud.Action{}
-	failed := p.fetch(ctx, queries, read) != nil || p.fetch(ctx, queries, read) != nil
+	err := p.fetch(ctx, queries, read)
+	if err == nil {
+		err = p.fetch(ctx, queries, read)
+	}
 	for _, q := range queries {
-		a := answer{failed: failed}
+		a := answer{failed: err != nil}
 		for _, action := range q.actions {
 			if fresh, asked := read[action.ID]; fresh != nil {
 				a.actions = append(a.actions, fresh)

@@ -49,7 +49,10 @@ func (r *run) step(ctx context.Context) error {
 	if err := r.inspect(ctx); err != nil {
 		return err
 	}
-	if r.retried += pause; len(r.actions) > known || r.poweredOn() {
+	if reaction != api.BadToken { // Neither is a fault of the token.
+		r.retried += pause
+	}
+	if len(r.actions) > known || r.poweredOn() {
 		r.stepAccepted()
 	} else if r.retried > r.Timeout {
 		return fmt.Errorf("%w: %s: %w", ErrTimeout, what, err)
