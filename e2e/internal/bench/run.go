@@ -10,12 +10,17 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/cluster"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
 )
+
+// stagger gives a new cluster the CPU while its autoscaler starts and its pods
+// arrive. On a busy machine a scan would see only some of them.
+const stagger = 5 * time.Second
 
 // Contender is one column of the table.
 type Contender struct {
@@ -34,7 +39,7 @@ type Benchmark struct {
 	// Progress gets a line for each cell when it is ready.
 	Progress io.Writer
 
-	// starting lets control planes start one by one: it is all the CPU that most scenarios need.
+	// starting lets clusters start one by one.
 	starting sync.Mutex
 }
 
@@ -101,7 +106,7 @@ func (b *Benchmark) measure(ctx context.Context, s Scenario, contender Contender
 	s.cluster.RateLimit = sim.OneBucket
 	b.starting.Lock()
 	c, err := cluster.Start(ctx, dir, s.cluster)
-	b.starting.Unlock()
+	time.AfterFunc(stagger, b.starting.Unlock)
 	if err != nil {
 		return "", err
 	}

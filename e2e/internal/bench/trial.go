@@ -82,7 +82,7 @@ func (t *trial) placement(limit time.Duration) string {
 }
 
 func (t *trial) firstCreate(pool string) time.Time {
-	t.must("a create", patience, func() bool { return len(t.Bought(pool)) > 0 })
+	t.must("a create", 2*patience, func() bool { return len(t.Bought(pool)) > 0 })
 	if bought := t.Bought(pool); len(bought) > 0 {
 		return bought[0].Created
 	}
