@@ -207,8 +207,8 @@ func (b *batch) stillWanted(s *server, leaving bool) error {
 	if s.stage != requested {
 		return errWithdrawn
 	}
-	if gate, resting := longest(time.Now(), s.group.failedStart); resting && b.refusal == nil {
-		b.refusal = new(gateError(gate))
+	if g := s.group; !s.sent && g.lastFailedAt.After(s.cohort) {
+		return gateError(closed(g.failedStart.reason, g.failedStart.message))
 	}
 	if b.refusal != nil {
 		return *b.refusal

@@ -276,7 +276,7 @@ func TestBatchStopsBuyingOnceItsServersFail(t *testing.T) {
 		}
 		bought := len(w.cloud.Created())
 		w.pass(10 * time.Minute)
-		w.Less(bought, 40)
+		w.Less(bought, 15, "polls do not wait behind the creates")
 		w.LessOrEqual(len(w.cloud.Created()), bought+1, "one may have been under way")
 	}, "0:50:cx23:fsn1:web")
 }

@@ -62,6 +62,9 @@ func (b *budget) take(ctx context.Context, c class) (permit, error) {
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if c == actions && b.buckets[actions].limit == 0 {
+		w.priority = Deleting // Its reply may show that polls need not queue behind creates.
+	}
 	charged := b.charged(c)
 	queue, bucket := &b.queues[charged], &b.buckets[charged]
 	at := len(*queue)
