@@ -33,7 +33,7 @@ func main() {
 	flag.StringVar(&o.grpc, "grpc", os.Getenv("E2E_AUTOSCALER"), "stock cluster-autoscaler `binary`, to run against this repository's provider over gRPC")
 	flag.StringVar(&o.intree, "intree", os.Getenv("E2E_AUTOSCALER_INTREE"), "cluster-autoscaler `binary` with intree/ linked in")
 	flag.StringVar(&o.run, "run", "", "run only the scenarios whose name matches this `regexp`")
-	flag.IntVar(&o.parallel, "parallel", 4, "clusters at once; each needs about 600 MB of memory")
+	flag.IntVar(&o.parallel, "parallel", 4, "clusters at once")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		flag.Usage()
