@@ -59,10 +59,11 @@ provider:
       memory: 128Mi
 
 autoscaler:
-  # The stock image. Its minor version should be that of your cluster.
+  # The stock image.
   image:
     repository: registry.k8s.io/autoscaling/cluster-autoscaler
-    tag: v1.36.1
+    # Empty means the release of your cluster's minor version; see docs/install.md.
+    tag: ""
     pullPolicy: IfNotPresent
   # Flags for cluster-autoscaler, such as --expander=price. They come last, so
   # they override the chart's own.

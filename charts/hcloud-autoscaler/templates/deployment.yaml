@@ -98,7 +98,7 @@ spec:
               readOnly: true
       containers:
         - name: cluster-autoscaler
-          image: {{ include "hcloud-autoscaler.image" .Values.autoscaler.image }}
+          image: {{ include "hcloud-autoscaler.image" (dict "repository" .Values.autoscaler.image.repository "tag" (include "hcloud-autoscaler.autoscalerTag" .)) }}
           imagePullPolicy: {{ .Values.autoscaler.image.pullPolicy }}
           command:
             - ./cluster-autoscaler
@@ -108,7 +108,10 @@ spec:
             - --namespace={{ .Release.Namespace }}
             - --leader-elect=true
             - --enforce-node-group-min-size=true
+            {{- /* An unknown flag is fatal, and this one came with 1.32. */}}
+            {{- if ge (include "hcloud-autoscaler.autoscalerMinor" . | int) 32 }}
             - --force-delete-unregistered-nodes=true
+            {{- end }}
             {{- with include "hcloud-autoscaler.blockingMinutes" . }}
             # The liveness probe must outlast a blocking scale-up.
             - --max-inactivity={{ add . 10 }}m
