@@ -19,7 +19,7 @@ func settings(file clusterfile.File, name string) clusterfile.Pool {
 	return clusterfile.Overlay(clusterfile.Pool{ImagesForArch: file.ImagesForArch, Node: file.Node}, deref(file.Defaults), file.NodeConfigs[name])
 }
 
-// assemble converts a pool's settings, which it also returns, without judging them.
+// assemble converts a pool's settings, which it also returns, and reports nothing.
 func (l *loader) assemble(file clusterfile.File, shape poolShape) (Pool, clusterfile.Pool) {
 	entry := settings(file, shape.name)
 	options := entry.AutoscalingOptions
@@ -29,7 +29,7 @@ func (l *loader) assemble(file clusterfile.File, shape poolShape) (Pool, cluster
 		MaxSize:        shape.maxSize,
 		Offerings:      offerings(shape.offering, entry.Fallbacks),
 		UserData:       Secret(entry.CloudInit),
-		Labels:         entry.Labels,
+		Labels:         maps.Clone(entry.Labels),
 		ServerLabels:   maps.Clone(entry.ServerLabels),
 		Images:         map[Arch]string{AMD64: entry.ImagesForArch.AMD64, ARM64: entry.ImagesForArch.ARM64},
 		PlacementGroup: entry.PlacementGroup,
@@ -46,8 +46,11 @@ func (l *loader) assemble(file clusterfile.File, shape poolShape) (Pool, cluster
 	}
 	delete(pool.ServerLabels, PoolLabel)
 	maps.DeleteFunc(pool.Images, func(_ Arch, image string) bool { return image == "" })
+	// The scheduler has no use for a label that no pod can select, or a taint
+	// with no known effect. They may be stray user data, so they go no further.
+	maps.DeleteFunc(pool.Labels, func(key, value string) bool { return !isLabelKey(key) || !isLabelValue(value) })
 	for _, taint := range entry.Taints {
-		if taint != (clusterfile.Taint{}) {
+		if slices.Contains(clusterfile.Effects(), string(taint.Effect)) {
 			pool.Taints = append(pool.Taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)})
 		}
 	}

@@ -26,22 +26,38 @@ func checkNodeMetadata(report reporter, path string, entry clusterfile.Pool) {
 		if taint == (clusterfile.Taint{}) {
 			continue
 		}
-		at, effect := clusterfile.Index(path+".taints", i), string(taint.Effect)
+		at := clusterfile.Index(path+".taints", i)
 		checkPair(report, TaintInvalid, at, taint.Key, taint.Value)
-		if effects := clusterfile.Effects(); !slices.Contains(effects, effect) {
-			report.warnf(TaintInvalid, "%s: found the effect %s, want one of %s%s", at, spelling.Quote(effect), strings.Join(effects, ", "), spelling.Hint(effect, effects))
-		}
+		checkEffect(report, at, string(taint.Effect))
 	}
 }
 
+// checkEffect quotes only a near miss: in a stray line, a password may follow the colon.
+func checkEffect(report reporter, path, effect string) {
+	effects := clusterfile.Effects()
+	if slices.Contains(effects, effect) {
+		return
+	}
+	found, hint := "no known effect", spelling.Hint(effect, effects)
+	if hint != "" {
+		found = "the effect " + spelling.Quote(effect)
+	}
+	report.warnf(TaintInvalid, "%s: found %s, want one of %s%s", path, found, strings.Join(effects, ", "), hint)
+}
+
+// checkPair never quotes the value, since a stray "token: …" reads as a label.
 func checkPair(report reporter, code Code, path, key, value string) {
-	if len(validation.IsQualifiedName(key)) > 0 {
+	if !isLabelKey(key) {
 		report.warnf(code, "%s: no node can have the key %s; want %s", path, spelling.Quote(key), labelKeyRule)
 	}
-	if len(validation.IsValidLabelValue(value)) > 0 {
-		report.warnf(code, "%s: no node can have the value %s; want %s", path, spelling.Quote(value), labelValueRule)
+	if !isLabelValue(value) {
+		report.warnf(code, "%s: no node can have this value; want %s", path, labelValueRule)
 	}
 }
+
+func isLabelKey(key string) bool { return len(validation.IsQualifiedName(key)) == 0 }
+
+func isLabelValue(value string) bool { return len(validation.IsValidLabelValue(value)) == 0 }
 
 // checkServerLabels goes by the SDK's rules, which are wider than Kubernetes'.
 func checkServerLabels(report reporter, labels map[string]string, pathOf func(key string) string) {
@@ -60,7 +76,7 @@ func checkServerLabels(report reporter, labels map[string]string, pathOf func(ke
 		case !accepted(key, ""):
 			report.errorf(LabelInvalid, "%s: Hetzner refuses the key %s; want %s", pathOf(key), spelling.Quote(key), labelKeyRule)
 		case !accepted(key, value):
-			report.errorf(LabelInvalid, "%s: Hetzner refuses the value %s; want %s", pathOf(key), spelling.Quote(value), labelValueRule)
+			report.errorf(LabelInvalid, "%s: Hetzner refuses this value; want %s", pathOf(key), labelValueRule)
 		case strings.HasPrefix(key, "hetzner.cloud/"):
 			report.warnf(LabelInvalid, "%s: Hetzner reserves the prefix hetzner.cloud/ and may refuse it", pathOf(key))
 		}

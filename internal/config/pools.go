@@ -63,7 +63,7 @@ func (l *loader) addEntry(source poolSource, name string, orphans []string) {
 	case len(missing) == 0:
 		l.addPool(source, shape)
 	case meantAsPool:
-		l.about(name).errorf(ConfigInvalid, "%s lacks %s, which a pool without --nodes needs", path, strings.Join(missing, ", "))
+		l.aboutEntry(name).errorf(ConfigInvalid, "%s lacks %s, which a pool without --nodes needs", path, strings.Join(missing, ", "))
 		l.addPool(source, shape)
 	default:
 		l.about("").warnf(PoolConfigUnused, "%s is not used: no --nodes value has that name, and it lacks %s to be a pool by itself%s",
@@ -72,8 +72,11 @@ func (l *loader) addEntry(source poolSource, name string, orphans []string) {
 	}
 }
 
+// aboutEntry hides a name that is a stray line of user data. No pool that is listed has one.
+func (l *loader) aboutEntry(name string) reporter { return l.about(clusterfile.Join("", name)) }
+
 func (l *loader) addPool(source poolSource, shape poolShape) {
-	report, path := l.about(shape.name), clusterfile.Join("nodeConfigs", shape.name)
+	report, path := l.aboutEntry(shape.name), clusterfile.Join("nodeConfigs", shape.name)
 	listed := checkName(report, shape)
 	report.problems(source.problems[shape.name], Error)
 	if shape.minSize > shape.maxSize {

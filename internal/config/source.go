@@ -74,7 +74,7 @@ func (l *loader) parseConfig(from string, data []byte) (poolSource, bool) {
 	// Pools built on a half-read file would only draw follow-on errors.
 	if slices.ContainsFunc(problems.Shared, func(p clusterfile.Problem) bool { return p.Kind == clusterfile.BadValue }) {
 		for _, name := range sortedKeys(problems.ByEntry) {
-			l.about(name).problems(problems.ByEntry[name], Error)
+			l.aboutEntry(name).problems(problems.ByEntry[name], Error)
 		}
 		return poolSource{}, false
 	}

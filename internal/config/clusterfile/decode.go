@@ -127,6 +127,10 @@ func (d *decoder) decodeMap(value document.Value, target reflect.Value, path str
 	}
 }
 
+// shownKeys have values that go into logs and metrics as they are. YAML folds
+// a line of user data that is indented too far into the value above it.
+var shownKeys = []string{"serverType", "location"}
+
 func (d *decoder) decodeStruct(value document.Value, target reflect.Value, path string) {
 	keys := Keys(target.Type())
 	seen := map[string]bool{}
@@ -136,6 +140,10 @@ func (d *decoder) decodeStruct(value document.Value, target reflect.Value, path 
 		case i >= 0:
 			at := Join(path, keys[i].Name)
 			d.noteRepeat(seen, keys[i].Name, at)
+			if slices.Contains(shownKeys, keys[i].Name) && !spelling.NameLike(member.Value.Text) {
+				d.report(BadValue, at, "found %s, want one name", spelling.Quote(member.Value.Text))
+				continue
+			}
 			d.decode(member.Value, target.FieldByIndex(keys[i].index), at)
 		case !freeKey.MatchString(member.Key):
 			d.report(UnknownKey, Join(path, member.Key), "unknown key, ignored%s", unknownKeyHint(member.Key, target.Type()))

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/spelling"
 )
 
 // Key is one key of an object of the config.
@@ -28,16 +30,13 @@ func Keys(t reflect.Type) []Key {
 // FreeKeyPattern matches the keys that are left to editors and YAML anchors.
 const FreeKeyPattern = `^(\$schema$|[xX]-)`
 
-var (
-	freeKey  = regexp.MustCompile(FreeKeyPattern)
-	nameLike = regexp.MustCompile(`^[^=:\n]*$`)
-)
+var freeKey = regexp.MustCompile(FreeKeyPattern)
 
 // Join adds a key to a path. A key that looks like a stray line of user data
 // is not shown.
 func Join(path, key string) string {
 	const longestLabelKey = 253 + 1 + 63
-	if len(key) > longestLabelKey || !nameLike.MatchString(key) {
+	if len(key) > longestLabelKey || !spelling.NameLike(key) {
 		key = "(a key of " + strconv.Itoa(len(key)) + " bytes)"
 	} else if quoted := strconv.Quote(key); key == "" || quoted[1:len(quoted)-1] != key {
 		key = quoted

@@ -4,7 +4,6 @@ package spelling
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"regexp"
 	"strconv"
@@ -81,16 +80,4 @@ func Timeout(text string) (time.Duration, error) {
 		err = errors.New("a duration above zero")
 	}
 	return d, err
-}
-
-// longestQuote is one short of an API token.
-const longestQuote = 63
-
-// Quote quotes a value for a message. Of a long one or one with several lines,
-// which may be a token or user data in the wrong place, it gives only the size.
-func Quote(text string) string {
-	if len(text) > longestQuote || strings.Contains(strings.TrimSpace(text), "\n") {
-		return fmt.Sprintf("a text of %d bytes", len(text))
-	}
-	return strconv.Quote(text)
 }

@@ -1,6 +1,8 @@
 package spelling
 
 import (
+	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -62,7 +64,16 @@ func TestNearest(t *testing.T) {
 }
 
 func TestQuoteHidesWhatCouldBeASecret(t *testing.T) {
-	assert.Equal(t, `"a\tb"`, Quote("a\tb"))
-	assert.Equal(t, "a text of 64 bytes", Quote(strings.Repeat("t", 64)))
-	assert.Equal(t, "a text of 3 bytes", Quote("a\nb"))
+	for _, text := range []string{
+		"", "NoSchedul", "4O", "-1", "1,5h", "5:00", "600 MB", "5 months", "10.0.0.0/33", "cost centre", "a\tb", " web\r\n",
+		"“cx23”", "cx23\u200b", "${MAX_SIZE}", "<name>", "scaleDownUtilizationThreshold", "1234567890123456789",
+	} {
+		assert.Equal(t, strconv.Quote(text), Quote(text))
+	}
+	for _, text := range []string{
+		strings.Repeat("t", 64), "a\nb", "TOKEN=abc", "export TOKEN", "join abc123", "echo my secret", "curl example.com|sh",
+		"K10abc::server:xyz", "token: abc", "abcdef.0123456789abcdef", "c2VjcmV0IHRva2VuIGhlcmU", "hunter2!", "/opt/join",
+	} {
+		assert.Equal(t, fmt.Sprintf("a text of %d bytes", len(text)), Quote(text))
+	}
 }
