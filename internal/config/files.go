@@ -26,7 +26,7 @@ func (l *loader) readToken() {
 		}
 	}
 	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		report.errorf(ConfigInvalid, "%s holds spaces, several lines or characters outside ASCII; want the token alone", from)
+		report.errorf(ConfigInvalid, "%s holds spaces, several lines or characters outside ASCII, or is UTF-16 without a byte order mark; want the token alone", from)
 		return
 	}
 	l.cfg.Token = Secret(token)

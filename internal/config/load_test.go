@@ -152,6 +152,7 @@ func TestErrorsThatConcernEveryPool(t *testing.T) {
 		"whole reserve":   {plain, vars{"HCLOUD_REQUEST_RESERVE": "100"}, nil, ConfigInvalid, "below 100"},
 		"reserve share":   {plain, vars{"HCLOUD_REQUEST_RESERVE": "0.2"}, nil, ConfigInvalid, "not a fraction"},
 		"empty token":     {plain, vars{EnvTokenFile: writeFile(t, "\n")}, nil, ConfigInvalid, "is empty"},
+		"unmarked UTF-16": {plain, vars{EnvTokenFile: writeFile(t, "a\x00b\x00")}, nil, ConfigInvalid, "byte order mark"},
 		"two-line token":  {plain, vars{EnvToken: "a\nb"}, nil, ConfigInvalid, "token alone"},
 		"only a bad flag": {plain, nil, []string{"0:x:cx23:fsn1:web"}, NodesInvalid, `maximum "x"`},
 	} {

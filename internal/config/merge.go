@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/clusterfile"
 )
@@ -16,7 +17,7 @@ const defaultMaxPods = 110
 
 // settings lays a pool's entry over the defaults, and those over the top level.
 func settings(file clusterfile.File, name string) clusterfile.Pool {
-	return clusterfile.Overlay(clusterfile.Pool{ImagesForArch: file.ImagesForArch, Node: file.Node}, deref(file.Defaults), file.NodeConfigs[name])
+	return clusterfile.Overlay(clusterfile.Pool{ImagesForArch: file.ImagesForArch, Node: file.Node}, ptr.Deref(file.Defaults, clusterfile.Pool{}), file.NodeConfigs[name])
 }
 
 // assemble converts a pool's settings, which it also returns, and reports nothing.
@@ -34,8 +35,8 @@ func (l *loader) assemble(file clusterfile.File, shape poolShape) (Pool, cluster
 		Images:         map[Arch]string{AMD64: entry.ImagesForArch.AMD64, ARM64: entry.ImagesForArch.ARM64},
 		PlacementGroup: entry.PlacementGroup,
 		Reserved:       reserved(entry.Reserved),
-		MaxPods:        cmp.Or(int(deref(entry.MaxPods)), defaultMaxPods),
-		ReadyTimeout:   cmp.Or(time.Duration(deref(entry.ReadyTimeout)), l.readyTimeout),
+		MaxPods:        cmp.Or(int(ptr.Deref(entry.MaxPods, 0)), defaultMaxPods),
+		ReadyTimeout:   cmp.Or(time.Duration(ptr.Deref(entry.ReadyTimeout, 0)), l.readyTimeout),
 		Autoscaling: Autoscaling{
 			ScaleDownUtilizationThreshold:    (*float64)(options.ScaleDownUtilizationThreshold),
 			ScaleDownGpuUtilizationThreshold: (*float64)(options.ScaleDownGpuUtilizationThreshold),

@@ -1,10 +1,11 @@
 package config
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
+
+	"k8s.io/utils/ptr"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/clusterfile"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/spelling"
@@ -49,7 +50,7 @@ func (l *loader) buildPools(source poolSource, flags []poolShape) {
 func (l *loader) addEntry(source poolSource, name string, orphans []string) {
 	own, path := source.file.NodeConfigs[name], clusterfile.Join("nodeConfigs", name)
 	entry := settings(source.file, name)
-	shape := poolShape{name, int(deref(entry.MinSize)), int(deref(entry.MaxSize)), newOffering(entry.ServerType, entry.Location), path}
+	shape := poolShape{name, int(ptr.Deref(entry.MinSize, 0)), int(ptr.Deref(entry.MaxSize, 0)), newOffering(entry.ServerType, entry.Location), path}
 	var missing []string
 	for key, isSet := range map[string]bool{"maxSize": entry.MaxSize != nil, "serverType": entry.ServerType != "", "location": entry.Location != ""} {
 		if !isSet {
@@ -134,5 +135,3 @@ func (l *loader) applyImageVariable(report reporter, path string, pool *Pool) {
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
-
-func deref[T any](p *T) T { return *cmp.Or(p, new(T)) }

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/clusterfile"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/document"
 )
@@ -67,7 +69,7 @@ func (l *loader) parseConfig(from string, data []byte) (poolSource, bool) {
 		return poolSource{}, false
 	}
 	if doc.BadEncodingLine > 0 {
-		report.warnf(ConfigInvalid, "%s is not UTF-8 at line %d, and those characters are lost; save it as UTF-8", from, doc.BadEncodingLine)
+		report.warnf(ConfigInvalid, "%s is not UTF-8 at line %d, or once was not, and those characters are lost; type them again and save it as UTF-8", from, doc.BadEncodingLine)
 	}
 	file, problems := clusterfile.Decode(doc.Root)
 	report.problems(problems.Shared, Error)
@@ -79,7 +81,7 @@ func (l *loader) parseConfig(from string, data []byte) (poolSource, bool) {
 		return poolSource{}, false
 	}
 	// Defaults multiply as aliases do.
-	d := deref(file.Defaults)
+	d := ptr.Deref(file.Defaults, clusterfile.Pool{})
 	inherited := len(d.Labels) + len(d.ServerLabels) + len(d.Taints) + len(d.Firewalls) + len(d.Fallbacks)
 	if pools := max(len(file.NodeConfigs), len(l.src.Nodes)); inherited*pools > document.MaxValues {
 		report.errorf(ConfigInvalid, "defaults: %d values for each of %d pools are more than %d in all", inherited, pools, document.MaxValues)

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"unicode/utf8"
 )
 
 // Limits, far above real use: a Secret holds 1 MiB, and a config nests five deep.
@@ -56,8 +57,7 @@ type Member struct {
 // Document is a parsed text.
 type Document struct {
 	Root Value
-	// BadEncodingLine is the first line with bytes that are not UTF-8, or 0.
-	// They are read as U+FFFD, as encoding/json reads them.
+	// BadEncodingLine is the first line with U+FFFD, which stands for bytes that are not UTF-8, or 0.
 	BadEncodingLine int
 }
 
@@ -71,9 +71,12 @@ func Parse(data []byte) (Document, error) {
 	if len(bytes.TrimSpace(text)) == 0 {
 		return Document{}, errEmpty
 	}
-	text, badLine := repairUTF8(text)
 	root, err := parseText(text)
 	switch {
+	case err != nil && bytes.Contains(text, []byte{0}):
+		return Document{}, errors.New("holds NUL bytes, as binary data and UTF-16 without a byte order mark do; save it as UTF-8")
+	case err != nil && (bytes.HasPrefix(text, []byte("```")) || bytes.Contains(text, []byte("\n```"))):
+		return Document{}, errors.New("holds a Markdown code fence (```); remove those lines")
 	case err != nil:
 		return Document{}, err
 	case root.Kind == Null:
@@ -81,13 +84,17 @@ func Parse(data []byte) (Document, error) {
 	case root.Kind != Object:
 		return Document{}, errors.New("is not a JSON or YAML object, nor base64 of one")
 	}
-	return Document{Root: root, BadEncodingLine: badLine}, nil
+	doc := Document{Root: root}
+	if i := bytes.IndexRune(text, utf8.RuneError); i >= 0 {
+		doc.BadEncodingLine = bytes.Count(text[:i], []byte("\n")) + 1
+	}
+	return doc, nil
 }
 
 // unwrap removes base64, which no object can be mistaken for. A second layer
 // comes from putting an encoded value into a Secret's stringData.
 func unwrap(data []byte) []byte {
-	text := stripFence(ToUTF8(data))
+	text := ToUTF8(data)
 	for range 2 {
 		decoded, ok := DecodeBase64(text)
 		if !ok {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -50,10 +51,8 @@ func TestEveryWayOfSavingReadsAlike(t *testing.T) {
 		"plain":             func(s string) string { return s },
 		"mark and CRLF":     func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", "\r\n") },
 		"CR":                func(s string) string { return strings.ReplaceAll(s, "\n", "\r") },
-		"code fence":        func(s string) string { return "```yaml\n" + s + "\n```\n" },
 		"UTF-16":            windows,
 		"UTF-16 BE":         utf16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16, no mark":   utf16(unicode.LittleEndian, unicode.IgnoreBOM),
 		"base64":            std,
 		"URL-safe unpadded": encode(base64.RawURLEncoding),
 		"wrapped base64":    func(s string) string { e := std(s); return e[:7] + "\r\n " + e[7:] + "\n" },
@@ -76,10 +75,12 @@ func TestMergeKeys(t *testing.T) {
 }
 
 func TestOtherEncodingsAreNoticed(t *testing.T) {
-	doc, err := Parse([]byte("{\n\"a\": \"Gr\xfc\xdfe\"}"))
-	require.NoError(t, err)
-	assert.Equal(t, 2, doc.BadEncodingLine)
-	assert.Equal(t, "{a=Gr\ufffd\ufffde}", flat(doc.Root))
+	for _, text := range []string{"{\n\"a\": \"Gr\xfcn\"}", "\ufeff{\n\"a\": \"Gr\xfcn\"}", "\na: Gr\xfcn", "\na: Gr\ufffdn"} {
+		doc, err := Parse([]byte(text))
+		require.NoError(t, err, "%q", text)
+		assert.Equal(t, 2, doc.BadEncodingLine, "%q", text)
+		assert.Equal(t, "{a=Gr\ufffdn}", flat(doc.Root), "%q", text)
+	}
 }
 
 func aliasBomb() string {
@@ -104,6 +105,11 @@ func TestRefusalsNameTheCauseAndQuoteNothing(t *testing.T) {
 		{`{"a": "b" "SECRET": 1}`, "line 1, column 11: a comma"},
 		{`{“SECRET”: 1}`, "straight double quote"},
 		{`{} SECRET`, "more text follows"},
+		{"```yaml\na: SECRET\n```\n", "Markdown code fence"},
+		{"{\"a\": \"SECRET\"}\n```", "Markdown code fence"},
+		{"{\x00}\x00", "UTF-16 without a byte order mark"},
+		{"\x00a\x00:\x00 \x001", "UTF-16 without a byte order mark"},
+		{"\ufeffa: SECRET\xfc\n", "UTF-8"},
 		{"a: *SECRET", "has no anchor"},
 		{"a: !SECRET b", "tag at line 1"},
 		{"a: {{ SECRET }}", "template"},
@@ -149,7 +155,7 @@ func FuzzParse(f *testing.F) {
 		}
 		// What encoding/json reads, and so upstream, must be read alike.
 		var want map[string]any
-		if json.Unmarshal(data, &want) != nil || want == nil || strings.Count(string(data), "[")+strings.Count(string(data), "{") > MaxDepth {
+		if !utf8.Valid(data) || json.Unmarshal(data, &want) != nil || want == nil || strings.Count(string(data), "[")+strings.Count(string(data), "{") > MaxDepth {
 			return
 		}
 		require.NoError(t, err)

@@ -4,6 +4,7 @@ package spelling
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"regexp"
 	"strconv"
@@ -25,14 +26,17 @@ func Bool(text string) (bool, error) {
 var (
 	durationPart = regexp.MustCompile(`^(\d+(?:\.\d*)?|\.\d+)\s*([a-z]*)[\s,]*`)
 	clockTime    = regexp.MustCompile(`^(\d+):(\d\d):(\d\d)$`)
+	isoDuration  = regexp.MustCompile(`^pt?\d`)
 	errDuration  = errors.New("a duration such as 10m, 90s, 1h30m or a number of minutes")
 )
 
-// Duration reads 5m, 1h 30min, 5 minutes, PT5M or 00:05:00. A bare number is minutes.
+// Duration reads 5m, 1h 30min, 5 minutes or 00:05:00. A bare number is minutes.
 func Duration(text string) (time.Duration, error) {
 	rest := strings.ToLower(strings.TrimSpace(text))
-	rest = strings.TrimPrefix(strings.TrimPrefix(rest, "+"), "pt")
-	rest = clockTime.ReplaceAllString(rest, "${1}h${2}m${3}s")
+	if isoDuration.MatchString(rest) {
+		return 0, fmt.Errorf("%w, not ISO 8601", errDuration)
+	}
+	rest = clockTime.ReplaceAllString(strings.TrimPrefix(rest, "+"), "${1}h${2}m${3}s")
 	total := 0.0
 	for first := true; first || rest != ""; first = false {
 		part := durationPart.FindStringSubmatch(rest)

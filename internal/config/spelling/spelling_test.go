@@ -26,7 +26,7 @@ func TestBool(t *testing.T) {
 func TestDuration(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		"5": 5 * time.Minute, "+5": 5 * time.Minute, "0": 0, "5M": 5 * time.Minute, " 5 minutes\n": 5 * time.Minute,
-		"PT5M": 5 * time.Minute, "00:05:00": 5 * time.Minute, "1h 30min": 90 * time.Minute, "1.5h": 90 * time.Minute,
+		"00:05:00": 5 * time.Minute, "1h 30min": 90 * time.Minute, "1.5h": 90 * time.Minute,
 		"5m0s": 5 * time.Minute, "2.5": 150 * time.Second, "250ms": 250 * time.Millisecond, "1 day": 24 * time.Hour,
 	} {
 		got, err := Duration(text)
@@ -35,12 +35,16 @@ func TestDuration(t *testing.T) {
 	}
 	for _, text := range []string{"", "-5", "m", "5 months", "1h30", "1,5h", "5:00", "1e9", "99999999999999999999h"} {
 		_, err := Duration(text)
-		require.Error(t, err, text)
+		require.ErrorIs(t, err, errDuration, text)
+	}
+	for _, text := range []string{"PT5M", "P1D"} {
+		_, err := Duration(text)
+		require.ErrorContains(t, err, "not ISO 8601", text)
 	}
 }
 
 func FuzzDuration(f *testing.F) {
-	for _, seed := range []string{"5", "1h 30min", "PT5M", "00:05:00", ".5s"} {
+	for _, seed := range []string{"5", "1h 30min", "00:05:00", ".5s"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
