@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestAutoscalerFitsTheCluster(t *testing.T) {
@@ -43,6 +44,6 @@ func TestAutoscalerFitsTheCluster(t *testing.T) {
 
 func TestOldClusterNeedsATag(t *testing.T) {
 	_, err := template(t, onePool, withImage, "--kube-version=1.29.3")
-	assert.ErrorContains(t, err, "Kubernetes v1.29.3 is older than 1.30")
+	require.ErrorContains(t, err, "Kubernetes v1.29.3 is older than 1.30")
 	assert.ErrorContains(t, err, "set autoscaler.image.tag")
 }

@@ -16,6 +16,8 @@ func TestAHugeSizeStaysPositive(t *testing.T) {
 }
 
 func TestBrokenTextStillEncodes(t *testing.T) {
-	_, err := proto.Marshal(instanceToWire(hetzner.Instance{Error: &hetzner.InstanceError{Message: "cut in the middle of \xc3"}}))
+	wire := instanceToWire(hetzner.Instance{Error: &hetzner.InstanceError{Message: "grün, cut in the middle of \xc3"}})
+	_, err := proto.Marshal(wire)
 	require.NoError(t, err)
+	assert.Equal(t, "grün, cut in the middle of \ufffd", wire.GetStatus().GetError().GetMessage())
 }

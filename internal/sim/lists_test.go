@@ -116,12 +116,22 @@ func TestImages(t *testing.T) {
 
 func TestBadSetUpIsAnError(t *testing.T) {
 	cloud := sim.New(sim.Options{})
-	for _, spec := range []sim.Network{{IPRange: "ten"}, {Subnets: []string{"10.1.0.0/24"}}, {Subnets: []string{"10.0.0.0/23", "10.0.1.0/24"}}} {
+	for want, spec := range map[string]sim.Network{
+		`ParsePrefix("ten")`:               {IPRange: "ten"},
+		`"10.1.0.0/24" is not a free part`: {Subnets: []string{"10.1.0.0/24"}},
+		`"10.0.1.0/24" is not a free part`: {Subnets: []string{"10.0.0.0/23", "10.0.1.0/24"}},
+	} {
 		_, err := cloud.AddNetwork(spec)
-		require.Error(t, err, "%+v", spec)
+		require.ErrorContains(t, err, want)
 	}
-	for _, spec := range []sim.ServerSpec{{Name: "a_b"}, {ServerType: "none"}, {Location: "none"}, {Network: 7}, {PlacementGroup: 7}} {
+	for want, spec := range map[string]sim.ServerSpec{
+		"field 'name'":              {Name: "a_b"},
+		"server type not found":     {ServerType: "none"},
+		"location not found":        {Location: "none"},
+		"unknown network":           {Network: 7},
+		"placement group not found": {PlacementGroup: 7},
+	} {
 		_, err := cloud.AddServer(spec)
-		require.Error(t, err, "%+v", spec)
+		require.ErrorContains(t, err, want)
 	}
 }

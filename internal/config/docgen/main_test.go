@@ -71,21 +71,21 @@ nodeConfigs:
 }
 
 func TestSchemaRejectsTypos(t *testing.T) {
-	for _, text := range []string{
-		`nodeConfig: {}`,
-		`imagesForArch: {x86: a}`,
-		`defaults: {lables: {}}`,
-		`nodeConfigs: {web: {tains: []}}`,
-		`nodeConfigs: {web: {taints: [{key: a, effect: NoShedule}]}}`,
-		`nodeConfigs: {web: {taints: ["a=b"]}}`,
-		`nodeConfigs: {web: {fallbacks: [{type: cx23}]}}`,
-		`nodeConfigs: {web: {maxSize: -1}}`,
-		`nodeConfigs: {web: {cloudInit: {runcmd: []}}}`,
-		`reserved: {memory: 600MB}`,
-		`readyTimeout: soon`,
-		`maxPods: 0`,
-		`defaults: {autoscalingOptions: {scaleDownUtilizationThreshold: 50}}`,
+	for text, want := range map[string]string{
+		`nodeConfig: {}`:                  "'nodeConfig' not allowed",
+		`imagesForArch: {x86: a}`:         "'x86' not allowed",
+		`defaults: {lables: {}}`:          "'lables' not allowed",
+		`nodeConfigs: {web: {tains: []}}`: "'tains' not allowed",
+		`nodeConfigs: {web: {taints: [{key: a, effect: NoShedule}]}}`:         "/effect': value must be one of",
+		`nodeConfigs: {web: {taints: ["a=b"]}}`:                               "'a=b' does not match",
+		`nodeConfigs: {web: {fallbacks: [{type: cx23}]}}`:                     "'type' not allowed",
+		`nodeConfigs: {web: {maxSize: -1}}`:                                   "/maxSize': minimum",
+		`nodeConfigs: {web: {cloudInit: {runcmd: []}}}`:                       "/cloudInit': got object",
+		`reserved: {memory: 600MB}`:                                           "'600MB' does not match",
+		`readyTimeout: soon`:                                                  "'soon' does not match",
+		`maxPods: 0`:                                                          "/maxPods': minimum",
+		`defaults: {autoscalingOptions: {scaleDownUtilizationThreshold: 50}}`: "Threshold': maximum",
 	} {
-		assert.Error(t, validate(t, text), text)
+		assert.ErrorContains(t, validate(t, text), want, text)
 	}
 }
