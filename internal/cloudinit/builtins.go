@@ -33,14 +33,8 @@ func (in *interp) builtin(st *state, args []string) *state {
 		return in.eval(st, args)
 	case ".", "source":
 		return in.source(st, args)
-	case "wait":
-		return in.wait(st, args)
-	case "disown":
-		return in.kill(st, args)
-	case "getopts":
-		return st.with(in.getopts(st, args))
-	case "read", "mapfile", "readarray":
-		return st.with(in.readInto(st, args))
+	case "read", "mapfile", "readarray", "getopts", "printf":
+		return in.assignUnknown(st, args)
 	case "shift":
 		return st.with(in.shift(st, args))
 	case "set":

@@ -1,7 +1,7 @@
 package cloudinit
 
 import (
-	"slices"
+	"cmp"
 	"strings"
 )
 
@@ -16,9 +16,9 @@ type frame struct {
 }
 
 type activeCall struct {
-	code                    string
-	entry                   *state
-	forks, jumps, questions int
+	code                                string
+	entry                               *state
+	forks, jumps, questions, unmodelled int
 }
 
 // call adds a hop to the trail while run follows the code that the string identifies.
@@ -30,7 +30,7 @@ func (in *interp) call(st *state, h hop, code string, run func(*state) *state) *
 		}
 		// Calling itself with nothing changed is a loop by other means.
 		if in.forks == active.forks && in.jumps == active.jumps && in.questions > active.questions && st.same(active.entry) {
-			in.hang(st, in.latest)
+			in.hangInLoop(st, in.latest, active.unmodelled)
 			return st.with(likely)
 		}
 		repeats++
@@ -38,7 +38,7 @@ func (in *interp) call(st *state, h hop, code string, run func(*state) *state) *
 	if repeats >= maxRecursion || !in.budget.within(len(in.calls) < maxCalls) {
 		return st.with(likely)
 	}
-	in.calls, in.trail = append(in.calls, activeCall{code, st.copy(), in.forks, in.jumps, in.questions}), append(in.trail, h)
+	in.calls, in.trail = append(in.calls, activeCall{code, st.copy(), in.forks, in.jumps, in.questions, in.unmodelled}), append(in.trail, h)
 	st = run(st)
 	in.calls, in.trail = in.calls[:len(in.calls)-1], in.trail[:len(in.trail)-1]
 	return st
@@ -67,6 +67,7 @@ func (in *interp) inFrame(st *state, args []string, run func(*state) *state) *st
 
 func (in *interp) callFunction(st *state, f function, args []string) *state {
 	return in.inFrame(st, args[1:], func(st *state) *state {
+		in.caveat = cmp.Or(in.caveat, f.caveat)
 		return in.call(st, hop{source: f.source, function: args[0]}, args[0]+"()", func(st *state) *state { return in.stmt(st, f.body) })
 	})
 }
@@ -79,16 +80,21 @@ func (in *interp) source(st *state, args []string) *state {
 	}
 	f, ok := in.lookup(st, name)
 	// These set nothing that a script would choose as its own switch.
-	if (!ok && !among(name, "/etc/os-release /etc/lsb-release /etc/profile")) || f.partial || slices.Contains(lines(f.content), hole) {
+	if (!ok && !among(name, "/etc/os-release /etc/lsb-release /etc/profile")) || f.partial || f.uncertain() {
 		st.opaque = true
 	}
 	var own []string
 	if len(args) > 2 {
 		own = args[2:]
 	}
-	return in.withScript(st, name, func(st *state, src *source, text string) *state {
+	before := st.vars
+	st = in.withScript(st, name, func(st *state, src *source, text string) *state {
 		return in.inFrame(st, own, func(st *state) *state { return in.runText(st, src, text) })
 	})
+	if st != nil && f.uncertain() {
+		st.vars = st.vars.join(in.budget, before, joinVariables)
+	}
+	return st
 }
 
 func (in *interp) eval(st *state, args []string) *state {

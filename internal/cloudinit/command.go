@@ -8,8 +8,6 @@ import (
 )
 
 const (
-	// probes are asked, not told, so their failure is no surprise.
-	probes = "grep egrep ping ping6 nc getent pgrep pidof mountpoint cmp diff id dpkg dpkg-query rpm systemd-detect-virt lsmod findmnt blkid"
 	// quiet commands print nothing and, as root, do not fail.
 	quiet = "sleep sync logger chown chgrp umask ulimit shopt wall"
 	// installed programs are on every image that has cloud-init.
@@ -60,7 +58,7 @@ func (in *interp) program(st *state, args []string) *state {
 	if strings.Contains(name, "/") {
 		name = in.resolve(st, name)
 		if !among(path.Base(path.Dir(name)), "bin sbin") {
-			return in.unknownCommand(st, name)
+			return in.unknownCommand(st, append([]string{name}, args[1:]...))
 		}
 	}
 	args = append([]string{path.Base(name)}, args[1:]...)
@@ -80,13 +78,9 @@ func (in *interp) stock(st *state, args []string) *state {
 	switch args[0] {
 	case "timeout":
 		return in.timeout(st, args)
-	case "kill", "pkill", "killall":
-		return in.kill(st, args)
 	case "reboot", "poweroff", "halt":
 		in.exit(st.with(passed))
 		return nil
-	case "run-parts":
-		return in.runParts(st, args)
 	case "systemd-run":
 		return in.systemdRun(st, args)
 	}
@@ -98,18 +92,7 @@ func (in *interp) stock(st *state, args []string) *state {
 			return st.with(result)
 		}
 	}
-	return in.unknownCommand(st, args[0])
-}
-
-func (in *interp) unknownCommand(st *state, name string) *state {
-	if st.opaque && among(name, "die fatal fail abort bail panic error err error_exit") {
-		in.exit(st.copy().with(failed))
-	}
-	in.print(st, hole+"\n")
-	if name == "expr" || in.guarded && (among(name, probes) || !known(name)) {
-		return st.with(undecided)
-	}
-	return st.with(likely)
+	return in.unknownCommand(st, args)
 }
 
 // onPath finds a bare name among the files that the user data wrote.
@@ -140,18 +123,4 @@ func (in *interp) locate(st *state, name string) status {
 	}
 	in.print(st, found+"\n")
 	return passed
-}
-
-func (in *interp) runParts(st *state, args []string) *state {
-	opts, dirs := mixedOptions(args[1:], "-a --arg -u --umask --regex")
-	if opts.has("--test --list") {
-		return in.unknownCommand(st, args[0])
-	}
-	for _, name := range in.executables(st, at(dirs, 0)) {
-		// Debian's skips names with a dot.
-		if st != nil && (opts.has("--regex") || !strings.Contains(path.Base(name), ".")) {
-			st = in.runFile(st, name, opts.values("-a --arg"))
-		}
-	}
-	return st.with(likely)
 }

@@ -2,7 +2,6 @@ package cloudinit
 
 import (
 	"fmt"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -23,45 +22,24 @@ var (
 
 const (
 	statusFile       = "/run/cloud-init/status.json"
-	stockDirectories = "/ /etc /opt /root /tmp /run /srv /home /var /var/tmp /var/lib /var/log /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin " +
-		"/etc/systemd/system /run/systemd/system /usr/lib/systemd/system /etc/cloud /run/cloud-init /var/lib/cloud /var/lib/cloud/data " +
+	stockDirectories = "/ /etc /opt /root /tmp /run /srv /home /var /var/tmp /var/lib /var/log /usr /usr/local /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin " +
+		"/etc/systemd /etc/systemd/system /run/systemd/system /usr/lib/systemd/system /etc/cloud /run/cloud-init /var/lib/cloud /var/lib/cloud/data " +
 		"/var/lib/cloud/instance /var/lib/cloud/instances /var/lib/cloud/instance/scripts " +
 		"/var/lib/cloud/scripts/per-boot /var/lib/cloud/scripts/per-instance /var/lib/cloud/scripts/per-once"
 
 	// logStart marks unknown text as cloud-init's log.
 	logStart    = hole + "cloud-init" + hole + "\n"
-	followedLog = logStart + logStart
 	closingLine = "Cloud-init v. 25.1 finished at Mon, 05 Jan 2026 10:00:00 +0000. Datasource DataSourceHetzner.  Up 60.00 seconds"
 	// earlierLines stand for what a log holds before that, including other programs' output.
 	earlierLines = "Cloud-init v. 25.1 running 'modules:final' at Mon, 05 Jan 2026 09:59:00 +0000\nsetup finished"
 )
 
-var statusReport = regexp.MustCompile(`^(?:status: |\{\n  "errors": \[\],\n  "extended_status": ")(running|done)`)
+var statusReport = regexp.MustCompile(`^(?:status: |\{\n  "errors": \[\],\n  "extended_status": ")(?:running|done)`)
 
 var markers = map[string]goal{
 	"/var/lib/cloud/instance/boot-finished": goalBootFinished,
 	"/run/cloud-init/result.json":           goalResult,
 	"/var/lib/cloud/data/result.json":       goalResult,
-}
-
-// markerBelow returns the path of the marker of that name under dir, or a hole.
-func markerBelow(dir, name string) string {
-	for _, marker := range slices.Sorted(maps.Keys(markers)) {
-		if path.Base(marker) == name && (dir == "//" || strings.HasPrefix(marker, dir)) {
-			return marker
-		}
-	}
-	return hole
-}
-
-// statusWord stands in for a program that we cannot follow, if it plainly picks
-// the status out of the output of cloud-init status.
-func statusWord(program []string, input string) (string, bool) {
-	code, match := strings.Join(program, " "), statusReport.FindStringSubmatch(input)
-	if match == nil || !known(input) || !strings.Contains(code, "status") || strings.Contains(code, "done") || strings.Contains(code, "running") {
-		return "", false
-	}
-	return match[1] + "\n", true
 }
 
 func stockFile(name string) bool {
@@ -94,15 +72,6 @@ func (in *interp) either(g goal, now, then string) string {
 	return now
 }
 
-func (in *interp) markerListing(dir string) (string, bool) {
-	for name, g := range markers {
-		if path.Dir(name) == dir {
-			return in.either(g, "", path.Base(name)+"\n"), true
-		}
-	}
-	return "", false
-}
-
 func (in *interp) statusFileContent() string {
 	return in.either(goalStatusDone,
 		`{"v1": {"stage": "modules-final", "modules-final": {"finished": null}}}`,
@@ -123,14 +92,9 @@ func (in *interp) systemTool(st *state, args []string) (status, bool) {
 			in.print(st, in.either(goalProcessGone, "700\n", ""))
 			return truth(!in.reached(goalProcessGone)), true
 		}
-	case "python", "python3", "perl", "yq":
-		if word, ok := statusWord(args[1:], in.stdin.text); ok {
-			in.print(st, word)
-			return likely, true
-		}
 	case "ps":
 		if opts, _ := mixedOptions(args[1:], "-p"); opts.has("-p") {
-			return in.alive(st, opts.value("-p")), true
+			return undecided, true
 		}
 		in.print(st, in.either(goalProcessGone, "root 700 /usr/bin/python3 /usr/bin/cloud-init\n", "")+hole+"\n")
 		return passed, true

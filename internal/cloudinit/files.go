@@ -17,15 +17,19 @@ const (
 type file struct {
 	content, link string
 	// origin names a script that cloud-init made, in place of its path.
-	origin                         *source
-	executable, directory, removed bool
+	origin     *source
+	executable bool
 	// partial is set if content follows whatever the image had there.
 	partial bool
-	// unsure is set if the file is like this on only some servers.
+	// unsure is set if the file is like this on only some servers, or if an
+	// unmodelled command may have changed it.
 	unsure bool
 	// after is set if a background job writes the file once that goal is reached.
 	after goal
 }
+
+// uncertain reports whether the file may do something other than its content says.
+func (f file) uncertain() bool { return f.unsure || hasUnknownLine(f.content) }
 
 func joinFiles(x, y file) file {
 	if !x.unsure && (x == file{} || len(y.content) > len(x.content)) && y != (file{}) {
@@ -64,20 +68,15 @@ func (st *state) canonical(name string) string {
 	return name
 }
 
-// resolve also follows the links that the user data made.
+// resolve also follows the links that systemctl made.
 func (in *interp) resolve(st *state, name string) string {
 	name = st.canonical(name)
 	for range maxLinks {
-		dir := name
-		f, _ := st.files.get(dir)
-		for depth := 0; f.link == "" && depth < maxLinks; depth++ {
-			dir = dir[:max(0, strings.LastIndexByte(dir, '/'))]
-			f, _ = st.files.get(dir)
-		}
+		f, _ := st.files.get(name)
 		if f.link == "" {
 			break
 		}
-		name = st.canonical(f.link + name[len(dir):])
+		name = f.link
 	}
 	return name
 }
@@ -85,14 +84,13 @@ func (in *interp) resolve(st *state, name string) string {
 // volatile reports whether a loop may be watching f for another process to
 // change it, as with a lock or a one-word state.
 func (in *interp) volatile(f file) bool {
-	return in.looping && !f.executable && !f.directory && len(f.content) < maxPattern &&
+	return in.looping && !f.executable && len(f.content) < maxPattern &&
 		strings.Count(f.content, "\n") <= 1 && !statusReport.MatchString(f.content)
 }
 
-// lookup returns a regular file that the user data wrote.
+// lookup returns a file that the user data wrote.
 func (in *interp) lookup(st *state, name string) (file, bool) {
-	f, ok := st.files.get(in.resolve(st, name))
-	return f, ok && !f.removed && !f.directory
+	return st.files.get(in.resolve(st, name))
 }
 
 func (in *interp) put(st *state, name string, f file) {
@@ -103,7 +101,7 @@ func (in *interp) put(st *state, name string, f file) {
 		f.content = hole
 		in.budget.within(false)
 	}
-	if !f.removed && !f.partial && !f.directory {
+	if !f.partial {
 		in.created[name] = true
 	}
 	st.files = st.files.with(in.budget, name, f)
@@ -118,9 +116,12 @@ func (in *interp) edit(st *state, name string, change func(*file)) {
 }
 
 func (in *interp) write(st *state, name, content string, appends bool) {
+	if !known(name) {
+		in.mayChange(st, name)
+	}
 	old, seen := st.files.get(in.resolve(st, name))
 	f := file{content: content, executable: old.executable}
-	if appends && !old.removed {
+	if appends {
 		f.content, f.unsure, f.partial = old.content+content, old.unsure, old.partial || !seen
 	}
 	if !strings.HasPrefix(name, "/dev/") {
@@ -160,7 +161,7 @@ func (in *interp) fileTest(st *state, op, name string) status {
 	name = in.resolve(st, name)
 	f, seen := st.files.get(name)
 	g, marks := markers[name]
-	if marks && (!seen || f.removed) {
+	if marks && !seen {
 		return truth(in.reached(g) && op != "-d")
 	}
 	switch {
@@ -168,14 +169,11 @@ func (in *interp) fileTest(st *state, op, name string) status {
 		return truth(in.reached(f.after))
 	case f.unsure || !known(name) || op == "-L" || op == "-h":
 		return undecided
-	case f.removed:
-		// Something that we do not follow may have made it again.
-		return status{canPass: true, canFail: true, informed: true}
 	case !seen && stockFile(name):
 		return truth(op != "-d")
 	case seen && !marks && in.volatile(f):
 		return undecided
-	case f.directory || !seen && in.isDirectory(st, name):
+	case !seen && in.isDirectory(st, name):
 		return truth(op != "-f")
 	case !seen && in.createdLater[name]:
 		return status{canPass: true, canFail: true, informed: true}
@@ -187,12 +185,12 @@ func (in *interp) fileTest(st *state, op, name string) status {
 
 func (in *interp) isDirectory(st *state, name string) bool {
 	name = in.resolve(st, name)
-	if f, _ := st.files.get(name); f.directory || among(name, stockDirectories) {
+	if among(name, stockDirectories) {
 		return true
 	}
 	if in.budget.spend(len(st.files.all()) / 16) {
-		for other, f := range st.files.all() {
-			if !f.removed && len(other) > len(name) && other[len(name)] == '/' && strings.HasPrefix(other, name) {
+		for other := range st.files.all() {
+			if len(other) > len(name) && other[len(name)] == '/' && strings.HasPrefix(other, name) {
 				return true
 			}
 		}
@@ -205,7 +203,7 @@ func (in *interp) below(st *state, dir string) []string {
 	var names []string
 	prefix := strings.TrimSuffix(in.resolve(st, dir), "/") + "/"
 	for _, name := range st.files.keys(in.budget) {
-		if f, _ := st.files.get(name); strings.HasPrefix(name, prefix) && !f.removed && !f.directory {
+		if strings.HasPrefix(name, prefix) {
 			names = append(names, name)
 		}
 	}
@@ -231,7 +229,7 @@ func (in *interp) glob(st *state, glob string) []string {
 	re := in.globRegexp(st.canonical(glob), pattern.Filenames)
 	var names []string
 	for _, name := range st.files.keys(in.budget) {
-		if f, _ := st.files.get(name); !f.removed && in.afford(re, name) && re.MatchString(name) {
+		if in.afford(re, name) && re.MatchString(name) {
 			if !path.IsAbs(glob) && !strings.HasPrefix(glob, ".") {
 				name = strings.TrimPrefix(name, st.cwd+"/")
 			}

@@ -8,7 +8,7 @@ import (
 
 const grepOptions = "-e -f -m -A -B -C --regexp --max-count"
 
-func (in *interp) grep(st *state, tool string, opts options, patterns []string, text string) (string, status) {
+func (in *interp) grep(tool string, opts options, patterns []string, text string) (string, status) {
 	re := in.grepRegexp(tool, opts, patterns)
 	if !in.afford(re, text) || opts.has("-f -r -R -A -B -C -L") {
 		return hole + "\n", undecided
@@ -16,10 +16,6 @@ func (in *interp) grep(st *state, tool string, opts options, patterns []string, 
 	// The logs are unknown, but for their closing line.
 	if strings.HasPrefix(text, logStart) && strings.Contains(strings.ToLower(re.String()), "finished") &&
 		re.MatchString(closingLine) && !re.MatchString(earlierLines) {
-		if text == followedLog {
-			in.hang(st, goalClosingLine)
-			return hole + "\n", passed
-		}
 		text = in.either(goalClosingLine, "", closingLine)
 	}
 	var out []string
@@ -71,4 +67,20 @@ func (in *interp) grepRegexp(tool string, opts options, patterns []string) *rege
 		expr = "(?i)" + expr
 	}
 	return in.compile(expr)
+}
+
+// extended rewrites a basic regular expression, in which (){}|+? are special only when escaped.
+func extended(basic string) string {
+	var out strings.Builder
+	for i := 0; i < len(basic); i++ {
+		escaped := basic[i] == '\\' && i+1 < len(basic)
+		if escaped {
+			i++
+		}
+		if escaped != (strings.IndexByte("(){}|+?", basic[i]) >= 0) {
+			out.WriteByte('\\')
+		}
+		out.WriteByte(basic[i])
+	}
+	return out.String()
 }

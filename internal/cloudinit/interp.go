@@ -1,6 +1,7 @@
 package cloudinit
 
 import (
+	"cmp"
 	"slices"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -20,6 +21,8 @@ type interp struct {
 	// questions counts all such questions, of which latest was the last; jumps counts all jumps.
 	questions, jumps int
 	latest           goal
+	// unmodelled counts the commands so far whose effects are not known.
+	unmodelled int
 	// substituted is the status of the latest command substitution.
 	substituted status
 	diverted    diverted
@@ -177,7 +180,7 @@ func (in *interp) command(st *state, cmd syntax.Command) *state {
 		return in.forClause(st, cmd)
 	case *syntax.FuncDecl:
 		if cmd.Name != nil {
-			st.funcs = st.funcs.with(in.budget, cmd.Name.Value, function{body: cmd.Body, source: in.trail[len(in.trail)-1].source})
+			st.funcs = st.funcs.with(in.budget, cmd.Name.Value, function{body: cmd.Body, source: in.trail[len(in.trail)-1].source, caveat: in.caveat})
 		}
 	case *syntax.DeclClause:
 		in.declare(st, cmd)
@@ -203,11 +206,15 @@ func (in *interp) command(st *state, cmd syntax.Command) *state {
 // hang records that the current command blocks until g is reached. The caller
 // goes on as if it had ended, so that later waits are found too.
 func (in *interp) hang(st *state, g goal) {
-	in.record(wait{goal: g, trail: slices.Clone(in.trail), weight: st.weight, caveat: in.caveat, files: st.files})
+	in.record(wait{goal: g, trail: slices.Clone(in.trail), weight: st.weight, files: st.files})
 }
 
 func (in *interp) record(w wait) {
-	if !slices.Contains(in.assumed, w.goal) && !in.process.watched() && in.budget.spend(20) {
+	w.caveat = cmp.Or(w.caveat, in.caveat)
+	if in.process.mayBeKilled() {
+		w.caveat = "a command that is given the script's process ID may end it first"
+	}
+	if !slices.Contains(in.assumed, w.goal) && in.budget.spend(20) {
 		in.waits = append(in.waits, w)
 	}
 }
@@ -234,7 +241,7 @@ func (in *interp) adopt(st *state, waits []wait) {
 // surest returns a wait that every server of the given weight runs into.
 func surest(waits []wait, weight float64) (wait, bool) {
 	for _, w := range waits {
-		if w.weight >= weight*almostOne {
+		if w.weight >= weight*almostOne && w.caveat == "" {
 			return w, true
 		}
 	}

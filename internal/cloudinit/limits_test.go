@@ -23,23 +23,21 @@ func costly() map[string]string {
 		nested = fmt.Sprintf("MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=b%d\n\n--b%[1]d\n%s", i, nested)
 	}
 	return map[string]string{
-		"gzip bomb":       gz(sh + many("#", 8<<20)),
-		"nested parts":    nested,
-		"many parts":      multipart(many(waitScript+"--B\n", 500)),
-		"merge keys":      aliases + "<<: *a20",
-		"call tree":       sh + calls + "f20",
-		"brackets":        sh + many("( ", 100_000),
-		"substitutions":   sh + many("$(", 100_000),
-		"long chain":      sh + many("a && ", 40_000) + "b",
-		"long sum":        sh + "echo $((" + many("1+", 100_000) + "1))",
-		"nested loops":    sh + many("for i in a b c d e f g h; do ", 12) + "x=$x.; " + many("done; ", 12),
-		"big copies":      sh + big + many("b=${a}1; echo $b > /f$RANDOM; ", 2000),
-		"big list":        sh + "a='x '\n" + many("a=$a$a\n", 16) + many("echo $a $a; ", 2000),
-		"big format":      sh + big + many("printf '"+many("%s", 500)+"'"+many(" $a", 500)+"\n", 10),
-		"big heredoc":     sh + big + "cat <<E\n" + many("$a", 5000) + "\nE",
-		"big search":      sh + big + many("echo $a | grep -E '"+many("(x*)*", 100)+"y'\n", 50),
-		"big replacement": sh + big + many("echo $a | sed 's/x*/"+many("&", 200)+"/'\n", 50),
-		"template":        "## template: jinja\n" + sh + many("{% if a %}", 20_000),
+		"gzip bomb":     gz(sh + many("#", 8<<20)),
+		"nested parts":  nested,
+		"many parts":    multipart(many(waitScript+"--B\n", 500)),
+		"merge keys":    aliases + "<<: *a20",
+		"call tree":     sh + calls + "f20",
+		"brackets":      sh + many("( ", 100_000),
+		"substitutions": sh + many("$(", 100_000),
+		"long chain":    sh + many("a && ", 40_000) + "b",
+		"long sum":      sh + "echo $((" + many("1+", 100_000) + "1))",
+		"nested loops":  sh + many("for i in a b c d e f g h; do ", 12) + "x=$x.; " + many("done; ", 12),
+		"big copies":    sh + big + many("b=${a}1; echo $b > /f$RANDOM; ", 2000),
+		"big list":      sh + "a='x '\n" + many("a=$a$a\n", 16) + many("echo $a $a; ", 2000),
+		"big heredoc":   sh + big + "cat <<E\n" + many("$a", 5000) + "\nE",
+		"big search":    sh + big + many("echo $a | grep -E '"+many("(x*)*", 100)+"y'\n", 50),
+		"template":      "## template: jinja\n" + sh + many("{% if a %}", 20_000),
 	}
 }
 

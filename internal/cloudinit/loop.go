@@ -61,13 +61,12 @@ func (in *interp) settle(st *state, l *loop, run round) *state {
 	in.looping = true
 	escapes, widened := in.escapes(), false
 	for i := range maxRounds {
-		before, unread := st.copy(), len(in.stdin.text)
+		before := st.copy()
 		if st = run(st, l); st == nil || !in.budget.spend(1+len(st.vars.all())/16) {
 			return nil
 		}
-		// A loop over arguments or lines is followed exactly to its end.
-		advanced := len(st.args.text) < len(before.args.text) || len(in.stdin.text) < unread || in.value(st, "OPTIND") != in.value(before, "OPTIND")
-		if advanced && !widened && i < maxRounds/2 {
+		// A loop that shifts through its arguments is followed exactly to its end.
+		if len(st.args.text) < len(before.args.text) && !widened && i < maxRounds/2 {
 			continue
 		}
 		if widened = widened || i >= exactRounds || in.escapes() > escapes; widened {
@@ -91,7 +90,7 @@ func (in *interp) settle(st *state, l *loop, run round) *state {
 // repeat follows a loop of unknown length. It is a wait if it asks about a goal
 // and has no way out. The goal to blame is the one that would end it.
 func (in *interp) repeat(st *state, line uint, run round) *state {
-	entry, outer, waits := st.copy(), in.consulted, len(in.waits)
+	entry, outer, waits, unmodelled := st.copy(), in.consulted, len(in.waits), in.unmodelled
 	in.consulted = nil
 	defer func() { in.consulted = slices.Concat(outer, without(in.consulted, outer)) }()
 	return in.inLoop(func(l *loop) {
@@ -110,13 +109,13 @@ func (in *interp) repeat(st *state, line uint, run round) *state {
 		for _, trial := range trials {
 			if in.endsWith(trial, endless.copy(), l, run) {
 				in.moveTo(line)
-				in.hang(entry, trial[0])
+				in.hangInLoop(entry, trial[0], unmodelled)
 				return
 			}
 		}
 		if len(goals) > 0 && len(in.waits) == waits {
 			in.moveTo(line)
-			in.hang(entry, goals[0])
+			in.hangInLoop(entry, goals[0], unmodelled)
 		}
 	})
 }

@@ -72,19 +72,3 @@ func (in *interp) equal(a, b string) status {
 	}
 	return undecided
 }
-
-// extended rewrites a basic regular expression, in which (){}|+? are special only when escaped.
-func extended(basic string) string {
-	var out strings.Builder
-	for i := 0; i < len(basic); i++ {
-		escaped := basic[i] == '\\' && i+1 < len(basic)
-		if escaped {
-			i++
-		}
-		if escaped != (strings.IndexByte("(){}|+?", basic[i]) >= 0) {
-			out.WriteByte('\\')
-		}
-		out.WriteByte(basic[i])
-	}
-	return out.String()
-}

@@ -7,9 +7,6 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// maxTrimmed bounds ${x%pattern} and its kin, which try every split.
-const maxTrimmed = 512
-
 func (in *interp) parameter(st *state, p *syntax.ParamExp, quoted bool) []piece {
 	one := func(text string) []piece { return []piece{{text: text, quoted: quoted, loose: !quoted}} }
 	if p.Param == nil || p.Excl && (p.Index != nil || p.Names != 0) {
@@ -58,10 +55,8 @@ func (in *interp) parameter(st *state, p *syntax.ParamExp, quoted bool) []piece 
 			return one(hole)
 		}
 		values = from(values, int(start.value))
-	case p.Slice != nil:
+	case p.Slice != nil || p.Repl != nil:
 		return one(hole)
-	case p.Repl != nil:
-		return one(in.replaced(st, text, p.Repl))
 	case p.Exp != nil:
 		if pieces, changed := in.operated(st, p, text, isSet, quoted); changed {
 			return pieces
@@ -106,39 +101,6 @@ func (in *interp) operated(st *state, p *syntax.ParamExp, text string, isSet, qu
 		return one(strings.ToUpper(text))
 	case op == ",,":
 		return one(strings.ToLower(text))
-	case among(op, "# ## % %%"):
-		return one(in.trimmed(text, op, in.pattern(st, p.Exp.Word)))
 	}
 	return one(hole)
-}
-
-func (in *interp) trimmed(text, op, glob string) string {
-	re := in.globRegexp(glob, 0)
-	if re == nil || !known(text+glob) || len(text) > maxTrimmed || !in.budget.spend(len(text)*(1+len(text)/bytesPerStep)) {
-		return hole
-	}
-	for i := range len(text) + 1 {
-		if op == "##" || op == "%" {
-			i = len(text) - i
-		}
-		if op[0] == '#' && re.MatchString(text[:i]) {
-			return text[i:]
-		}
-		if op[0] == '%' && re.MatchString(text[i:]) {
-			return text[:i]
-		}
-	}
-	return text
-}
-
-// replaced handles ${name/old/new} for a plain old.
-func (in *interp) replaced(st *state, text string, r *syntax.Replace) string {
-	old, with := in.pattern(st, r.Orig), in.text(st, r.With)
-	if old == "" || !known(old) || strings.ContainsAny(old, `*?[\#%`) || len(text)*len(with) > maxText {
-		return hole
-	}
-	if r.All {
-		return strings.ReplaceAll(text, old, with)
-	}
-	return strings.Replace(text, old, with, 1)
 }

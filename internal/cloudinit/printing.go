@@ -2,16 +2,12 @@ package cloudinit
 
 import (
 	"os"
-	"path"
 	"regexp"
 	"strconv"
 	"strings"
 )
 
-var (
-	backslashEscape = regexp.MustCompile(`\\(x[[:xdigit:]]{1,2}|0?[0-7]{1,3}|[ntr\\'"])`)
-	printfVerb      = regexp.MustCompile(`%[-+ #0-9.*]*(?:\([^)]*\))?[a-zA-Z%]`)
-)
+var backslashEscape = regexp.MustCompile(`\\(x[[:xdigit:]]{1,2}|0?[0-7]{1,3}|[ntr\\'"])`)
 
 // basicTool models the programs whose result follows from their arguments.
 func (in *interp) basicTool(st *state, args []string) (status, bool) {
@@ -27,23 +23,10 @@ func (in *interp) basicTool(st *state, args []string) (status, bool) {
 		return in.test(st, args[1:max(1, len(args)-1)]), true
 	case "echo":
 		in.print(st, echo(args[1:]))
-	case "printf":
-		if at(args, 1) == "-v" {
-			in.set(st, at(args, 2), in.printf(from(args, 3)))
-		} else {
-			in.print(st, in.printf(args[1:]))
-		}
 	case "which", "type", "hash":
 		return in.locate(st, first), true
 	case "pwd":
 		in.print(st, st.cwd+"\n")
-	case "dirname", "basename":
-		in.print(st, pathPart(args[0], first, at(operands, 1))+"\n")
-	case "realpath", "readlink":
-		if _, written := in.lookup(st, first); !written {
-			return status{}, false
-		}
-		in.print(st, in.resolve(st, first)+"\n")
 	case "seq":
 		// The first number is enough to know that a loop over them is entered.
 		if len(operands) == 1 {
@@ -69,16 +52,6 @@ func (in *interp) basicTool(st *state, args []string) (status, bool) {
 		return passed, among(args[0], quiet)
 	}
 	return passed, true
-}
-
-func pathPart(tool, name, suffix string) string {
-	switch {
-	case strings.HasPrefix(name, hole):
-		return hole
-	case tool == "dirname":
-		return path.Dir(strings.TrimSuffix(name, "/"))
-	}
-	return strings.TrimSuffix(path.Base(name), suffix)
 }
 
 // echo reads escapes always, as the /bin/sh of Debian and Ubuntu does.
@@ -108,37 +81,4 @@ func backslashes(text string) string {
 		code, _ := strconv.ParseUint(digits, base, 8)
 		return string([]byte{byte(code)})
 	})
-}
-
-func (in *interp) printf(args []string) string {
-	if at(args, 0) == "--" {
-		args = args[1:]
-	}
-	format, values := backslashes(at(args, 0)), from(args, 1)
-	var out strings.Builder
-	size := 0
-	for in.budget.spend(1+len(format)/8) && out.Len() < maxText {
-		left := len(values)
-		out.WriteString(printfVerb.ReplaceAllStringFunc(format, func(verb string) string {
-			if verb == "%%" {
-				return "%"
-			}
-			value := at(values, 0)
-			values = from(values, 1)
-			if size += len(value); size > maxText {
-				return hole
-			}
-			switch verb {
-			case "%s", "%d":
-				return value
-			case "%b":
-				return backslashes(value)
-			}
-			return hole
-		}))
-		if len(values) == 0 || len(values) == left {
-			return out.String()
-		}
-	}
-	return hole
 }

@@ -14,15 +14,14 @@ type process struct {
 	// pid and name are $$ and $0.
 	pid, name string
 	exits     sink
-	jobs      []*job
-	// detached marks a background job; doomed, a shell that such a job will kill.
-	detached, doomed bool
+	// killable is set once an unmodelled command has been given the pid.
+	killable bool
 	// givesUp is set once a test leads to a failing exit.
 	givesUp bool
 }
 
-func (p *process) watched() bool {
-	return p != nil && (p.doomed || p.parent.watched())
+func (p *process) mayBeKilled() bool {
+	return p != nil && (p.killable || p.parent.mayBeKilled())
 }
 
 func (in *interp) newPID() string {
@@ -107,6 +106,11 @@ func (in *interp) startShell(st *state, run shellRun) *state {
 }
 
 func (in *interp) runText(st *state, src *source, text string) *state {
+	defer in.restore(in.scope)
+	// At the top level such a line is a Jinja expression, not a command's output.
+	if len(in.trail) > 0 && hasUnknownLine(text) {
+		in.caveat = uncertainContent(src)
+	}
 	return in.call(st, hop{source: src}, text, func(st *state) *state { return in.stmts(st, in.parse(text)) })
 }
 
@@ -158,7 +162,7 @@ func (in *interp) withScript(st *state, name string, run func(st *state, src *so
 		f, ok = file{content: in.readAll()}, true
 	}
 	if !ok {
-		return in.unknownCommand(st, name)
+		return in.unknownCommand(st, []string{name})
 	}
 	defer in.restore(in.scope)
 	in.script = name
@@ -166,13 +170,25 @@ func (in *interp) withScript(st *state, name string, run func(st *state, src *so
 	if src == nil {
 		src = &source{name: printable(st.absolute(name))}
 	}
-	switch {
-	case f.unsure:
-		in.caveat = "what " + src.name + " holds by then is not certain"
-	case firstLineCRLF(f.content):
+	if firstLineCRLF(f.content) {
 		in.caveat = src.name + " has CRLF line ends, which break a script"
 	}
-	return run(st, src, f.content)
+	if !f.unsure {
+		return run(st, src, f.content)
+	}
+	// The script may have been edited, so its output, files and status prove nothing.
+	in.caveat = uncertainContent(src)
+	in.forks++
+	in.noteUnmodelled()
+	before := st.files
+	if st = run(st, src, f.content); st != nil {
+		st.files = st.files.join(in.budget, before, joinFiles)
+	}
+	return st.with(undecided)
+}
+
+func uncertainContent(src *source) string {
+	return "what " + src.name + " holds by then is not certain"
 }
 
 // runFile starts a file that the user data wrote as a program.
@@ -187,7 +203,7 @@ func (in *interp) runFile(st *state, name string, args []string) *state {
 				_, words = leadingOptions(words[1:], "")
 			}
 			if !isShell(at(words, 0)) {
-				return in.unknownCommand(st, name)
+				return in.unknownCommand(st, append([]string{name}, args...))
 			}
 			run.options, _ = shellOptions(words[1:])
 		}

@@ -34,8 +34,10 @@ type variable struct {
 }
 
 type function struct {
-	body     *syntax.Stmt
-	source   *source
+	body   *syntax.Stmt
+	source *source
+	// caveat is that of the script which defined the function.
+	caveat   string
 	exported bool
 }
 
@@ -91,13 +93,7 @@ func (in *interp) join(a, b *state) *state {
 		}
 		return a.with(mixed)
 	}
-	a.vars = a.vars.join(in.budget, b.vars, func(x, y variable) variable {
-		if x.text != y.text || x.list != y.list {
-			return variable{text: hole, exported: x.exported || y.exported}
-		}
-		x.exported = x.exported || y.exported
-		return x
-	})
+	a.vars = a.vars.join(in.budget, b.vars, joinVariables)
 	a.funcs = a.funcs.join(in.budget, b.funcs, func(x, y function) function { return cmp.Or(x, y) })
 	a.files = a.files.join(in.budget, b.files, joinFiles)
 	if a.args != b.args {
@@ -109,6 +105,14 @@ func (in *interp) join(a, b *state) *state {
 	a.errexit, a.opaque = a.errexit || b.errexit, a.opaque || b.opaque
 	a.weight = min(1, total)
 	return a.with(mixed)
+}
+
+func joinVariables(x, y variable) variable {
+	if x.text != y.text || x.list != y.list {
+		return variable{text: hole, exported: x.exported || y.exported}
+	}
+	x.exported = x.exported || y.exported
+	return x
 }
 
 // split parts a state by its status. Either result may be nil.

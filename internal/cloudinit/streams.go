@@ -32,19 +32,6 @@ func (in *interp) readAll() string {
 	return text
 }
 
-func (in *interp) readLine() (string, status) {
-	if in.stdin.text == "" {
-		return "", failed
-	}
-	line, rest, ended := strings.Cut(in.stdin.text, "\n")
-	if in.forks != in.stdin.forks || !known(line) {
-		in.stdin.text = hole
-		return hole, undecided
-	}
-	in.stdin.text = rest
-	return line, truth(ended)
-}
-
 // print writes to standard output. What only some servers print is unknown.
 func (in *interp) print(st *state, text string) {
 	out := in.stdout

@@ -33,7 +33,7 @@ func (in *interp) systemctl(st *state, args []string) (status, bool) {
 	case verb == "unmask":
 		for _, name := range names {
 			if link := path.Join(unitDirectories[0], unitName(name)); in.resolve(st, link) == "/dev/null" {
-				in.remove(st, link)
+				st.files = st.files.without(in.budget, link)
 			}
 		}
 	case verb == "is-system-running":

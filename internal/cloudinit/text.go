@@ -61,3 +61,7 @@ func printable(name string) string {
 	}
 	return string(runes)
 }
+
+// hasUnknownLine reports whether a whole line of text is unknown. In a script
+// or a unit file, such a line may change what all the others do.
+func hasUnknownLine(text string) bool { return strings.Contains("\n"+text+"\n", "\n"+hole+"\n") }

@@ -68,7 +68,7 @@ func (in *interp) startJob(st *state, tx *transaction, u *unit, untilExit bool) 
 	defer in.restore(in.scope)
 	src := &source{name: "unit " + printable(u.name), brief: true}
 	if u.unsure {
-		in.caveat = "what " + src.name + " holds by then is not certain"
+		in.caveat = uncertainContent(src)
 	}
 	depth := len(in.trail)
 	waits := in.collect(func() {

@@ -65,7 +65,7 @@ func (in *interp) readUnit(u *unit, f file) {
 	if !in.budget.spend(len(f.content) / 8) {
 		return
 	}
-	u.unsure = u.unsure || f.unsure
+	u.unsure = u.unsure || f.uncertain()
 	var section string
 	var pending strings.Builder
 	for _, line := range lines(f.content) {

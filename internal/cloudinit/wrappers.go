@@ -46,8 +46,6 @@ func (in *interp) wrapper(st *state, args []string) (*state, bool) {
 			return in.program(st, rest), true
 		}
 		return in.program(st, []string{"sh"}), true
-	case "xargs":
-		return in.xargs(st, args), true
 	}
 	syntax, ok := wrappers[args[0]]
 	if !ok {
@@ -77,16 +75,4 @@ func (in *interp) wrapper(st *state, args []string) (*state, bool) {
 		return st.with(passed), true
 	}
 	return in.subshell(st, run), true
-}
-
-// xargs is followed only in its plain form, which scripts use to trim white space.
-func (in *interp) xargs(st *state, args []string) *state {
-	text, command := in.readAll(), args[1:]
-	if !known(text) || isOption(at(command, 0)) {
-		return in.unknownCommand(st, args[0])
-	}
-	if len(command) == 0 {
-		command = []string{"echo"}
-	}
-	return in.program(st, append(command, strings.Fields(text)...))
 }
