@@ -1,80 +1,59 @@
 package cloudinit
 
 import (
-	"path"
 	"slices"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/cloudinit/finding"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/cloudinit/limit"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/cloudinit/shell"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/cloudinit/unpack"
 )
 
 // boot follows a server's first boot and returns the waits that block it.
-func boot(p *payload) []wait {
-	plan := bootPlan{boothooks: p.boothooks, scripts: p.scripts, files: p.writeFiles(false), deferred: p.writeFiles(true)}
-	plan.bootcmd, plan.bootcmdSource = p.commands("bootcmd")
-	plan.runcmd, plan.runcmdSource = p.commands("runcmd")
-
-	first := newInterp(p.budget)
-	first.boot(plan)
-	if !slices.ContainsFunc(first.waits, func(w wait) bool { return !w.certain() }) || p.budget.steps < maxSteps/2 {
-		return first.waits
+func boot(p unpack.Payload, budget *limit.Budget) []finding.Wait {
+	server := shell.NewServer(budget)
+	waits := runModules(server, p)
+	if !slices.ContainsFunc(waits, func(w finding.Wait) bool { return !w.Certain() }) || !budget.HalfLeft() {
+		return waits
 	}
-	// A file that the user data creates is not expected on a new server. Knowing
-	// which those are settles guards such as "[ -f /etc/installed ] && exit".
-	second := newInterp(p.budget)
-	second.createdLater = first.created
-	second.boot(plan)
-	return second.waits
+	// A file that the user data creates is not expected on a new server. A second
+	// run knows those files, and so can decide "[ -f /etc/installed ] && exit".
+	return runModules(server.Fresh(), p)
 }
 
-type bootPlan struct {
-	boothooks, scripts          []script
-	files, deferred             []writtenFile
-	bootcmd, runcmd             string
-	bootcmdSource, runcmdSource *source
+// runModules keeps the order of cloud-init's modules.
+func runModules(server *shell.Server, p unpack.Payload) []finding.Wait {
+	runScripts(server, p.Boothooks)
+	writeScripts(server, p.Scripts)
+	runScripts(server, p.Bootcmd)
+	writeFiles(server, p.Files)
+
+	server.BeginFinalStage()
+	writeScripts(server, p.Runcmd)
+	writeFiles(server, p.DeferredFiles)
+	server.RunDirectory(unpack.InstanceScripts + "/vendor")
+	for _, frequency := range []string{"per-once", "per-boot", "per-instance"} {
+		server.RunDirectory(unpack.SharedScripts + "/" + frequency)
+	}
+	server.RunDirectory(unpack.InstanceScripts)
+	return server.Waits()
 }
 
-// boot keeps the order of cloud-init's modules.
-func (in *interp) boot(plan bootPlan) {
-	st := &state{cwd: "/", weight: 1, status: passed}
-	store := func(s script) {
-		in.put(st, s.path, file{content: s.text, executable: true, origin: &source{name: s.label}})
-	}
-	run := func(name string) {
-		// A script that fails or never ends does not hide the later ones.
-		if end := in.runFile(st.copy(), name, nil); end != nil {
-			st.files = end.files
-		}
-	}
-
-	in.early = true
-	for _, hook := range plan.boothooks {
-		store(hook)
-		run(hook.path)
-	}
-	for _, s := range plan.scripts {
-		store(s)
-	}
-	if plan.bootcmdSource != nil {
-		const name = "/run/cloud-init/tmp/bootcmd.sh"
-		in.put(st, name, file{content: plan.bootcmd, executable: true, origin: plan.bootcmdSource})
-		run(name)
-	}
-	in.install(st, plan.files)
-
-	in.early = false
-	clear(in.stuck)
-	if plan.runcmdSource != nil && len(plan.runcmdSource.entries) > 0 {
-		in.put(st, path.Join(instanceScripts, "runcmd"), file{content: plan.runcmd, executable: true, origin: plan.runcmdSource})
-	}
-	in.install(st, plan.deferred)
-	for _, dir := range []string{instanceScripts + "/vendor", sharedScripts + "/per-once", sharedScripts + "/per-boot", sharedScripts + "/per-instance", instanceScripts} {
-		for _, name := range in.executables(st, dir) {
-			run(name)
-		}
+func runScripts(server *shell.Server, scripts []unpack.Script) {
+	for _, s := range scripts {
+		server.WriteScript(s.Path, s.Text, s.Source)
+		server.Run(s.Path)
 	}
 }
 
-func (in *interp) install(st *state, files []writtenFile) {
-	for _, w := range files {
-		in.write(st, w.path, w.content, w.append)
-		in.edit(st, w.path, func(f *file) { f.executable = w.executable })
+func writeScripts(server *shell.Server, scripts []unpack.Script) {
+	for _, s := range scripts {
+		server.WriteScript(s.Path, s.Text, s.Source)
+	}
+}
+
+func writeFiles(server *shell.Server, files []unpack.File) {
+	for _, f := range files {
+		server.WriteFile(f.Path, f.Content, f.Executable, f.Append)
 	}
 }

@@ -44,10 +44,8 @@ func costly() map[string]string {
 func TestLimitsEndInAWarning(t *testing.T) {
 	for name, userData := range costly() {
 		t.Run(name, func(t *testing.T) {
-			p := &payload{budget: newBudget()}
-			p.unpack(userData)
-			boot(p)
-			assert.True(t, p.budget.exceeded)
+			findings, _ := lintOnce(userData, false)
+			assert.Contains(t, findings, Finding{Kind: Syntax, Message: overLimit})
 		})
 	}
 	findings := Lint([]byte(costly()["call tree"]))

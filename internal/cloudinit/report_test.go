@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestMessageGivesRouteGoalAndMend(t *testing.T) {
+func TestMessageGivesRouteGoalAndFix(t *testing.T) {
 	findings := Lint([]byte(`#cloud-config
 write_files:
   - path: /etc/init-0.sh
@@ -31,10 +31,10 @@ runcmd:
   - /etc/init-0.sh
 `))
 	assert.Equal(t, []Finding{
-		{Deadlock, true, "runcmd[1] → /etc/init-0.sh line 7 → function await (/etc/init-0.sh line 3) waits for " + marker +
+		{Kind: Deadlock, Certain: true, Message: "runcmd[1] → /etc/init-0.sh line 7 → function await (/etc/init-0.sh line 3) waits for " + marker +
 			", which cloud-init writes only after this script has ended. The node hangs there. " +
 			"Remove the wait from the user data, and run it only on static nodes, as a separate step."},
-		{Deadlock, false, "runcmd[0] line 2 → unit zram.service waits for multi-user.target, which it is ordered after and " +
+		{Kind: Deadlock, Certain: false, Message: "runcmd[0] line 2 → unit zram.service waits for multi-user.target, which it is ordered after and " +
 			"which some images (MicroOS, CentOS) reach only after this script has ended. On such an image the node hangs there. " +
 			"Start the unit with --no-block, or remove that ordering."},
 	}, findings)

@@ -1,0 +1,73 @@
+package shell
+
+import (
+	"strconv"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// process is a shell or a subshell.
+type process struct {
+	parent *process
+	// pid and name are $$ and $0.
+	pid, name string
+	exits     sink
+	// killable is set once an unmodelled command has been given the pid.
+	killable bool
+	// givesUp is set once a test leads to a failing exit.
+	givesUp bool
+}
+
+func (p *process) mayBeKilled() bool {
+	return p != nil && (p.killable || p.parent.mayBeKilled())
+}
+
+func (in *interp) newPID() string {
+	in.serial++
+	return strconv.Itoa(70000 + in.serial)
+}
+
+func (in *interp) exit(st *state) {
+	if st == nil {
+		return
+	}
+	// Servers whose script fails do not join either, so they count for nothing.
+	in.process.givesUp = in.process.givesUp || st.weight*(1-st.status.odds) > 0 || st.status.deliberate
+	st.weight *= st.status.odds
+	in.diverted.exits += st.weight
+	in.jump(&in.process.exits, st)
+}
+
+// subshell runs code of which only the files and the status come back.
+func (in *interp) subshell(st *state, run func(*state) *state) *state {
+	defer in.restore(in.scope)
+	before := in.diverted
+	in.process = &process{parent: in.process, pid: in.process.pid, name: in.process.name}
+	in.frame, in.loops = nil, nil
+	child := st.copy()
+	child.trap = ""
+	end := run(child)
+	end = in.join(end, in.process.exits.state)
+	if end != nil && end.trap != "" {
+		in.inline(end.copy(), "exit trap", end.trap)
+	}
+	in.diverted = before
+	if end == nil {
+		return nil
+	}
+	st.files = end.files
+	end.status.deliberate = end.status.deliberate || in.process.givesUp
+	return st.with(end.status)
+}
+
+func (in *interp) pipe(st *state, cmd *syntax.BinaryCmd) *state {
+	text := in.capture(st, func(st *state) *state { return in.stmt(st, cmd.X) })
+	first := st.status
+	defer in.restore(in.scope)
+	in.stdin = in.newInput(text)
+	st = in.subshell(st, func(st *state) *state { return in.stmt(st, cmd.Y) })
+	if st != nil && st.pipefail {
+		st.status = first.and(st.status)
+	}
+	return st
+}
