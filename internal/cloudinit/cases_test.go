@@ -18,7 +18,8 @@ type testCase struct {
 
 // loadCases reads testdata/cases, where a line "== verdict: name" starts each
 // case. Those of config.txt are whole user data, the others are bash. The
-// verdicts are model-labelled.
+// verdicts are model-labelled. Some may-hang cases are valid user data that the
+// linter cannot follow in full: they guard against a false error.
 func loadCases(t testing.TB) []testCase {
 	t.Helper()
 	files, err := filepath.Glob("testdata/cases/*.txt")

@@ -14,7 +14,7 @@ func (in *interp) detach(st *state, run func(*state) *state) {
 	in.forks++
 	waits := in.collect(func() { in.subshell(st, run) })
 	// What the job writes after its wait does not exist until that ends.
-	if w, ok := surest(waits, st.weight); ok {
+	if w, ok := unavoidable(waits, st.weight); ok {
 		st.files = st.files.changed(in.budget, func(files map[string]file) {
 			for name, f := range files {
 				if _, existed := w.files.get(name); !existed {

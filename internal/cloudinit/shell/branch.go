@@ -2,7 +2,8 @@ package shell
 
 import "mvdan.cc/sh/v3/syntax"
 
-// fork runs code that only some of the servers of the given weight reach.
+// fork runs a branch, and counts it as conditional if it has less than the
+// weight that reached the condition.
 func (in *interp) fork(st *state, weight float64, run func(*state) *state) *state {
 	if st == nil {
 		return nil

@@ -51,7 +51,8 @@ func (in *interp) builtin(st *state, args []string) *state {
 			}
 		}
 	case "export", "readonly", "local":
-		// Only in list form, or when the script parses as POSIX alone.
+		// These are plain commands only in a list entry of runcmd, or in a script
+		// that parses as POSIX but not as bash. Otherwise declare handles them.
 		for _, assignment := range args[1:] {
 			in.export(st, assignment)
 		}

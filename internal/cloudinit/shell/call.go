@@ -8,7 +8,8 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/cloudinit/textutil"
 )
 
-// maxRecursion is enough for a function's locals to settle.
+// maxRecursion is how deep a function is followed into itself. Deeper calls
+// rarely see new values.
 const maxRecursion = 3
 
 // frame is a running function or sourced file.
@@ -21,18 +22,19 @@ type frame struct {
 type activeCall struct {
 	code                                string
 	entry                               *state
-	forks, jumps, questions, unmodelled int
+	forks, jumps, goalTests, unmodelled int
 }
 
-// call adds a hop to the trail while run follows the code that the string identifies.
+// call adds h to the call chain while run executes. code identifies what is
+// called, so that recursion can be detected.
 func (in *interp) call(st *state, h finding.Hop, code string, run func(*state) *state) *state {
 	repeats := 0
 	for _, active := range in.calls {
 		if active.code != code {
 			continue
 		}
-		// Calling itself with nothing changed is a loop by other means.
-		if in.forks == active.forks && in.jumps == active.jumps && in.questions > active.questions && st.same(active.entry) {
+		// Unconditional recursion that tests a goal and changes nothing is an endless loop.
+		if in.forks == active.forks && in.jumps == active.jumps && in.goalTests > active.goalTests && st.same(active.entry) {
 			in.hangInLoop(st, in.latest, active.unmodelled)
 			return st.with(likely)
 		}
@@ -41,13 +43,13 @@ func (in *interp) call(st *state, h finding.Hop, code string, run func(*state) *
 	if repeats >= maxRecursion || !in.budget.Within(len(in.calls) < maxCalls) {
 		return st.with(likely)
 	}
-	in.calls, in.trail = append(in.calls, activeCall{code, st.copy(), in.forks, in.jumps, in.questions, in.unmodelled}), append(in.trail, h)
+	in.calls, in.trail = append(in.calls, activeCall{code, st.copy(), in.forks, in.jumps, in.goalTests, in.unmodelled}), append(in.trail, h)
 	st = run(st)
 	in.calls, in.trail = in.calls[:len(in.calls)-1], in.trail[:len(in.trail)-1]
 	return st
 }
 
-// inFrame gives return a target. Arguments replace the caller's unless they are nil.
+// inFrame runs code that return can leave. Nil args keep the caller's arguments.
 func (in *interp) inFrame(st *state, args []string, run func(*state) *state) *state {
 	defer in.restore(in.scope)
 	outer, returns := st.args, in.diverted.returns
@@ -82,7 +84,8 @@ func (in *interp) source(st *state, args []string) *state {
 		name = found
 	}
 	f, ok := in.lookup(st, name)
-	// These set nothing that a script would choose as its own switch.
+	// A file that cannot be read may define anything. The standard files listed
+	// here define nothing that a script would use as its own switch.
 	if (!ok && !textutil.OneOf(name, "/etc/os-release /etc/lsb-release /etc/profile")) || f.partial || f.uncertain() {
 		st.opaque = true
 	}

@@ -23,28 +23,31 @@ var (
 )
 
 const (
-	statusFile       = "/run/cloud-init/status.json"
-	stockDirectories = "/ /etc /opt /root /tmp /run /srv /home /var /var/tmp /var/lib /var/log /usr /usr/local /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin " +
+	statusFile          = "/run/cloud-init/status.json"
+	standardDirectories = "/ /etc /opt /root /tmp /run /srv /home /var /var/tmp /var/lib /var/log /usr /usr/local /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin " +
 		"/etc/systemd /etc/systemd/system /run/systemd/system /usr/lib/systemd/system /etc/cloud /run/cloud-init /var/lib/cloud /var/lib/cloud/data " +
 		"/var/lib/cloud/instance /var/lib/cloud/instances /var/lib/cloud/instance/scripts " +
 		"/var/lib/cloud/scripts/per-boot /var/lib/cloud/scripts/per-instance /var/lib/cloud/scripts/per-once"
 
-	// logStart marks unknown text as cloud-init's log.
+	// logStart stands for the unknown content of cloud-init's log, so that grep
+	// can recognise it.
 	logStart    = textutil.Unknown + "cloud-init" + textutil.Unknown + "\n"
 	closingLine = "Cloud-init v. 25.1 finished at Mon, 05 Jan 2026 10:00:00 +0000. Datasource DataSourceHetzner.  Up 60.00 seconds"
-	// earlierLines stand for what a log holds before that, including other programs' output.
+	// earlierLines are typical of the log before that. A pattern that matches
+	// them is not waiting for the end.
 	earlierLines = "Cloud-init v. 25.1 running 'modules:final' at Mon, 05 Jan 2026 09:59:00 +0000\nsetup finished"
 )
 
 var statusReport = regexp.MustCompile(`^(?:status: |\{\n  "errors": \[\],\n  "extended_status": ")(?:running|done)`)
 
+// markers are the files that appear only once cloud-init has finished.
 var markers = map[string]finding.Goal{
 	"/var/lib/cloud/instance/boot-finished": goalBootFinished,
 	"/run/cloud-init/result.json":           goalResult,
 	"/var/lib/cloud/data/result.json":       goalResult,
 }
 
-func stockFile(name string) bool {
+func standardFile(name string) bool {
 	return path.Dir(name) == "/usr/bin" && textutil.OneOf(path.Base(name), installed) ||
 		isCloudInitLog(name) || name == statusFile || name == "/etc/cloud/cloud.cfg" || name == "/etc/os-release"
 }

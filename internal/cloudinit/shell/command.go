@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// quiet commands print nothing and, as root, do not fail.
+	// quiet commands print nothing and do not fail when run as root.
 	quiet = "sleep sync logger chown chgrp umask ulimit shopt wall"
 	// installed programs are on every image that has cloud-init.
 	installed = "cloud-init systemctl systemd-run sh bash timeout grep sed awk sleep test nohup setsid flock"
@@ -64,16 +64,16 @@ func (in *interp) program(st *state, args []string) *state {
 		}
 	}
 	args = append([]string{path.Base(name)}, args[1:]...)
-	st = in.stock(st, args)
-	// Under "set -e", a script is written on the belief that its commands succeed.
+	st = in.standardProgram(st, args)
+	// Outside a condition, presume success: the author of the script does too.
 	if st != nil && !in.guarded && !st.status.decided() && !st.status.deliberate && !textutil.OneOf(args[0], "test [ expr") {
 		st.status = likely
 	}
 	return st
 }
 
-// stock models the programs of an image.
-func (in *interp) stock(st *state, args []string) *state {
+// standardProgram models the programs that an image ships.
+func (in *interp) standardProgram(st *state, args []string) *state {
 	if isShell(args[0]) {
 		return in.shell(st, args)
 	}

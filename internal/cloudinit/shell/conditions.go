@@ -12,7 +12,7 @@ import (
 
 const comparisons = "-eq -ne -lt -le -gt -ge"
 
-// classEscape is what bash versions read differently in a regular expression.
+// classEscape matches escapes such as \w, whose meaning depends on the bash version.
 var classEscape = regexp.MustCompile(`\\[\w<>]`)
 
 // test evaluates the arguments of test or [.

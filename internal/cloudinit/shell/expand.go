@@ -18,10 +18,10 @@ var (
 	braceList     = regexp.MustCompile(`^([^{\\]*)\{([^{}\\]*,[^{}\\]*)\}([^{\\]*)$`)
 )
 
-// piece is a stretch of an expanded word.
+// piece is a part of an expanded word.
 type piece struct {
 	text string
-	// quoted text is no pattern; loose text is split into fields.
+	// quoted text is not a pattern. loose text is split into fields.
 	quoted, loose bool
 	// boundary starts a new field, as between the items of "$@".
 	boundary bool

@@ -28,13 +28,14 @@ type file struct {
 	// unsure is set if the file is like this on only some servers, or if an
 	// unmodelled command may have changed it.
 	unsure bool
-	// after is set if a background job writes the file once that goal is reached.
+	// after is the goal that a background job waits for before it writes the file.
 	after finding.Goal
 }
 
 // uncertain reports whether the file may do something other than its content says.
 func (f file) uncertain() bool { return f.unsure || textutil.HasUnknownLine(f.content) }
 
+// joinFiles keeps the longer version, which is the likelier to hold a wait.
 func joinFiles(x, y file) file {
 	if !x.unsure && (x == file{} || len(y.content) > len(x.content)) && y != (file{}) {
 		x, y = y, x
@@ -85,8 +86,8 @@ func (in *interp) resolve(st *state, name string) string {
 	return name
 }
 
-// volatile reports whether a loop may be watching f for another process to
-// change it, as with a lock or a one-word state.
+// volatile reports whether f looks like a lock or state file that another
+// process may change while a loop polls it.
 func (in *interp) volatile(f file) bool {
 	return in.looping && !f.executable && len(f.content) < maxPattern &&
 		strings.Count(f.content, "\n") <= 1 && !statusReport.MatchString(f.content)
@@ -173,7 +174,7 @@ func (in *interp) fileTest(st *state, op, name string) status {
 		return truth(in.reached(f.after))
 	case f.unsure || !textutil.Known(name) || op == "-L" || op == "-h":
 		return undecided
-	case !seen && stockFile(name):
+	case !seen && standardFile(name):
 		return truth(op != "-d")
 	case seen && !marks && in.volatile(f):
 		return undecided
@@ -189,7 +190,7 @@ func (in *interp) fileTest(st *state, op, name string) status {
 
 func (in *interp) isDirectory(st *state, name string) bool {
 	name = in.resolve(st, name)
-	if textutil.OneOf(name, stockDirectories) {
+	if textutil.OneOf(name, standardDirectories) {
 		return true
 	}
 	if in.budget.Spend(len(st.files.all()) / 16) {

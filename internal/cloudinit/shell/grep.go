@@ -15,7 +15,7 @@ func (in *interp) grep(tool string, opts options, patterns []string, text string
 	if !in.afford(re, text) || opts.has("-f -r -R -A -B -C -L") {
 		return textutil.Unknown + "\n", undecided
 	}
-	// The logs are unknown, but for their closing line.
+	// Of cloud-init's log, only the closing line is known.
 	if strings.HasPrefix(text, logStart) && strings.Contains(strings.ToLower(re.String()), "finished") &&
 		re.MatchString(closingLine) && !re.MatchString(earlierLines) {
 		text = in.either(goalClosingLine, "", closingLine)

@@ -12,8 +12,7 @@ const (
 	maxFields = 2048 // words of one command
 )
 
-// interp follows shell code without running it. Where it cannot decide a
-// condition it takes both branches and joins what they lead to.
+// interp is the interpreter. What differs between branches is in state.
 type interp struct {
 	scope
 	budget *limit.Budget
@@ -21,11 +20,13 @@ type interp struct {
 	early bool
 	trail []finding.Hop
 	waits []wait
-	// consulted lists the goals that the innermost loop has asked about.
+	// consulted lists the goals that the innermost loop has tested.
 	consulted []finding.Goal
-	// questions counts all such questions, of which latest was the last; jumps counts all jumps.
-	questions, jumps int
-	latest           finding.Goal
+	// goalTests and jumps only grow. Comparing them shows whether a recursive
+	// call tested a goal, and whether it had a way out.
+	goalTests, jumps int
+	// latest is the goal that was tested last.
+	latest finding.Goal
 	// unmodelled counts the commands so far whose effects are not known.
 	unmodelled int
 	// substituted is the status of the latest command substitution.
@@ -35,9 +36,10 @@ type interp struct {
 	serial      int // numbers processes
 	calls       []activeCall
 	parsed      map[string][]*syntax.Stmt
-	// stuck holds the units whose start is queued for good, with the reasons.
+	// stuck holds the units whose start never completes, with the reasons.
 	stuck map[string][]wait
-	// created collects the paths that are written; createdLater is that set from an earlier run.
+	// created collects the paths that are written. createdLater is that set
+	// from an earlier run of the same user data.
 	created, createdLater map[string]bool
 }
 
@@ -54,14 +56,16 @@ type scope struct {
 	guarded bool
 	// looping is set inside any loop of unknown length, also a caller's.
 	looping bool
-	// assumed lists goals taken as reached, to see whether a loop ends then.
+	// assumed lists goals that are taken as reached, to test whether a loop then ends.
 	assumed []finding.Goal
-	caveat  string
+	// caveat is why a wait in this code is not certain.
+	caveat string
 	// script is the file being read, as it was named.
 	script string
 }
 
-// diverted sums the weight that has left the straight path without failing.
+// diverted sums the weight of the servers that have left by a successful exit,
+// return or break. The statements that follow run on that many fewer.
 type diverted struct{ exits, returns, breaks float64 }
 
 func (d diverted) total() float64 { return d.exits + d.returns + d.breaks }

@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	// exactRounds are followed value by value, before what changes becomes unknown.
+	// exactRounds is how many rounds keep exact values. After that, a value
+	// that changes becomes unknown, so that the analysis ends.
 	exactRounds = 2
 	maxRounds   = 200
 )
@@ -22,7 +23,7 @@ type loop struct{ breaks, continues sink }
 // and sends the loop's regular end to l.breaks.
 type round func(st *state, l *loop) *state
 
-// inLoop gives break and continue a target while run follows the rounds.
+// inLoop runs code that break and continue can leave.
 func (in *interp) inLoop(run func(l *loop)) *state {
 	defer in.restore(in.scope)
 	l, breaks := &loop{}, in.diverted.breaks
@@ -57,9 +58,9 @@ func (in *interp) escapes() int {
 	return hits
 }
 
-// settle repeats a round until it leads to nothing new. It returns the state
-// of the last round if the loop has no way out, and nil otherwise.
-func (in *interp) settle(st *state, l *loop, run round) *state {
+// fixpoint repeats a round until the state stops changing. It returns that
+// state if the loop has no way out, and nil otherwise.
+func (in *interp) fixpoint(st *state, l *loop, run round) *state {
 	defer in.restore(in.scope)
 	in.looping = true
 	escapes, widened := in.escapes(), false
@@ -90,14 +91,14 @@ func (in *interp) settle(st *state, l *loop, run round) *state {
 	return nil
 }
 
-// repeat follows a loop of unknown length. It is a wait if it asks about a goal
-// and has no way out. The goal to blame is the one that would end it.
+// repeat follows a loop of unknown length. It is a wait if it tests a goal and
+// has no way out. The goal reported is the one that would end it.
 func (in *interp) repeat(st *state, line uint, run round) *state {
 	entry, outer, waits, unmodelled := st.copy(), in.consulted, len(in.waits), in.unmodelled
 	in.consulted = nil
 	defer func() { in.consulted = slices.Concat(outer, without(in.consulted, outer)) }()
 	return in.inLoop(func(l *loop) {
-		endless := in.settle(st, l, run)
+		endless := in.fixpoint(st, l, run)
 		if endless == nil {
 			return
 		}
@@ -127,7 +128,7 @@ func (in *interp) endsWith(goals []finding.Goal, st *state, l *loop, run round) 
 	defer in.restore(in.scope)
 	in.assumed = slices.Concat(in.assumed, goals)
 	escapes := in.escapes()
-	in.collect(func() { in.settle(st, l, run) })
+	in.collect(func() { in.fixpoint(st, l, run) })
 	return in.escapes() > escapes
 }
 
@@ -174,7 +175,7 @@ func (in *interp) forEach(st *state, header *syntax.WordIter, body []*syntax.Stm
 	if header.InPos.IsValid() {
 		values = in.fields(st, header.Items...)
 	}
-	// The later rounds of a count are all alike.
+	// In a list of numbers, one exact round and one unknown stand for all.
 	if _, err := strconv.Atoi(textutil.At(values, 3)); err == nil {
 		values = []string{values[0], textutil.Unknown}
 	}
@@ -191,7 +192,7 @@ func (in *interp) forEach(st *state, header *syntax.WordIter, body []*syntax.Stm
 			// An unknown word stands for any number of values.
 			var rest sink
 			weight := st.weight
-			in.settle(st, l, func(st *state, l *loop) *state {
+			in.fixpoint(st, l, func(st *state, l *loop) *state {
 				enter, leave := split(st.with(undecided))
 				in.jump(&rest, leave.with(likely))
 				in.set(enter, header.Name.Value, textutil.Unknown)

@@ -23,12 +23,12 @@ func (in *interp) compile(expr string) *regexp.Regexp {
 	return re
 }
 
-// afford pays for searching text, which takes time in proportion to both lengths.
+// afford charges the budget for a search, and reports whether it may run.
 func (in *interp) afford(re *regexp.Regexp, text string) bool {
 	return re != nil && in.budget.Spend(1+len(text)*len(re.String())/limit.BytesPerStep)
 }
 
-// globRegexp takes a hole in the pattern to match anything.
+// globRegexp compiles a shell pattern. Unknown text in it matches anything.
 func (in *interp) globRegexp(glob string, mode pattern.Mode) *regexp.Regexp {
 	if len(glob) > maxPattern {
 		return nil
@@ -57,7 +57,8 @@ func (in *interp) match(text, glob string) status {
 	return undecided
 }
 
-// equal compares texts with holes by their known starts and ends.
+// equal compares two texts. If one is partly unknown, its known start and end
+// can still rule out a match.
 func (in *interp) equal(a, b string) status {
 	if !in.budget.Read(a) {
 		return undecided

@@ -60,7 +60,7 @@ func (in *interp) parameter(st *state, p *syntax.ParamExp, quoted bool) []piece 
 	case p.Slice != nil || p.Repl != nil:
 		return one(textutil.Unknown)
 	case p.Exp != nil:
-		if pieces, changed := in.operated(st, p, text, isSet, quoted); changed {
+		if pieces, changed := in.applyOperator(st, p, text, isSet, quoted); changed {
 			return pieces
 		}
 	}
@@ -74,8 +74,8 @@ func (in *interp) parameter(st *state, p *syntax.ParamExp, quoted bool) []piece 
 	return pieces
 }
 
-// operated applies the operator of ${name<op>word}, and reports whether that replaces the value.
-func (in *interp) operated(st *state, p *syntax.ParamExp, text string, isSet, quoted bool) ([]piece, bool) {
+// applyOperator evaluates ${name<op>word}, and reports whether that replaces the value.
+func (in *interp) applyOperator(st *state, p *syntax.ParamExp, text string, isSet, quoted bool) ([]piece, bool) {
 	one := func(text string) ([]piece, bool) { return []piece{{text: text, quoted: quoted, loose: !quoted}}, true }
 	if text == textutil.Unknown {
 		return nil, false

@@ -14,7 +14,7 @@ type process struct {
 	exits     sink
 	// killable is set once an unmodelled command has been given the pid.
 	killable bool
-	// givesUp is set once a test leads to a failing exit.
+	// givesUp is set if the script can fail by a test of its own.
 	givesUp bool
 }
 
@@ -31,14 +31,14 @@ func (in *interp) exit(st *state) {
 	if st == nil {
 		return
 	}
-	// Servers whose script fails do not join either, so they count for nothing.
+	// A server whose script fails never joins anyway, so it carries no weight.
 	in.process.givesUp = in.process.givesUp || st.weight*(1-st.status.odds) > 0 || st.status.deliberate
 	st.weight *= st.status.odds
 	in.diverted.exits += st.weight
 	in.jump(&in.process.exits, st)
 }
 
-// subshell runs code of which only the files and the status come back.
+// subshell runs code in a child process. Only its files and status reach the parent.
 func (in *interp) subshell(st *state, run func(*state) *state) *state {
 	defer in.restore(in.scope)
 	before := in.diverted

@@ -67,7 +67,7 @@ func shellOptions(args []string) (options, []string) {
 	return opts, rest
 }
 
-// shell is sh and its kin as commands.
+// shell follows a command such as sh or bash.
 func (in *interp) shell(st *state, args []string) *state {
 	opts, rest := shellOptions(args[1:])
 	run := shellRun{name: args[0], options: opts}
@@ -89,7 +89,8 @@ func (in *interp) shell(st *state, args []string) *state {
 	return in.startShell(st, run)
 }
 
-// withScript passes the code in a file to run, with the doubts that it deserves.
+// withScript passes the content of a file to run, and sets a caveat if the
+// file may not run as it reads.
 func (in *interp) withScript(st *state, name string, run func(st *state, src *finding.Source, text string) *state) *state {
 	f, ok := in.lookup(st, name)
 	if name == "/dev/stdin" {
@@ -145,7 +146,7 @@ func (in *interp) runFile(st *state, name string, args []string) *state {
 		case !f.executable:
 			in.caveat = src.Name + " does not seem to be executable"
 		case !strings.HasPrefix(text, "#!") && len(in.trail) == 0:
-			// A shell falls back to itself for such a file; cloud-init does not.
+			// A shell runs a file without #! as a script, but cloud-init does not.
 			in.caveat = src.Name + " does not begin with #!"
 		}
 		return in.startShell(st, run)

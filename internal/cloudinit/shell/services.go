@@ -51,7 +51,7 @@ func (in *interp) start(st *state, first *systemd.Unit, untilExit bool) []wait {
 	return in.stuck[first.Name]
 }
 
-// startJob notes in in.stuck why the start of u does not complete, if it does not.
+// startJob follows the job of u. If it never completes, in.stuck gets the reason.
 func (in *interp) startJob(st *state, tx *transaction, u *systemd.Unit, untilExit bool) {
 	if tx.visited[u.Name] || u.Masked || !in.budget.Spend(len(tx.Transaction)) {
 		return
@@ -72,7 +72,7 @@ func (in *interp) startJob(st *state, tx *transaction, u *systemd.Unit, untilExi
 			return st
 		})
 	})
-	// One reason is enough, and keeps a web of units from multiplying them.
+	// Keep one reason per unit, or their number grows with every dependency.
 	delete(in.stuck, u.Name)
 	if len(waits) > 0 && !u.HasTimeout("Unit.JobTimeoutSec") {
 		w := waits[max(0, slices.IndexFunc(waits, wait.Certain))]

@@ -25,13 +25,13 @@ type state struct {
 	// opaque is set once unknown code may have defined variables and functions.
 	opaque bool
 	status status
-	// weight is the share of servers expected to get here, leaving out those
-	// whose script has already failed. Only a wait of weight 1 is certain.
+	// weight is the share of servers expected to get here. Servers whose script
+	// has failed are not counted, since they never join anyway.
 	weight float64
 }
 
 type variable struct {
-	// text ends each item of a list with a NUL.
+	// text is the value. In a list, each item ends with a NUL.
 	text           string
 	list, exported bool
 }
@@ -71,14 +71,14 @@ func (st *state) with(s status) *state {
 	return st
 }
 
-// same reports whether running the same code from o can do nothing new.
+// same reports whether code would behave the same from both states.
 func (st *state) same(o *state) bool {
 	return st.vars.equal(o.vars) && st.funcs.equal(o.funcs) && st.files.equal(o.files) &&
 		st.args == o.args && st.cwd == o.cwd && st.errexit == o.errexit && st.opaque == o.opaque &&
 		st.status.text() == o.status.text()
 }
 
-// join is what is known where two paths meet.
+// join merges the states of two paths that meet.
 func (in *interp) join(a, b *state) *state {
 	if a == nil || b == nil {
 		return cmp.Or(a, b)
@@ -88,8 +88,9 @@ func (in *interp) join(a, b *state) *state {
 		share = a.weight / total
 	}
 	mixed := a.status.mix(b.status, share)
-	// An unexpected failure would blur all that follows it. Only a loop needs
-	// it, since counting failures is a way for a loop to end.
+	// Drop a path that no server is expected to take, or every command that can
+	// fail would make later values unknown. A loop keeps it, since it may end by
+	// counting failures.
 	if !in.looping && (share == 0 || share == 1) {
 		if share == 0 {
 			a = b
@@ -118,7 +119,7 @@ func joinVariables(x, y variable) variable {
 	return x
 }
 
-// split parts a state by its status. Either result may be nil.
+// split divides a state into success and failure. Either result may be nil.
 func split(st *state) (pass, fail *state) {
 	switch {
 	case st == nil:

@@ -14,9 +14,11 @@ type status struct {
 	odds float64
 	// code is the status of a failure, or 0 if that is not known.
 	code int
-	// informed marks odds that rest on evidence, not on commands mostly succeeding.
+	// informed is set if odds come from something known, not from the
+	// presumption that commands succeed.
 	informed bool
-	// deliberate marks a script that can fail by a test of its own, such as a deadline.
+	// deliberate is set for a script that fails by a test of its own, such as a
+	// deadline. Under "set -e" that is a way out of a loop.
 	deliberate bool
 }
 
@@ -43,22 +45,23 @@ func truth(holds bool) status {
 
 func (s status) decided() bool { return s.canPass != s.canFail }
 
-func (s status) sound() bool { return s.decided() || s.informed }
+// evident reports whether the odds rest on something known.
+func (s status) evident() bool { return s.decided() || s.informed }
 
 func (s status) not() status {
 	return status{canPass: s.canFail, canFail: s.canPass, odds: 1 - s.odds, code: 1, informed: s.informed}
 }
 
 func (s status) and(o status) status {
-	return status{canPass: s.canPass && o.canPass, canFail: s.canFail || o.canFail, odds: s.odds * o.odds, code: 1, informed: s.sound() && o.sound()}
+	return status{canPass: s.canPass && o.canPass, canFail: s.canFail || o.canFail, odds: s.odds * o.odds, code: 1, informed: s.evident() && o.evident()}
 }
 
 func (s status) or(o status) status { return s.not().and(o.not()).not() }
 
-// mix is s on the given share of servers and o on the others.
+// mix is the status that is s on the given share of servers and o on the others.
 func (s status) mix(o status, share float64) status {
 	mixed := status{canPass: s.canPass || o.canPass, canFail: s.canFail || o.canFail, odds: s.odds*share + o.odds*(1-share)}
-	mixed.informed = s.sound() && o.sound() && (s.informed || o.informed)
+	mixed.informed = s.evident() && o.evident() && (s.informed || o.informed)
 	switch {
 	case !o.canFail || s.code == o.code:
 		mixed.code = s.code

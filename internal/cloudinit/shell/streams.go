@@ -9,13 +9,13 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/cloudinit/textutil"
 )
 
-// input is what is left of a standard input.
+// input is the unread rest of a standard input.
 type input struct {
 	text  string
 	forks int
 }
 
-// output gathers a standard output that something will read. A nil one is the log.
+// output gathers a standard output that something will read. Nil discards it.
 type output struct {
 	text   strings.Builder
 	weight float64
@@ -35,7 +35,7 @@ func (in *interp) readAll() string {
 	return text
 }
 
-// print writes to standard output. What only some servers print is unknown.
+// print writes to standard output. Text that only some servers print becomes unknown.
 func (in *interp) print(st *state, text string) {
 	out := in.stdout
 	if out == nil || text == "" || !in.budget.Read(text) {

@@ -101,11 +101,12 @@ func (in *interp) startUnits(st *state, opts options, verb string, names []strin
 	}
 }
 
-// unitState answers questions about one unit whose start is known not to complete.
+// unitState answers is-active, status and the like. The answer is known only for
+// a unit whose start never completes.
 func (in *interp) unitState(st *state, opts options, verb string, names []string) status {
 	name := systemd.UnitName(textutil.At(names, 0))
 	g, pending := systemd.LaterStage(name, in.early)
-	if w, stuck := surest(in.stuck[name], st.weight); stuck {
+	if w, stuck := unavoidable(in.stuck[name], st.weight); stuck {
 		g, pending = w.Goal, true
 		g.What = "unit " + textutil.Printable(name) + " to start, and that waits for " + g.What
 		g.Ordering = false

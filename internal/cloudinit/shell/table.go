@@ -56,8 +56,8 @@ func (t *table[V]) without(b *limit.Budget, key string) *table[V] {
 
 func (t *table[V]) equal(o *table[V]) bool { return t == o || maps.Equal(t.all(), o.all()) }
 
-// join settles each key on which the tables differ; a missing value is the zero value.
-func (t *table[V]) join(b *limit.Budget, o *table[V], settle func(x, y V) V) *table[V] {
+// join calls merge for each key on which the tables differ. A missing value is the zero value.
+func (t *table[V]) join(b *limit.Budget, o *table[V], merge func(x, y V) V) *table[V] {
 	if t == o || !b.Spend(len(o.all())/4) {
 		return t
 	}
@@ -66,7 +66,7 @@ func (t *table[V]) join(b *limit.Budget, o *table[V], settle func(x, y V) V) *ta
 			for key := range side.all() {
 				x, inT := t.get(key)
 				if y, inO := o.get(key); x != y || inT != inO {
-					entries[key] = settle(x, y)
+					entries[key] = merge(x, y)
 				}
 			}
 		}

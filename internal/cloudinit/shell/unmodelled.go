@@ -60,7 +60,7 @@ func (in *interp) mayChange(st *state, arg string) {
 		in.put(st, target, file{unsure: true})
 	}
 	// Commands such as "tar -C /" name a standard directory and leave our scripts alone.
-	ownDirectory := !textutil.OneOf(target, stockDirectories)
+	ownDirectory := !textutil.OneOf(target, standardDirectories)
 	for name, f := range st.files.all() {
 		base := path.Base(name)
 		dropIn := strings.Contains(target+"/", "/"+base+".d/")

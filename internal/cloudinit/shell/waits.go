@@ -39,8 +39,7 @@ func (in *interp) collect(run func()) []wait {
 	return inner
 }
 
-// adopt records that the current command blocks on waits collected elsewhere,
-// whose trails continue the current one.
+// adopt records waits from collect as waits of the current command.
 func (in *interp) adopt(st *state, waits []wait) {
 	for _, w := range waits {
 		w.Trail, w.Weight = slices.Concat(in.trail, w.Trail), min(w.Weight, st.weight)
@@ -48,8 +47,8 @@ func (in *interp) adopt(st *state, waits []wait) {
 	}
 }
 
-// surest returns a wait that every server of the given weight runs into.
-func surest(waits []wait, weight float64) (wait, bool) {
+// unavoidable returns a wait that every server of the given weight runs into.
+func unavoidable(waits []wait, weight float64) (wait, bool) {
 	for _, w := range waits {
 		if w.Weight >= weight*finding.Certainty && w.Caveat == "" {
 			return w, true
@@ -58,12 +57,13 @@ func surest(waits []wait, weight float64) (wait, bool) {
 	return wait{}, false
 }
 
-// reached tells whether g has happened, which is so only by assumption, and notes the question.
+// reached reports whether g has happened, which is true only while it is
+// assumed. It records the test, so that a loop around it is seen as a wait.
 func (in *interp) reached(g finding.Goal) bool {
 	if slices.Contains(in.assumed, g) {
 		return true
 	}
-	in.questions++
+	in.goalTests++
 	in.latest = g
 	if !slices.Contains(in.consulted, g) && len(in.consulted) < maxLinks {
 		in.consulted = append(in.consulted, g)
@@ -71,7 +71,7 @@ func (in *interp) reached(g finding.Goal) bool {
 	return false
 }
 
-// either picks the text for now, or for when g is reached.
+// either returns now while g is pending, and then once it is reached.
 func (in *interp) either(g finding.Goal, now, then string) string {
 	if in.reached(g) {
 		return then

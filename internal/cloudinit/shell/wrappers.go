@@ -93,7 +93,7 @@ func (in *interp) timeout(st *state, args []string) *state {
 	}
 	var end *state
 	waits := in.collect(func() { end = in.program(st.copy(), rest[1:]) })
-	if w, ok := surest(waits, st.weight); ok {
+	if w, ok := unavoidable(waits, st.weight); ok {
 		in.reached(w.Goal)
 		return st.with(exitCode(124))
 	}

@@ -15,7 +15,7 @@ import (
 // cloudConfig holds the lists that write or run something, merged over all parts.
 type cloudConfig map[string][]*yaml.Node
 
-// mergers maps dict, list and str to their settings.
+// mergers maps the names of cloud-init's mergers (dict, list, str) to their settings.
 type mergers map[string][]string
 
 var mergerCall = regexp.MustCompile(`(\w+)\(([^)]*)\)`)

@@ -18,13 +18,13 @@ import (
 // Documents are read as nodes: that allows repeated keys, as PyYAML does, and
 // expands no alias.
 
-// tab stands in for tabs during parsing. PyYAML takes one as text inside quotes,
-// blocks and comments and refuses it elsewhere; Go's parser draws other lines.
+// tab replaces tabs during parsing, since Go's parser accepts them in other places
+// than PyYAML, which allows them only in quotes, blocks and comments.
 const tab = "\uE001"
 
 var (
-	yamlErrorLine = regexp.MustCompile(`^yaml: line (\d+):`)
-	leadingHole   = regexp.MustCompile(`(?m)^\s*` + textutil.Unknown)
+	yamlErrorLine  = regexp.MustCompile(`^yaml: line (\d+):`)
+	leadingUnknown = regexp.MustCompile(`(?m)^\s*` + textutil.Unknown)
 )
 
 // load returns the root of a part, or nil if it is empty or cloud-init drops it.
@@ -34,7 +34,7 @@ func (p *unpacker) load(pt part, want yaml.Kind) *yaml.Node {
 	}
 	root, problem := parseYAML(pt.body, want)
 	// An expression at the start of a line may render as any YAML at all.
-	if problem != "" && (!pt.templated || !leadingHole.MatchString(pt.body)) {
+	if problem != "" && (!pt.templated || !leadingUnknown.MatchString(pt.body)) {
 		p.fault(!pt.templated && !pt.untyped, fmt.Sprintf("the cloud-config in %s %s, so cloud-init ignores all of it; mend the YAML, and check it with cloud-init schema --config-file", pt.label, problem))
 	}
 	return root
