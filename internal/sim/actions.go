@@ -37,7 +37,9 @@ type action struct {
 	network           int64
 	status            hcloud.ActionStatus
 	started, finished time.Time
-	failure           *Refusal
+	// due is when the action is going to end, and zero for one that hangs.
+	due     time.Time
+	failure *Refusal
 }
 
 // actionLog holds every action at the index that its id gives.
@@ -74,7 +76,7 @@ func (c *Cloud) action(id int64) *action {
 	return nil
 }
 
-func (a *action) render() []byte {
+func (c *Cloud) renderAction(a *action) []byte {
 	out := schema.Action{
 		ID: a.id, Command: string(a.command), Status: string(a.status), Started: stamp(a.started),
 		Resources: []schema.ActionResourceReference{{ID: a.server.ID, Type: "server"}},
@@ -84,6 +86,8 @@ func (a *action) render() []byte {
 	}
 	if !a.running() {
 		out.Progress, out.Finished = 100, new(stamp(a.finished))
+	} else if a.due.After(a.started) && !c.opts.Quirks.NoProgress {
+		out.Progress = min(99, int(100*c.now.Sub(a.started)/a.due.Sub(a.started)))
 	}
 	if a.failure != nil {
 		out.Error = &schema.ActionError{Code: a.failure.Code, Message: a.failure.Message}
@@ -91,9 +95,11 @@ func (a *action) render() []byte {
 	return encode(out)
 }
 
-func renderActions(actions []*action) []byte { return encodeAll(actions, (*action).render) }
+func (c *Cloud) renderActions(actions []*action) []byte { return encodeAll(actions, c.renderAction) }
 
-func (a *action) reply(status int) reply { return object(nil).with("action", a.render()).reply(status) }
+func (c *Cloud) actionReply(a *action, status int) reply {
+	return object(nil).with("action", c.renderAction(a)).reply(status)
+}
 
 var actionOrders = map[string]func(a, b *action) int{
 	"id":       func(a, b *action) int { return cmp.Compare(a.id, b.id) },
@@ -122,12 +128,12 @@ func (c *Cloud) pollActions(req *call) reply {
 	if refusal := sortBy(req.query, found, actionOrders); refusal != nil {
 		return refusal.reply()
 	}
-	return one("actions", renderActions(omit(c, req, found)))
+	return one("actions", c.renderActions(omit(c, req, found)))
 }
 
 func (c *Cloud) getAction(req *call) reply {
 	if a := c.action(req.ID); a != nil {
-		return a.reply(http.StatusOK)
+		return c.actionReply(a, http.StatusOK)
 	}
 	return refuse(http.StatusNotFound, "", "404 page not found").reply()
 }
@@ -159,5 +165,5 @@ func (c *Cloud) history(req *call, actions []*action, keep func(*action) bool) r
 	if refusal := sortBy(req.query, actions, actionOrders); refusal != nil {
 		return refusal.reply()
 	}
-	return paginate(req, "actions", actions, func(page []*action) []byte { return renderActions(omit(c, req, page)) })
+	return paginate(req, "actions", actions, func(page []*action) []byte { return c.renderActions(omit(c, req, page)) })
 }

@@ -89,15 +89,6 @@ func (c *Cloud) PowerOff(id int64) bool {
 	})
 }
 
-// SetStatus puts a server in any status, such as migrating, without an action.
-func (c *Cloud) SetStatus(id int64, status hcloud.ServerStatus) bool {
-	return c.withServer(id, func(s *server) {
-		if s.status = status; status == hcloud.ServerStatusRunning {
-			s.runningSince = c.now
-		}
-	})
-}
-
 // SetProtected sets or lifts the protection against deletes.
 func (c *Cloud) SetProtected(id int64, protected bool) bool {
 	return c.withServer(id, func(s *server) { s.protected = protected })

@@ -69,8 +69,8 @@ func (c *Cloud) createServer(req *call) reply {
 	if len(s.sshKeys) == 0 {
 		password = new(RootPassword)
 	}
-	return object(nil).with("server", c.renderServer(s)).with("action", s.actions[0].render()).
-		with("next_actions", renderActions(next)).with("root_password", encode(password)).reply(http.StatusCreated)
+	return object(nil).with("server", c.renderServer(s)).with("action", c.renderAction(s.actions[0])).
+		with("next_actions", c.renderActions(next)).with("root_password", encode(password)).reply(http.StatusCreated)
 }
 
 // checkCreate builds the server that a request describes, or says why there will be none.
@@ -118,14 +118,14 @@ func (c *Cloud) resolveMachine(s *server, body createRequest) (refusal *Refusal)
 		return notFound("server type")
 	}
 	if body.Location == "" {
-		if i := slices.IndexFunc(s.serverType.offers, func(o offer) bool { return o.retired == nil }); i >= 0 {
+		if i := slices.IndexFunc(s.serverType.offers, func(o offer) bool { return o.soldAt(c.now) }); i >= 0 {
 			body.Location = s.serverType.offers[i].location.Name
 		}
 	}
 	if s.location, ok = byRef(locations, body.Location); !ok {
 		return notFound("datacenter")
 	}
-	if o := s.serverType.offerIn(s.location.Name); o == nil || o.retired != nil {
+	if o := s.serverType.offerIn(s.location.Name); o == nil || !o.soldAt(c.now) {
 		return unprocessable("invalid_input", "unsupported location for server type")
 	}
 	s.image, refusal = c.imageFor(body.Image, s.serverType)

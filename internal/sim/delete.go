@@ -15,7 +15,7 @@ func (c *Cloud) deleteServer(req *call) reply {
 	if s.protected {
 		return refuse(http.StatusLocked, "protected", "server deletion is protected").reply()
 	}
-	return c.remove(s, ByAPI).reply(http.StatusOK)
+	return c.actionReply(c.remove(s, ByAPI), http.StatusOK)
 }
 
 // remove takes a server out of the project at once, while its delete action still runs.

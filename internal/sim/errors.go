@@ -25,6 +25,8 @@ var (
 	Locked         = refuse(http.StatusLocked, "locked", "cannot perform operation because server is locked")
 	Conflict       = refuse(http.StatusConflict, "conflict", "the resource changed during the request")
 	Maintenance    = refuse(http.StatusForbidden, "maintenance", "maintenance in progress")
+	ServiceError   = refuse(http.StatusUnprocessableEntity, "service_error", "service error")
+	Forbidden      = refuse(http.StatusForbidden, "forbidden", "permission denied")
 	OutOfStock     = refuse(http.StatusPreconditionFailed, "resource_unavailable", "error during placement")
 	PlacementError = refuse(http.StatusUnprocessableEntity, "placement_error", "error during placement")
 )

@@ -17,6 +17,8 @@ type Fate struct {
 	Fail Command
 	// FailCode is that action's error code, action_failed by default.
 	FailCode string
+	// FailOnce lets the command work when it is tried again.
+	FailOnce bool
 	// Hang is the command whose action never ends.
 	Hang Command
 	// BootTime replaces that of the Options, and gets no jitter.

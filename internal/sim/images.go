@@ -25,8 +25,8 @@ type Image struct {
 	DiskSize int
 	// Status is "available" by default.
 	Status hcloud.ImageStatus
-	// Deprecated hides the image from plain lists. It can still be ordered.
-	Deprecated bool
+	// UnavailableAfter makes the image deprecated: plain lists hide it, and orders end then.
+	UnavailableAfter time.Time
 }
 
 type image struct {
@@ -61,6 +61,8 @@ func (c *Cloud) AddImage(spec Image) int64 {
 	return r.ID
 }
 
+func (i *image) deprecated() bool { return !i.spec.UnavailableAfter.IsZero() }
+
 func (i *image) kind() hcloud.ImageType {
 	if i.Name == "" {
 		return hcloud.ImageTypeSnapshot
@@ -82,11 +84,13 @@ func (i *image) render() []byte {
 	if flavor, version, _ := strings.Cut(i.Name, "-"); flavor == "ubuntu" || flavor == "debian" {
 		out.OSFlavor, out.OSVersion = flavor, &version
 	}
-	if i.spec.Deprecated {
-		out.Deprecated = &i.Created //nolint:staticcheck // The API still sends it.
-		out.Deprecation = &schema.DeprecationInfo{Announced: i.Created, UnavailableAfter: i.Created.AddDate(100, 0, 0)}
+	if i.deprecated() {
+		out.Deprecation = &schema.DeprecationInfo{Announced: i.Created, UnavailableAfter: stamp(i.spec.UnavailableAfter)}
 	}
-	i.json = encode(out)
+	i.json = encode(struct {
+		schema.Image
+		Deprecated removedField `json:"deprecated,omitzero"`
+	}{Image: out})
 	return i.json
 }
 
@@ -94,7 +98,7 @@ func (c *Cloud) listImages(req *call) reply {
 	q := req.query
 	return list(req, "images", filter(c.resources.images, func(i *image) bool {
 		return allows(q, "type", string(i.kind())) && allows(q, "status", string(i.spec.Status)) &&
-			allows(q, "architecture", string(i.spec.Architecture)) && (!i.spec.Deprecated || q.Get("include_deprecated") == "true")
+			allows(q, "architecture", string(i.spec.Architecture)) && (!i.deprecated() || q.Get("include_deprecated") == "true")
 	}), (*image).render)
 }
 
@@ -113,7 +117,7 @@ func (c *Cloud) imageFor(ref schema.IDOrName, t *serverType) (*image, *Refusal) 
 	switch i := c.resources.images[at]; {
 	case i.spec.Architecture != t.architecture():
 		return nil, invalidField("image", "image and server type differ in architecture")
-	case i.spec.Status != hcloud.ImageStatusAvailable:
+	case i.spec.Status != hcloud.ImageStatusAvailable, i.deprecated() && c.now.After(i.spec.UnavailableAfter):
 		return nil, invalidField("image", "image is not available")
 	case i.spec.DiskSize > t.spec.disk:
 		return nil, invalidField("image", "image disk is bigger than server type disk")

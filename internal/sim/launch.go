@@ -64,6 +64,9 @@ func (c *Cloud) launch(s *server, attaches []plannedAttach, start bool) {
 		before = s.actions
 	}
 	a := c.begin(s, CommandStart)
+	if s.fate.Hang == "" {
+		a.due = c.now.Add(s.fate.BootTime)
+	}
 	c.after(s.ticks(startBegins), func() {
 		switch {
 		case !a.running() || slices.ContainsFunc(before, (*action).running):
@@ -85,10 +88,14 @@ func (c *Cloud) step(a *action, ticks int, failure *Refusal, done func(ok bool))
 	}
 	if a.command == s.fate.Fail {
 		failure = &Refusal{Code: cmp.Or(s.fate.FailCode, "action_failed"), Message: "Action failed"}
+		if s.fate.FailOnce {
+			s.fate.Fail = ""
+		}
 	}
 	if a.command == s.noStockAt {
 		failure = OutOfStock
 	}
+	a.due = c.now.Add(s.ticks(ticks))
 	c.after(s.ticks(ticks), func() {
 		if a.running() {
 			c.end(a, failure)
@@ -189,7 +196,7 @@ func (c *Cloud) powerOn(req *call) reply {
 	}
 	a := c.begin(s, CommandStart)
 	c.start(a, c.queued(s)+powerOnTakes)
-	return a.reply(http.StatusCreated)
+	return c.actionReply(a, http.StatusCreated)
 }
 
 func (c *Cloud) attachToNetwork(req *call) reply {
@@ -210,5 +217,5 @@ func (c *Cloud) attachToNetwork(req *call) reply {
 		s.failed = s.failed || s.runningSince.IsZero()
 		return refusal.reply()
 	}
-	return c.attach(s, plan, c.queued(s)+attachTakes).reply(http.StatusCreated)
+	return c.actionReply(c.attach(s, plan, c.queued(s)+attachTakes), http.StatusCreated)
 }

@@ -92,7 +92,7 @@ func TestImages(t *testing.T) {
 		labels := map[string]string{"os": "talos"}
 		older := p.AddImage(sim.Image{Labels: labels, Age: 2 * time.Hour})
 		newer := p.AddImage(sim.Image{Labels: labels, Age: time.Hour})
-		for _, hidden := range []sim.Image{{}, {Labels: labels, Architecture: "arm"}, {Labels: labels, Status: "creating"}, {Labels: labels, Deprecated: true}} {
+		for _, hidden := range []sim.Image{{}, {Labels: labels, Architecture: "arm"}, {Labels: labels, Status: "creating"}, {Labels: labels, UnavailableAfter: time.Now().Add(time.Hour)}} {
 			p.AddImage(hidden)
 		}
 		images, err := p.api.Image.AllWithOpts(p.ctx, hcloud.ImageListOpts{
@@ -103,7 +103,7 @@ func TestImages(t *testing.T) {
 		require.Len(t, images, 2)
 		assert.Equal(t, []int64{newer, older}, []int64{images[0].ID, images[1].ID})
 
-		deprecated := p.AddImage(sim.Image{Name: "debian-11", Deprecated: true})
+		deprecated := p.AddImage(sim.Image{Name: "debian-11", UnavailableAfter: time.Now().Add(time.Hour)})
 		found, _, err := p.api.Image.GetForArchitecture(p.ctx, "debian-11", "x86")
 		require.NoError(t, err)
 		assert.Equal(t, deprecated, found.ID)

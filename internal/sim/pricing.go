@@ -33,7 +33,6 @@ func (c *Cloud) getPricing(*call) reply {
 		Image:             schema.PricingImage{PricePerGBMonth: price(0.01)},
 		Volume:            schema.PricingVolume{PricePerGBPerMonth: price(0.05)},
 		FloatingIP:        schema.PricingFloatingIP{PriceMonthly: price(3)},
-		Traffic:           schema.PricingTraffic{PricePerTB: price(1)},
 		ServerBackup:      schema.PricingServerBackup{Percentage: "20.00"},
 		LoadBalancerTypes: []schema.PricingLoadBalancerType{},
 	}
@@ -54,5 +53,8 @@ func (c *Cloud) getPricing(*call) reply {
 	for _, t := range c.catalog.listed() {
 		p.ServerTypes = append(p.ServerTypes, schema.PricingServerType{ID: t.ID, Name: t.Name, Prices: t.prices()})
 	}
-	return one("pricing", encode(p))
+	return one("pricing", encode(struct {
+		schema.Pricing
+		Traffic removedField `json:"traffic,omitzero"`
+	}{Pricing: p}))
 }

@@ -34,6 +34,8 @@ type Quirks struct {
 	StartWaitsForAll bool
 	// FailedCreateVanishes removes a server whose create_server failed.
 	FailedCreateVanishes bool
+	// NoProgress keeps the progress of an action at 0 until it ends.
+	NoProgress bool
 	// StartListedFirst reverses next_actions.
 	StartListedFirst bool
 	// PrivateFirewallAccepted accepts firewalls for a server without a public address.
@@ -43,8 +45,8 @@ type Quirks struct {
 	// TokenIn429 quotes half of the token in the 429 message.
 	TokenIn429 bool
 	// OldErrors uses the other known form of each error: 401 token_readonly,
-	// service_error for a full subnet, 403 for a full placement group, and
-	// quota errors without details.
+	// service_error for a full subnet or placement group, and quota errors
+	// without details.
 	OldErrors bool
 }
 
@@ -91,5 +93,6 @@ func RandomQuirks(seed uint64) Quirks {
 		Counts429:               coin(),
 		TokenIn429:              coin(),
 		OldErrors:               coin(),
+		NoProgress:              coin(),
 	}
 }

@@ -61,3 +61,6 @@ func orEmpty[T any](s []T) []T {
 	}
 	return s
 }
+
+// removedField hides a field that the SDK still has and the API no longer sends.
+type removedField struct{}

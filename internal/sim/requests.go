@@ -16,6 +16,8 @@ type Request struct {
 	// ID is the number in the path, or 0.
 	ID    int64
 	Query string
+	// ServerType is what a create asks for.
+	ServerType string
 
 	// The rest is not yet known when a Fault's Match sees the request.
 

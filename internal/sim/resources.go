@@ -3,7 +3,6 @@ package sim
 import (
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud/schema"
@@ -83,7 +82,7 @@ func (c *Cloud) checkRoom(g *placementGroup) *Refusal {
 	refusal := unprocessable("placement_group_member_limit_reached",
 		fmt.Sprintf("placement group with ID %d contains already %d servers", g.ID, placementGroupSize))
 	if c.opts.Quirks.OldErrors {
-		refusal.Status = http.StatusForbidden
+		refusal.Code = "service_error"
 	}
 	return refusal
 }

@@ -63,6 +63,11 @@ type offer struct {
 	retired     *schema.DeprecationInfo
 }
 
+// soldAt is true until the day on which an announced end comes.
+func (o offer) soldAt(now time.Time) bool {
+	return o.retired == nil || now.Before(o.retired.UnavailableAfter)
+}
+
 type serverType struct {
 	resource
 	spec    typeSpec
@@ -126,7 +131,11 @@ func (t *serverType) render() []byte {
 			DeprecatableResource: schema.DeprecatableResource{Deprecation: o.retired},
 		})
 	}
-	t.json = encode(out)
+	t.json = encode(struct {
+		schema.ServerType
+		Deprecated      removedField `json:"deprecated,omitzero"`
+		IncludedTraffic removedField `json:"included_traffic,omitzero"`
+	}{ServerType: out})
 	return t.json
 }
 

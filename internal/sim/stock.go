@@ -3,6 +3,7 @@ package sim
 import (
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud/schema"
 )
@@ -55,6 +56,13 @@ func (c *Cloud) Retire(serverType string, locations ...string) bool {
 	return c.changeOffers(serverType, locations, func(o *offer) {
 		o.unavailable = true
 		o.retired = &schema.DeprecationInfo{Announced: longAgo, UnavailableAfter: stamp(c.now).AddDate(0, 0, -1)}
+	})
+}
+
+// AnnounceEnd sets the day on which the sale of a type ends everywhere. It reports whether the type is known.
+func (c *Cloud) AnnounceEnd(serverType string, day time.Time) bool {
+	return c.changeOffers(serverType, nil, func(o *offer) {
+		o.retired = &schema.DeprecationInfo{Announced: longAgo, UnavailableAfter: stamp(day)}
 	})
 }
 

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud/schema"
 )
 
 const maxBody = 1 << 20
@@ -81,6 +83,10 @@ func (c *Cloud) exchange(r *http.Request) (reply, http.Header, error) {
 		if req.body, err = io.ReadAll(io.LimitReader(r.Body, maxBody)); err != nil {
 			return reply{}, nil, fmt.Errorf("read request: %w", err)
 		}
+	}
+	if req.Route == CreateServer {
+		body, _ := decodeBody[schema.ServerCreateRequest](req) // The handler refuses a bad one.
+		req.ServerType = refText(body.ServerType)
 	}
 	latency := c.opts.ReadLatency
 	if req.Route.Writes() {
