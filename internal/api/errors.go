@@ -39,9 +39,11 @@ var reactions = map[hcloud.ErrorCode]Reaction{
 	hcloud.ErrorCodeServerError:            Uncertain,
 	hcloud.ErrorCodeBadGateway:             Uncertain,
 	hcloud.ErrorCodeTimeout:                Uncertain,
+	hcloud.ErrorCodeServiceError:           Uncertain,
+	hcloud.ErrorCodeUnknownError:           Uncertain,
 	"unavailable":                          Uncertain,
 	hcloud.ErrorCodeLocked:                 Busy,
-	hcloud.ErrorCodeResourceLocked:         Busy,
+	hcloud.ErrorCodeResourceLocked:         Rejected, // Only Hetzner's support lifts it.
 	hcloud.ErrorCodeConflict:               Busy,
 	hcloud.ErrorCodeMaintenance:            Busy,
 	hcloud.ErrorCodeRateLimitExceeded:      Busy,
@@ -74,17 +76,31 @@ func Classify(err error) Reaction {
 	return reaction
 }
 
+// knownTexts tell apart the refusals that share a code with others.
+var knownTexts = []struct {
+	code     hcloud.ErrorCode
+	text     string
+	reaction Reaction
+}{
+	{hcloud.ErrorCodeServiceError, "no subnet or IP", Full},
+	{hcloud.ErrorCodeServiceError, "contains already", Full},
+	{hcloud.ErrorCodeServiceError, "not found", Rejected},
+	// These limit one server or network, not the account.
+	{hcloud.ErrorCodeResourceLimitExceeded, "firewall", Rejected},
+	{hcloud.ErrorCodeResourceLimitExceeded, "per resource", Rejected},
+	{hcloud.ErrorCodeResourceLimitExceeded, "per network", Full},
+}
+
 func byCode(code hcloud.ErrorCode, message string) Reaction {
-	reaction, known := reactions[code]
-	switch {
-	case code == hcloud.ErrorCodeServiceError && strings.Contains(message, "no subnet or IP"):
-		return Full
-	case reaction == Quota && (strings.Contains(message, "firewall") || strings.Contains(message, "per resource")):
-		return Rejected // A limit of one server, which no other group shares.
-	case !known:
-		return Rejected
+	for _, known := range knownTexts {
+		if code == known.code && strings.Contains(message, known.text) {
+			return known.reaction
+		}
 	}
-	return reaction
+	if reaction, known := reactions[code]; known {
+		return reaction
+	}
+	return Rejected
 }
 
 // Exceeded describes the quota behind an error whose reaction is Quota.
