@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/harness"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
 )
@@ -27,28 +28,28 @@ func TestPoolGrowsFromZeroAndShrinksBack(t *testing.T) {
 		{"200 without", 200, false, 1.5, 1.1},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			bothWays(t, func(w *world) {
+			harness.BothWays(t, func(w *harness.World) {
 				if c.network {
-					w.useNetwork(false)
+					w.UseNetwork(false)
 				}
-				w.start()
-				w.pass(time.Minute)
-				a := newAutoscaler(w)
+				w.Start()
+				w.Pass(time.Minute)
+				a := harness.NewAutoscaler(w)
 
-				w.cloud.ResetRequests()
-				a.pods = c.servers
-				a.run(30 * time.Second)
-				w.Equal(c.servers, a.nodesIn("web"))
-				w.LessOrEqual(float64(w.cloud.Counts().Total()), c.perServerUp*float64(c.servers))
-				a.run(time.Minute)
-				w.Len(w.cloud.Created(), c.servers)
+				w.Cloud.ResetRequests()
+				a.Pods = c.servers
+				a.Run(30 * time.Second)
+				w.Equal(c.servers, a.NodesIn("web"))
+				w.LessOrEqual(float64(w.Cloud.Counts().Total()), c.perServerUp*float64(c.servers))
+				a.Run(time.Minute)
+				w.Len(w.Cloud.Created(), c.servers)
 
-				w.cloud.ResetRequests()
-				a.pods = 0
-				a.run(time.Minute)
-				w.Empty(w.cloud.Servers())
-				w.Empty(w.group("web").Nodes())
-				w.LessOrEqual(float64(w.cloud.Counts().Total()), c.perServerDown*float64(c.servers))
+				w.Cloud.ResetRequests()
+				a.Pods = 0
+				a.Run(time.Minute)
+				w.Empty(w.Cloud.Servers())
+				w.Empty(w.Group("web").Nodes())
+				w.LessOrEqual(float64(w.Cloud.Counts().Total()), c.perServerDown*float64(c.servers))
 			}, "0:200:cx23:fsn1:web")
 		})
 	}
@@ -60,122 +61,122 @@ func TestPartialFailureBuysOnlyTheShortfall(t *testing.T) {
 		"stock ends after seven": func(c *sim.Cloud) { c.SetStock("cx23", "fsn1", 7) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			bothWays(t, func(w *world) {
-				fault(w.cloud)
-				w.start()
-				a := newAutoscaler(w)
-				a.pods, a.joinTime = 10, 35*time.Second
-				a.run(90 * time.Second)
-				w.Equal([]int{7, 3}, []int{a.nodesIn("a"), a.nodesIn("b")})
-				w.Equal(13, a.ordered)
-				w.Len(w.cloud.Servers(), 10)
+			harness.BothWays(t, func(w *harness.World) {
+				fault(w.Cloud)
+				w.Start()
+				a := harness.NewAutoscaler(w)
+				a.Pods, a.JoinTime = 10, 35*time.Second
+				a.Run(90 * time.Second)
+				w.Equal([]int{7, 3}, []int{a.NodesIn("a"), a.NodesIn("b")})
+				w.Equal(13, a.Ordered)
+				w.Len(w.Cloud.Servers(), 10)
 			}, twoPools...)
 		})
 	}
 }
 
 func TestSoldOutPoolsCostOneCreateEach(t *testing.T) {
-	bothWays(t, func(w *world) {
+	harness.BothWays(t, func(w *harness.World) {
 		for _, serverType := range []string{"cx23", "cx33", "cx43"} {
-			w.cloud.SetStock(serverType, "fsn1", 0)
+			w.Cloud.SetStock(serverType, "fsn1", 0)
 		}
-		w.start()
-		a := newAutoscaler(w)
-		a.pods = 10
-		a.run(2 * time.Minute)
-		w.Equal(10, a.nodesIn("d"))
-		w.Equal(3+10, w.cloud.Counts().Route(sim.CreateServer))
+		w.Start()
+		a := harness.NewAutoscaler(w)
+		a.Pods = 10
+		a.Run(2 * time.Minute)
+		w.Equal(10, a.NodesIn("d"))
+		w.Equal(3+10, w.Cloud.Counts().Route(sim.CreateServer))
 	}, "0:10:cx23:fsn1:a", "0:10:cx33:fsn1:b", "0:10:cx43:fsn1:c", "0:10:cpx22:fsn1:d")
 }
 
 func TestPoolThatNeverJoinsBuysOneBatchAndThenOnlyProbes(t *testing.T) {
 	for name, provisionTime := range map[string]time.Duration{"patient autoscaler": 15 * time.Minute, "impatient autoscaler": 3 * time.Minute} {
 		t.Run(name, func(t *testing.T) {
-			simulate(t, sim.Quirks{}, func(w *world) {
-				w.start()
-				a := newAutoscaler(w)
-				a.pods, a.provisionTime = 10, provisionTime
-				a.register = func(s sim.Server) *corev1.Node {
+			harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
+				w.Start()
+				a := harness.NewAutoscaler(w)
+				a.Pods, a.ProvisionTime = 10, provisionTime
+				a.Register = func(s sim.Server) *corev1.Node {
 					if strings.HasPrefix(s.Name, "a-") {
 						return nil
 					}
-					return nodeOf(s)
+					return harness.NodeOf(s)
 				}
-				a.run(provisionTime + 90*time.Second)
-				w.Equal(10, a.nodesIn("b"))
-				w.Len(w.cloud.Created(), 20)
-				w.Len(w.cloud.Servers(), 10)
+				a.Run(provisionTime + 90*time.Second)
+				w.Equal(10, a.NodesIn("b"))
+				w.Len(w.Cloud.Created(), 20)
+				w.Len(w.Cloud.Servers(), 10)
 
-				a.run(11 * time.Minute)
-				w.Equal(status.Unhealthy, w.pool("a").Phase)
-				a.pods = 20
-				a.run(provisionTime + 2*time.Minute)
-				w.Equal(20, a.nodesIn("b"))
-				w.Len(w.cloud.Created(), 31, "one probe")
+				a.Run(11 * time.Minute)
+				w.Equal(status.Unhealthy, w.Pool("a").Phase)
+				a.Pods = 20
+				a.Run(provisionTime + 2*time.Minute)
+				w.Equal(20, a.NodesIn("b"))
+				w.Len(w.Cloud.Created(), 31, "one probe")
 			}, twoPools...)
 		})
 	}
 }
 
 func TestNearlySpentBudgetDelaysAndDestroysNothing(t *testing.T) {
-	bothWays(t, func(w *world) {
-		w.useNetwork(true)
-		w.env["HCLOUD_SERVER_CREATION_TIMEOUT"] = "30s"
-		w.start()
-		w.cloud.SetRemaining(sim.MainBucket, 0)
-		w.cloud.SetRemaining(sim.ActionBucket, 0)
-		a := newAutoscaler(w)
-		a.pods = 20
-		a.run(4 * time.Minute)
-		w.Equal(20, a.nodesIn("a"))
-		w.Empty(w.cloud.Deletions())
-		w.LessOrEqual(w.cloud.Counts().Status(429), 10)
-		w.Empty(w.pool("a").Failures)
+	harness.BothWays(t, func(w *harness.World) {
+		w.UseNetwork(true)
+		w.Env["HCLOUD_SERVER_CREATION_TIMEOUT"] = "30s"
+		w.Start()
+		w.Cloud.SetRemaining(sim.MainBucket, 0)
+		w.Cloud.SetRemaining(sim.ActionBucket, 0)
+		a := harness.NewAutoscaler(w)
+		a.Pods = 20
+		a.Run(4 * time.Minute)
+		w.Equal(20, a.NodesIn("a"))
+		w.Empty(w.Cloud.Deletions())
+		w.LessOrEqual(w.Cloud.Counts().Status(429), 10)
+		w.Empty(w.Pool("a").Failures)
 	}, twoPools...)
 }
 
 func TestIdleProviderSpendsLittleAndSaysNothing(t *testing.T) {
-	simulate(t, sim.Quirks{}, func(w *world) {
+	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
 		var nodes []*corev1.Node
 		for range 100 {
-			nodes = append(nodes, nodeOf(w.addServer(sim.ServerSpec{Labels: inPool("web"), Age: time.Hour})))
+			nodes = append(nodes, harness.NodeOf(w.AddServer(sim.ServerSpec{Labels: harness.InPool("web"), Age: time.Hour})))
 		}
 		for range 400 {
-			w.addServer(sim.ServerSpec{Labels: inPool("of-another-cluster")})
+			w.AddServer(sim.ServerSpec{Labels: harness.InPool("of-another-cluster")})
 		}
 		// Installers name things that they never create.
-		w.env["HCLOUD_NETWORK"], w.env["HCLOUD_FIREWALL"], w.env["HCLOUD_SSH_KEY"] = "none", "none", "none"
-		w.start()
-		w.pass(time.Minute, nodes...)
-		lines := len(w.logged(""))
-		w.pass(59*time.Minute, nodes...)
-		w.LessOrEqual(w.cloud.Counts().Total(), 150)
-		w.Len(w.logged(""), lines)
-		w.Equal(status.Ready, w.pool("web").Phase)
+		w.Env["HCLOUD_NETWORK"], w.Env["HCLOUD_FIREWALL"], w.Env["HCLOUD_SSH_KEY"] = "none", "none", "none"
+		w.Start()
+		w.Pass(time.Minute, nodes...)
+		lines := len(w.Logged(""))
+		w.Pass(59*time.Minute, nodes...)
+		w.LessOrEqual(w.Cloud.Counts().Total(), 150)
+		w.Len(w.Logged(""), lines)
+		w.Equal(status.Ready, w.Pool("web").Phase)
 	}, "0:200:cx23:fsn1:web")
 }
 
 func TestOutageOfAnHourIsWaitedOut(t *testing.T) {
-	bothWays(t, func(w *world) {
-		w.useNetwork(true)
-		w.start()
-		a := newAutoscaler(w)
-		a.provisionTime, a.pods = 2*time.Hour, 3
-		a.run(time.Minute)
-		a.pods = 6
-		a.loop() // Three servers are now created and off.
+	harness.BothWays(t, func(w *harness.World) {
+		w.UseNetwork(true)
+		w.Start()
+		a := harness.NewAutoscaler(w)
+		a.ProvisionTime, a.Pods = 2*time.Hour, 3
+		a.Run(time.Minute)
+		a.Pods = 6
+		a.Loop() // Three servers are now created and off.
 
-		w.cloud.SetDown(true)
-		a.run(time.Hour)
-		w.Equal(6, w.group("a").TargetSize())
-		w.NotEmpty(w.status().APIError)
-		w.Zero(w.metric("hcloud_autoscaler_api_up"))
+		w.Cloud.SetDown(true)
+		a.Run(time.Hour)
+		w.Equal(6, w.Group("a").TargetSize())
+		w.NotEmpty(w.Status().APIError)
+		w.Zero(w.Metric("hcloud_autoscaler_api_up"))
 
-		w.cloud.SetDown(false)
-		a.run(3 * time.Minute)
-		w.Equal(6, a.nodesIn("a"))
-		w.Len(w.cloud.Created(), 6)
-		w.Empty(w.status().APIError)
-		w.Equal(status.Ready, w.pool("a").Phase)
+		w.Cloud.SetDown(false)
+		a.Run(3 * time.Minute)
+		w.Equal(6, a.NodesIn("a"))
+		w.Len(w.Cloud.Created(), 6)
+		w.Empty(w.Status().APIError)
+		w.Equal(status.Ready, w.Pool("a").Phase)
 	}, twoPools...)
 }

@@ -64,7 +64,7 @@ func TestQuotaClosesAllThatItCoversUntilWeDelete(t *testing.T) {
 				w.Start()
 				nodes := w.Grow("a", 1)
 				w.Regexp("(?i)"+c.named+".*limit", w.Increase("a", 5))
-				w.Equal(c.Open, w.Open())
+				w.Equal(c.open, w.Open())
 				w.NoError(w.Group("a").DeleteNodes(nodes))
 				w.Len(w.Open(), 3)
 			}, "0:9:cx23:fsn1:a", "0:9:cax11:hel1:b", "0:9:ccx13:fsn1:dedicated")

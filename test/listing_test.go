@@ -35,7 +35,7 @@ func TestInstancesHaveTrueStates(t *testing.T) {
 			{"unheard_of", 0, hetzner.InstanceRunning},
 			{hcloud.ServerStatusDeleting, 0, hetzner.InstanceDeleting},
 		} {
-			s := w.AddServer(sim.ServerSpec{Labels: harness.InPool("web"), Status: c.Status, Age: c.age})
+			s := w.AddServer(sim.ServerSpec{Labels: harness.InPool("web"), Status: c.status, Age: c.age})
 			want = append(want, hetzner.Instance{ID: harness.ProviderID(s.ID), State: c.state})
 		}
 		w.Start()
@@ -119,8 +119,7 @@ func TestServerDeletedOrRelabelledByHandLeavesItsPool(t *testing.T) {
 func TestClusterNameTellsPoolsOfOneNameApart(t *testing.T) {
 	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
 		theirs := harness.NodeOf(w.AddServer(sim.ServerSpec{Labels: map[string]string{harness.PoolLabel: "web", "hcloud-autoscaler/cluster": "theirs"}}))
-		unnamed := harness.NodeOf(w.AddServer(sim.ServerSpec{Labels: harness.InPool("web")}))
-		w.Env["HCLOUD_CLUSTER_NAME"] = "ours"
+		unnamed := harness.NodeOf(w.AddServer(sim.ServerSpec{Labels: map[string]string{harness.PoolLabel: "web"}}))
 		w.Start()
 		w.Empty(w.Group("web").Nodes())
 		w.Error(w.Group("web").DeleteNodes(harness.One(harness.FakeNode(unnamed.Spec.ProviderID, "unregistered"))))

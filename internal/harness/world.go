@@ -67,7 +67,7 @@ type World struct {
 func NewWorld(t testing.TB, opts sim.Options, nodes ...string) *World {
 	w := &World{Assertions: require.New(t), T: t, Cloud: sim.New(opts), Flags: nodes, Env: map[string]string{
 		"HCLOUD_TOKEN":               sim.Token,
-		"HCLOUD_CLUSTER_NAME": ClusterName,
+		"HCLOUD_CLUSTER_NAME":        ClusterName,
 		"HCLOUD_ENDPOINT":            sim.Endpoint,
 		"HCLOUD_CLUSTER_CONFIG_FILE": filepath.Join(t.TempDir(), "config.yaml"),
 	}}

@@ -22,6 +22,20 @@ type Report struct {
 	Currency    string          `json:"currency,omitempty"`
 	Budget      []Bucket        `json:"budget"`
 	Pools       []Pool          `json:"pools"`
+	// Identity is what marks this cluster's servers.
+	Identity string `json:"identity,omitempty"`
+	// Notes says what the provider has to do without.
+	Notes []string `json:"notes,omitempty"`
+	// Unclaimed holds servers with a pool's label, no identity and no Node here. They may be ours.
+	Unclaimed []Unclaimed `json:"unclaimed,omitempty"`
+}
+
+// Unclaimed is a server that is neither counted nor ever deleted.
+type Unclaimed struct {
+	Name    string    `json:"name"`
+	ID      int64     `json:"id"`
+	Pool    string    `json:"pool"`
+	Created time.Time `json:"created"`
 }
 
 // Bucket is one of the project's rate-limit buckets.
