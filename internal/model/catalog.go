@@ -1,0 +1,39 @@
+package model
+
+// Money is an amount in millionths of the account's currency.
+type Money int64
+
+// Unit is one euro or dollar.
+const Unit Money = 1_000_000
+
+// Float gives the amount in units, for display.
+func (m Money) Float() float64 { return float64(m) / float64(Unit) }
+
+// Price is a net list price.
+type Price struct {
+	Hourly, Monthly Money
+}
+
+// Plus adds two prices.
+func (p Price) Plus(q Price) Price { return Price{p.Hourly + q.Hourly, p.Monthly + q.Monthly} }
+
+// CPUType is "shared" or "dedicated". Each has a quota of its own.
+type CPUType string
+
+// ServerType is one of Hetzner's server types.
+type ServerType struct {
+	Name          string
+	Arch          Arch
+	CPUType       CPUType
+	Cores, DiskGB int
+	MemoryGB      float64
+	// Prices leaves addresses out, and is keyed by location.
+	Prices map[string]Price
+}
+
+// PriceList holds what only Hetzner's price list tells.
+type PriceList struct {
+	Currency string
+	// IPv4 is the price of one primary address, by location.
+	IPv4 map[string]Price
+}

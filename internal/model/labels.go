@@ -1,0 +1,18 @@
+package model
+
+// Labels that the provider writes on servers. They are its only storage, so
+// their keys and values keep their meaning in every release.
+const (
+	// PoolLabel alone decides which pool a server belongs to.
+	PoolLabel = "hcloud/node-group"
+	// OwnLabelPrefix starts every other key, and is closed to serverLabels.
+	OwnLabelPrefix = "hcloud-autoscaler/"
+	// ClusterLabel holds the cluster's identity, if it has one.
+	ClusterLabel = OwnLabelPrefix + "cluster"
+	// LaunchLabel marks a server that we created, and names the steps of its launch.
+	LaunchLabel = OwnLabelPrefix + "launch"
+	// HashLabel holds a digest of the settings that the server was built from.
+	HashLabel = OwnLabelPrefix + "config-hash"
+	// FallbackLabel marks a server that was bought as a fallback.
+	FallbackLabel = OwnLabelPrefix + "fallback"
+)
