@@ -10,6 +10,8 @@ package hetzner
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -19,7 +21,9 @@ import (
 	restclient "k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/pricing"
 )
 
 // GPULabel is the label by which the autoscaler knows a node with a GPU.
@@ -56,91 +60,104 @@ func New(cfg *ClusterConfig, opts Options) (*CloudProvider, error) {
 // Activate tells the provider that the autoscaler is calling. After a silence
 // it waits for a fresh listing of servers, or until ctx ends; the other methods
 // tell the truth only once it has returned nil.
-func (p *CloudProvider) Activate(ctx context.Context) error { return p.m.activate(ctx) }
+func (p *CloudProvider) Activate(ctx context.Context) error {
+	return p.m.activate(ctx, (*fleet.Fleet).Called)
+}
+
+// Deactivate tells the provider that the autoscaler has gone, so that it stops
+// buying and deleting at once. Silence has the same effect after 15 seconds.
+func (p *CloudProvider) Deactivate() { p.m.cache.Update((*fleet.Fleet).Left) }
 
 // Refresh is Activate at the start of one of the autoscaler's loops. It causes
 // no request, since loops can come many times a second.
 func (p *CloudProvider) Refresh(ctx context.Context) error {
-	if err := p.m.activate(ctx); err != nil {
+	if err := p.m.activate(ctx, (*fleet.Fleet).LoopCalled); err != nil {
 		return err
 	}
-	defer p.m.lock()()
-	p.m.loop++
-	p.m.loopAt = time.Now()
-	p.m.assessAll(p.m.loopAt)
+	p.m.cache.Update(p.m.beginLoop)
 	return nil
 }
 
-// NodeGroups returns every group: one per pool, and one more per fallback.
-func (p *CloudProvider) NodeGroups() []*NodeGroup {
-	defer p.m.lock()()
-	groups := make([]*NodeGroup, 0, len(p.m.groups))
-	for _, pool := range p.m.pools {
-		if !pool.removed {
-			groups = append(groups, pool.groups...)
+// NodeGroups returns every group: one per offering of each pool, and those whose
+// servers match none.
+func (p *CloudProvider) NodeGroups() (groups []*NodeGroup) {
+	p.m.cache.Read(func(v *fleet.View) {
+		listed := v.Groups()
+		groups = make([]*NodeGroup, len(listed))
+		for i, g := range listed {
+			groups[i] = p.m.handle(g)
 		}
-	}
+	})
 	return groups
 }
 
 // NodeGroup returns the group with that id, or nil.
-func (p *CloudProvider) NodeGroup(id string) *NodeGroup {
-	defer p.m.lock()()
-	return p.m.groups[id]
+func (p *CloudProvider) NodeGroup(id string) (group *NodeGroup) {
+	p.m.cache.Read(func(v *fleet.View) { group = p.m.handle(v.Group(id)) })
+	return group
 }
 
 // NodeGroupForNode returns the node's group, or nil if the node is not ours.
 // It is also how the provider learns that a server has joined, so pass the
 // node's labels and annotations too.
-func (p *CloudProvider) NodeGroupForNode(node *corev1.Node) *NodeGroup {
-	if node == nil {
-		return nil
+func (p *CloudProvider) NodeGroupForNode(node *corev1.Node) (group *NodeGroup) {
+	if node != nil {
+		p.m.cache.Update(func(f *fleet.Fleet, now time.Time) { group = p.m.handle(f.ShowNode(node, now)) })
 	}
-	defer p.m.lock()()
-	if kindOf(node) == realNode {
-		if s := p.m.sight(node.Name, node.Spec.ProviderID); s != nil {
-			p.m.compareLabels(s, node)
-		}
-	}
-	// A node that is sure to go is disowned. Otherwise the autoscaler would count it
-	// in place of a booting server, and lift its taint after a restart.
-	g := p.m.reported[node.Spec.ProviderID]
-	if s := p.m.servers.byInstanceID(node.Spec.ProviderID); g == nil && s != nil && !s.deletion.promised() {
-		g = s.group
-	}
-	if g == nil || p.m.groups[g.id] != g {
-		return nil
-	}
-	return g
+	return group
 }
 
 // HasInstance says whether the node's server exists. known is false where the
 // provider cannot tell, as for a node that is not ours.
 func (p *CloudProvider) HasInstance(node *corev1.Node) (exists, known bool) {
-	if node == nil {
-		return false, false
+	if node != nil {
+		p.m.cache.Read(func(v *fleet.View) { exists, known = v.HasInstance(node.Spec.ProviderID) })
 	}
-	defer p.m.lock()()
-	if p.m.servers.byInstanceID(node.Spec.ProviderID) != nil {
-		return true, true
-	}
-	id, _ := parseProviderID(node.Spec.ProviderID)
-	_, deleted := p.m.servers.graves[id]
-	return false, deleted
+	return exists, known
 }
 
-// PoolsWithOptions names the pools that set autoscalingOptions.
-func (p *CloudProvider) PoolsWithOptions() []string {
-	defer p.m.lock()()
-	var names []string
-	for _, pool := range p.m.cfg.Pools {
-		if pool.Autoscaling != (config.Autoscaling{}) {
-			names = append(names, pool.Name)
-		}
+// NodePrice is the net list price of the node between two times, with its IPv4
+// address, in the account's currency. Labels are enough to price a node.
+func (p *CloudProvider) NodePrice(node *corev1.Node, start, end time.Time) (_ float64, err error) {
+	if node == nil {
+		return 0, errors.New("price a node: none was given")
 	}
+	var price model.Price
+	p.m.cache.Read(func(v *fleet.View) { price, err = v.NodePrice(node) })
+	return price.Hourly.Float() * hours(start, end), err
+}
+
+// PodPrice is the least that the pod's requests could cost between two times, at
+// the lowest rates per core and per GB among the pools' offerings.
+func (p *CloudProvider) PodPrice(pod *corev1.Pod, start, end time.Time) (float64, error) {
+	if pod == nil {
+		return 0, errors.New("price a pod: none was given")
+	}
+	var rates pricing.Rates
+	if p.m.cache.Read(func(v *fleet.View) { rates = v.LowestRates() }); rates.PerCore == 0 {
+		return 0, fmt.Errorf("price pod %q: no pool has a known price", pod.Name)
+	}
+	return rates.Pod(pod) * hours(start, end), nil
+}
+
+func hours(start, end time.Time) float64 { return max(0, end.Sub(start).Hours()) }
+
+// PoolsWithOptions names the pools that set autoscalingOptions.
+func (p *CloudProvider) PoolsWithOptions() (names []string) {
+	p.m.cache.Read(func(v *fleet.View) {
+		for _, pool := range v.Config().Pools {
+			if pool.Autoscaling != (model.Autoscaling{}) {
+				names = append(names, pool.Name)
+			}
+		}
+	})
 	slices.Sort(names)
 	return names
 }
+
+// StatusHandler serves the state of every pool and server as JSON. Looking
+// changes nothing, and does not activate a standby.
+func (p *CloudProvider) StatusHandler() http.Handler { return p.m.reporter }
 
 // Cleanup stops all background work and waits for it. It deletes nothing: the
 // next process takes unfinished launches up.

@@ -6,13 +6,14 @@ import (
 	"slices"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 // ClusterConfig is a checked configuration, together with where it came from,
 // so that the provider can read it again when a file changes.
 type ClusterConfig struct {
 	source config.Source
-	loaded *config.Config
+	loaded *model.Config
 }
 
 // LoadClusterConfig reads the values of --nodes, the HCLOUD_* variables and the
@@ -25,18 +26,13 @@ func LoadClusterConfig(nodes []string, getenv func(string) string) (*ClusterConf
 		getenv = os.Getenv
 	}
 	source := config.Source{Nodes: slices.Clone(nodes), Getenv: getenv}
-	loaded, err := load(source)
+	loaded := config.Load(source)
+	err := config.Fatal(loaded)
+	if loaded.Token == "" {
+		err = errors.Join(err, errors.New("no API token: set HCLOUD_TOKEN, or HCLOUD_TOKEN_FILE to a file that holds one"))
+	}
 	if err != nil {
 		return nil, err
 	}
 	return &ClusterConfig{source: source, loaded: loaded}, nil
-}
-
-func load(source config.Source) (*config.Config, error) {
-	cfg := config.Load(source)
-	err := cfg.Fatal()
-	if cfg.Token == "" {
-		err = errors.Join(err, errors.New("no API token: set HCLOUD_TOKEN, or HCLOUD_TOKEN_FILE to a file that holds one"))
-	}
-	return cfg, err
 }

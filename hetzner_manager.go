@@ -3,157 +3,147 @@ package hetzner
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
+	"encoding/hex"
 	"errors"
 	"fmt"
-	"sync"
-	"sync/atomic"
+	"maps"
 	"time"
 
-	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	"k8s.io/klog/v2"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/catalog"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/kube"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/launch"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/report"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/worker"
 )
 
 var errStopped = errors.New("the provider has stopped")
 
-// manager holds all state behind one lock, which is never held across a
-// request. A method that takes a context, or runs as a goroutine, locks for
-// itself; the others expect the lock.
+// manager wires the fleet to its workers and its reporter, and starts and stops them.
 type manager struct {
-	// ctx carries all work, so that a caller who gives up cancels nothing.
-	ctx    context.Context
-	cancel context.CancelFunc
-	work   sync.WaitGroup
-
-	log      klog.Logger
+	cache    serversCache
 	client   *api.Client
-	catalog  *catalog.Catalog
-	launcher *launch.Launcher
-	metrics  *metrics
-	// watcher is nil without access to Kubernetes.
-	watcher *kube.Watcher
-	record  func(kube.Event) error
-	started time.Time
-	nudged  chan struct{}
-	// Retries have slots of their own, so that stuck ones cannot delay a first attempt.
-	deleteSlots, retrySlots chan struct{}
-	deletions               atomic.Int64
-
-	mu        sync.Mutex
-	cfg       *config.Config
-	reloadErr error
-	pools     []*pool
-	byPool    map[string]*pool
-	groups    map[string]*NodeGroup
-	servers   serversCache
-	// reported holds the group of each failed instance that the autoscaler has yet to delete.
-	reported map[string]*NodeGroup
-	rests    sharedRests
-	logged   map[config.Finding]bool
-
-	types catalog.Types
-	// typesInUse keeps the types of our servers, which the catalog may have dropped.
-	typesInUse map[string]*hcloud.ServerType
-	addresses  catalog.Addresses
-
-	activity
+	workers  *worker.Workers
+	reporter *report.Reporter
+	// running ends with stop.
+	running context.Context
+	cancel  context.CancelFunc
+	// handles gives each group one NodeGroup. It is used under the cache's lock.
+	handles map[*fleet.Group]*NodeGroup
 }
 
 func newManager(cfg *ClusterConfig, opts Options) (*manager, error) {
 	if cfg == nil || cfg.loaded == nil {
 		return nil, errors.New("no configuration: get one from LoadClusterConfig")
 	}
-	client := api.New(cfg.loaded, opts.Transport)
+	log := opts.Logger
+	if log.GetSink() == nil {
+		log = klog.Background()
+	}
 	m := &manager{
-		log:         opts.Logger,
-		client:      client,
-		catalog:     catalog.New(client),
-		launcher:    launch.New(client),
-		started:     time.Now(),
-		nudged:      make(chan struct{}, 1),
-		deleteSlots: make(chan struct{}, parallelDeletes),
-		retrySlots:  make(chan struct{}, parallelDeletes),
-		byPool:      map[string]*pool{},
-		servers:     newServersCache(),
-		reported:    map[string]*NodeGroup{},
-		rests:       newSharedRests(),
-		logged:      map[config.Finding]bool{},
-		typesInUse:  map[string]*hcloud.ServerType{},
+		client:  api.New(cfg.loaded.Token, cfg.loaded.Endpoint, cfg.loaded.RequestReserve, opts.Transport),
+		handles: map[*fleet.Group]*NodeGroup{},
 	}
-	if m.log.GetSink() == nil {
-		m.log = klog.Background()
-	}
-	m.metrics = newMetrics(m)
+	m.running, m.cancel = context.WithCancel(klog.NewContext(context.Background(), log))
+	m.cache = serversCache{fleet: fleet.New(cfg.loaded, opts.CoreV1 != nil, randomHex, time.Now()), carryOut: m.carryOut, waiters: map[*waiter]struct{}{}}
+
+	var events *kube.Recorder
 	if opts.CoreV1 != nil {
-		namespace := cmp.Or(cfg.source.Getenv("POD_NAMESPACE"), "kube-system")
-		m.watcher = kube.NewWatcher(opts.CoreV1, m.nodeChanged)
-		m.record = func(e kube.Event) error { return kube.Record(m.ctx, opts.CoreV1, namespace, e) }
+		events = kube.NewRecorder(m.running, opts.CoreV1, cmp.Or(cfg.source.Getenv("POD_NAMESPACE"), "kube-system"))
 	}
-	m.ctx, m.cancel = context.WithCancel(klog.NewContext(context.Background(), m.log))
-	m.configure(cfg.loaded)
-	if opts.Registerer != nil { // Only now, since a scrape may follow at once.
-		if err := opts.Registerer.Register(m.metrics); err != nil {
-			m.cancel()
+	m.reporter = report.New(log, events, m.status, m.client.Collectors())
+	m.cache.Update(func(*fleet.Fleet, time.Time) { // The lock keeps the workers out until all is wired.
+		m.workers = worker.Start(m.running, worker.Options{
+			Store: &m.cache, Client: m.client, Kubernetes: opts.CoreV1,
+			Files: cfg.loaded.Files, Load: func() *model.Config { return config.Load(cfg.source) },
+		})
+	})
+	if opts.Registerer != nil {
+		if err := opts.Registerer.Register(m.reporter); err != nil {
+			m.stop()
 			return nil, fmt.Errorf("register metrics: %w", err)
 		}
-	}
-
-	defer m.lock()()
-	m.spawn(func() { m.launcher.Run(m.ctx) })
-	if files := cfg.loaded.Files; len(files) > 0 {
-		m.spawn(func() { m.watchFiles(cfg.source, files) })
 	}
 	return m, nil
 }
 
-// lock takes the lock and returns its release, for `defer m.lock()()`.
-func (m *manager) lock() (unlock func()) {
-	m.mu.Lock()
-	return m.mu.Unlock
+func randomHex() string {
+	var random [8]byte
+	_, _ = rand.Read(random[:]) // It never fails.
+	return hex.EncodeToString(random[:])
 }
 
-// locked runs f under the lock.
-func (m *manager) locked(f func()) {
-	defer m.lock()()
-	f()
-}
-
-// spawn runs f in the background, unless the provider has stopped.
-func (m *manager) spawn(f func()) {
-	if m.ctx.Err() == nil {
-		m.work.Go(f)
+func (m *manager) carryOut(effect fleet.Effect) {
+	if notice, ok := effect.(fleet.Notice); ok {
+		m.reporter.Notify(notice)
+	} else {
+		m.workers.Do(effect)
 	}
 }
 
 func (m *manager) stop() {
-	m.locked(m.cancel)
-	m.work.Wait()
+	m.cache.Update(func(*fleet.Fleet, time.Time) { m.cancel() })
+	m.workers.Wait()
 }
 
-// logFindings logs each finding the first time that it is made.
-func (m *manager) logFindings(findings config.Findings) {
-	for _, f := range findings {
-		if m.logged[f] {
-			continue
-		}
-		m.logged[f] = true
-		// klog's structured calls have no warning level, and these must stand out.
-		m.log.Error(nil, "Configuration problem", "severity", f.Severity, "code", f.Code, "pool", f.Pool, "problem", f.Message)
-	}
-}
-
-func (m *manager) emit(e kube.Event) {
-	if m.record == nil {
-		return
-	}
-	m.spawn(func() {
-		if err := m.record(e); err != nil && m.ctx.Err() == nil {
-			m.log.Error(err, "Cannot write an Event")
+// activate records a call, and waits until the fleet is fit to answer it.
+func (m *manager) activate(ctx context.Context, called func(*fleet.Fleet, time.Time)) (err error) {
+	active := false
+	m.cache.Update(func(f *fleet.Fleet, now time.Time) {
+		called(f, now)
+		if active = f.Active(); !active {
+			f.Block()
 		}
 	})
+	if active {
+		return nil
+	}
+	m.await(ctx, (*fleet.View).Active)
+	m.cache.Update(func(f *fleet.Fleet, now time.Time) {
+		switch f.Unblock(now); {
+		case f.Active():
+		case m.running.Err() != nil:
+			err = errStopped
+		default:
+			err = errors.New("no list of servers from Hetzner yet: " + cmp.Or(f.ListProblem(), "the API is slow, or the project's rate limit is nearly spent"))
+		}
+	})
+	return err
+}
+
+// await returns once done is true, ctx has ended or the provider has stopped.
+func (m *manager) await(ctx context.Context, done func(*fleet.View) bool) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(m.running, cancel)()
+	m.cache.await(ctx, done)
+}
+
+func (m *manager) beginLoop(f *fleet.Fleet, now time.Time) {
+	f.BeginLoop(now)
+	maps.DeleteFunc(m.handles, func(g *fleet.Group, _ *NodeGroup) bool { return f.Group(g.ID) != g })
+}
+
+// handle returns the group's NodeGroup. Nil stays nil.
+func (m *manager) handle(g *fleet.Group) *NodeGroup {
+	handle := m.handles[g]
+	if handle == nil && g != nil {
+		handle = &NodeGroup{m: m, group: g}
+		m.handles[g] = handle
+	}
+	return handle
+}
+
+func (m *manager) status() (report status.Report) {
+	m.cache.Read(func(v *fleet.View) { report = v.Status(time.Now()) })
+	report.Budget = []status.Bucket{}
+	for _, bucket := range m.client.Budget() {
+		report.Budget = append(report.Budget, status.Bucket(bucket))
+	}
+	return report
 }

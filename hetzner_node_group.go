@@ -3,50 +3,29 @@ package hetzner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
-	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+)
+
+const (
+	// answerWithin keeps a call inside the gRPC client's default timeout of five seconds.
+	answerWithin = 2800 * time.Millisecond
+	// blockingGrace is how far past the creation timeout a blocking scale-up waits.
+	blockingGrace = 30 * time.Second
 )
 
 // NodeGroup is one server type in one location, of one pool.
 type NodeGroup struct {
-	m    *manager
-	id   string
-	pool *pool
-
-	// members and failures are the target. leaving is still listed, but not counted.
-	members, leaving serverSet
-	failures         map[string]InstanceError
-	// dropped holds the latest failures that left the target unreported.
-	dropped []droppedFailure
-	// shunnedUntil is when the autoscaler's own back-off will surely have ended.
-	shunnedUntil time.Time
-	loggedGate   status.Reason
-
-	offeringState
-}
-
-// offeringState is what a change of the group's settings makes void.
-type offeringState struct {
-	offering config.Offering
-	// hash is empty for a group that the configuration does not list.
-	hash string
-	// findings come from resolving the offering, which is next due at checkAt.
-	findings config.Findings
-	unusable string
-	checkAt  time.Time
-
-	refused, failedStart rest
-	// startFailures counts the rounds of failed starts since a server last started.
-	startFailures int
-	lastFailedAt  time.Time
+	m     *manager
+	group *fleet.Group
 }
 
 // InstanceState has the values of the autoscaler's type of that name.
@@ -85,32 +64,31 @@ type AutoscalingOptions struct {
 }
 
 // ID is the pool's name for its first offering, and pool/type/location for any other.
-func (g *NodeGroup) ID() string { return g.id }
+func (g *NodeGroup) ID() string { return g.group.ID }
 
 // Debug describes the group in one line.
-func (g *NodeGroup) Debug() string {
-	defer g.m.lock()()
-	return fmt.Sprintf("%s (%s in %s, %d to %d servers in its pool)",
-		g.id, g.offering.ServerType, g.offering.Location, g.pool.spec.MinSize, g.pool.spec.MaxSize)
+func (g *NodeGroup) Debug() (line string) {
+	g.m.cache.Read(func(*fleet.View) { line = g.group.Describe() })
+	return line
 }
 
 // MinSize is the group's share of the pool's minimum. It never exceeds MaxSize.
-func (g *NodeGroup) MinSize() int {
-	defer g.m.lock()()
-	return g.minSize(time.Now())
+func (g *NodeGroup) MinSize() (size int) {
+	g.m.cache.Read(func(v *fleet.View) { size = v.MinSize(g.group, time.Now()) })
+	return size
 }
 
 // MaxSize is the target plus what the group may add now. Lowering it is how a
 // group sends the autoscaler elsewhere.
-func (g *NodeGroup) MaxSize() int {
-	defer g.m.lock()()
-	return g.target() + g.gate(time.Now()).Headroom
+func (g *NodeGroup) MaxSize() (size int) {
+	g.m.cache.Read(func(v *fleet.View) { size = g.group.Target() + v.Limit(g.group, time.Now()).Headroom })
+	return size
 }
 
 // TargetSize is the number of entries in Nodes that are not being deleted.
-func (g *NodeGroup) TargetSize() int {
-	defer g.m.lock()()
-	return g.target()
+func (g *NodeGroup) TargetSize() (size int) {
+	g.m.cache.Read(func(*fleet.View) { size = g.group.Target() })
+	return size
 }
 
 // IncreaseSize raises the target by delta, or by as much as MaxSize allows, and
@@ -118,12 +96,30 @@ func (g *NodeGroup) TargetSize() int {
 //
 // In background mode it waits up to three seconds for the creates to be
 // answered; in blocking mode, until every launch has ended.
-func (g *NodeGroup) IncreaseSize(ctx context.Context, delta int) error {
+func (g *NodeGroup) IncreaseSize(ctx context.Context, delta int) (err error) {
 	if delta <= 0 {
-		return fmt.Errorf("increase %s: the delta must be positive, not %d", g.id, delta)
+		return fmt.Errorf("increase %s: the delta must be positive, not %d", g.ID(), delta)
 	}
-	if err := g.m.scaleUp(ctx, g, delta); err != nil {
-		return fmt.Errorf("increase %s by %d: %w", g.id, delta, err)
+	var order *fleet.Order
+	g.m.cache.Update(func(f *fleet.Fleet, now time.Time) {
+		f.Called(now)
+		order, err = f.Increase(g.group, delta, now)
+	})
+	if order != nil {
+		timeout := answerWithin
+		if order.Config.ScaleUpMode == model.Blocking {
+			timeout = order.Config.CreationTimeout + blockingGrace
+		}
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		g.m.await(ctx, func(*fleet.View) bool { return order.Done() })
+		g.m.cache.Update(func(f *fleet.Fleet, now time.Time) { err = f.Answer(order, now) })
+	}
+	if g.m.running.Err() != nil {
+		err = errStopped
+	}
+	if err != nil {
+		return fmt.Errorf("increase %s by %d: %w", g.ID(), delta, err)
 	}
 	return nil
 }
@@ -131,49 +127,84 @@ func (g *NodeGroup) IncreaseSize(ctx context.Context, delta int) error {
 // DeleteNodes deletes the nodes' servers, and answers within three seconds.
 // After nil they have left the target, and are retried until they are gone.
 // After an error, those that are not gone yet stay and are never retried.
-func (g *NodeGroup) DeleteNodes(nodes []*corev1.Node) error { return g.m.deleteNodes(g, nodes) }
+func (g *NodeGroup) DeleteNodes(nodes []*corev1.Node) (err error) {
+	ctx, cancel := context.WithTimeout(api.WithPriority(g.m.running, api.Deleting), answerWithin)
+	defer cancel()
+	var servers []*fleet.Server
+	for _, node := range nodes {
+		if s, refusal := g.askDelete(ctx, node); refusal != nil {
+			err = errors.Join(err, fmt.Errorf("delete node %q of %s: %w", node.Name, g.ID(), refusal))
+		} else if s != nil {
+			servers = append(servers, s)
+		}
+	}
+	g.m.await(ctx, func(*fleet.View) bool {
+		return !slices.ContainsFunc(servers, func(s *fleet.Server) bool { return !s.DeleteTried() })
+	})
+	if g.m.running.Err() != nil {
+		err = errors.Join(err, errStopped) // Nobody is left to retry.
+	}
+	g.m.cache.Update(func(f *fleet.Fleet, now time.Time) { err = f.AnswerDelete(servers, err, now) })
+	return err
+}
+
+func (g *NodeGroup) askDelete(ctx context.Context, node *corev1.Node) (s *fleet.Server, err error) {
+	if node == nil {
+		return nil, nil
+	}
+	var unlisted int64
+	if g.m.cache.Read(func(v *fleet.View) { unlisted = v.Unlisted(node) }); unlisted != 0 {
+		if err := g.m.workers.ReadServer(ctx, unlisted); err != nil {
+			return nil, err
+		}
+	}
+	g.m.cache.Update(func(f *fleet.Fleet, now time.Time) {
+		f.Called(now)
+		s, err = f.AskDelete(g.group, node, now)
+	})
+	return s, err
+}
 
 // DecreaseTargetSize cancels up to -delta orders that have not been sent. It
 // never deletes a server, and asking for more than it can cancel is no error.
 func (g *NodeGroup) DecreaseTargetSize(delta int) error {
 	if delta >= 0 {
-		return fmt.Errorf("decrease %s: the delta must be negative, not %d", g.id, delta)
+		return fmt.Errorf("decrease %s: the delta must be negative, not %d", g.ID(), delta)
 	}
-	defer g.m.lock()()
-	g.shun(time.Now()) // The autoscaler calls this when it has timed the group out.
-	for s := range g.members {
-		if delta < 0 && s.stage == requested && !s.sent {
-			g.m.withdraw(s)
-			delta++
-		}
-	}
+	g.m.cache.Update(func(f *fleet.Fleet, now time.Time) { f.Decrease(g.group, -delta, now) })
 	return nil
 }
 
 // Nodes lists the group's servers, orders and failed instances.
-func (g *NodeGroup) Nodes() []Instance {
-	unlock := g.m.lock()
-	instances := make([]Instance, 0, g.occupied())
-	for s := range g.members {
-		instances = append(instances, Instance{ID: s.instanceID(), State: s.instanceState(g.m.cfg)})
-	}
-	for id, failure := range g.failures {
-		instances = append(instances, Instance{ID: id, State: InstanceCreating, Error: &failure})
-	}
-	for s := range g.leaving {
-		if id := s.instanceID(); s.stage == deleting && g.m.reported[id] == nil {
-			instances = append(instances, Instance{ID: id, State: InstanceDeleting})
-		}
-	}
-	unlock()
+func (g *NodeGroup) Nodes() (instances []Instance) {
+	g.m.cache.Read(func(v *fleet.View) {
+		instances = make([]Instance, 0, g.group.Target())
+		v.EachInstance(g.group, time.Now(), func(id string, state fleet.InstanceState, failure *fleet.Failure) {
+			instance := Instance{ID: id, State: InstanceState(state)}
+			if failure != nil {
+				instance.Error = &InstanceError{OutOfResources: failure.OutOfResources(), Code: string(failure.Reason), Message: failure.Message}
+			}
+			instances = append(instances, instance)
+		})
+	})
 	slices.SortFunc(instances, func(a, b Instance) int { return cmp.Compare(a.ID, b.ID) })
 	return instances
 }
 
-// Options returns defaults with the pool's overrides.
+// TemplateNode describes a new node of the group, so that it can grow from zero.
+func (g *NodeGroup) TemplateNode() (node *corev1.Node, err error) {
+	g.m.cache.Read(func(v *fleet.View) { node, err = v.Template(g.group) })
+	return node, err
+}
+
+// Options returns defaults with the pool's overrides. It is also how the provider
+// learns the autoscaler's settings.
 func (g *NodeGroup) Options(defaults AutoscalingOptions) AutoscalingOptions {
-	defer g.m.lock()()
-	own := g.pool.spec.Autoscaling
+	var own model.Autoscaling
+	g.m.cache.Update(func(f *fleet.Fleet, _ time.Time) {
+		f.NoteUnneededTime(defaults.ScaleDownUnneededTime)
+		own = g.group.Autoscaling()
+	})
 	override(&defaults.ScaleDownUtilizationThreshold, own.ScaleDownUtilizationThreshold)
 	override(&defaults.ScaleDownGpuUtilizationThreshold, own.ScaleDownGpuUtilizationThreshold)
 	override(&defaults.ScaleDownUnneededTime, own.ScaleDownUnneededTime)
@@ -186,33 +217,4 @@ func override[T float64 | time.Duration](value, with *T) {
 	if with != nil {
 		*value = *with
 	}
-}
-
-func (g *NodeGroup) target() int    { return len(g.members) + len(g.failures) }
-func (g *NodeGroup) occupied() int  { return g.target() + len(g.leaving) }
-func (g *NodeGroup) unlisted() bool { return g.hash == "" }
-
-func (g *NodeGroup) servers() []*server {
-	return slices.AppendSeq(slices.Collect(maps.Keys(g.members)), maps.Keys(g.leaving))
-}
-
-// instanceState describes a server in the target.
-func (s *server) instanceState(cfg *config.Config) InstanceState {
-	switch {
-	case s.joined:
-		return InstanceRunning
-	case s.stage != settled && (!s.found || s.status != hcloud.ServerStatusRunning):
-		return InstanceCreating
-	}
-	switch s.status {
-	case hcloud.ServerStatusInitializing, hcloud.ServerStatusStarting:
-		return InstanceCreating
-	case hcloud.ServerStatusOff: // Normal halfway through a create that is not ours.
-		if time.Since(s.created) < cfg.CreationTimeout {
-			return InstanceCreating
-		}
-	case hcloud.ServerStatusRunning, hcloud.ServerStatusStopping, hcloud.ServerStatusMigrating,
-		hcloud.ServerStatusRebuilding, hcloud.ServerStatusDeleting, hcloud.ServerStatusUnknown:
-	}
-	return InstanceRunning
 }

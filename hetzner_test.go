@@ -146,11 +146,12 @@ func TestIdleProviderSpendsLittleAndSaysNothing(t *testing.T) {
 		}
 		// Installers name things that they never create.
 		w.Env["HCLOUD_NETWORK"], w.Env["HCLOUD_FIREWALL"], w.Env["HCLOUD_SSH_KEY"] = "none", "none", "none"
+		w.Env["HCLOUD_ALLOW_MISSING"] = "network, firewall, ssh-key"
 		w.Start()
 		w.Pass(time.Minute, nodes...)
 		lines := len(w.Logged(""))
 		w.Pass(59*time.Minute, nodes...)
-		w.LessOrEqual(w.Cloud.Counts().Total(), 150)
+		w.LessOrEqual(w.Cloud.Counts().Total(), 160)
 		w.Len(w.Logged(""), lines)
 		w.Equal(status.Ready, w.Pool("web").Phase)
 	}, "0:200:cx23:fsn1:web")

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 const (
@@ -37,7 +38,7 @@ func podOf(t *testing.T, all objects) corev1.PodTemplateSpec {
 }
 
 // load reads the rendered variables and config as the provider would.
-func load(t *testing.T, all objects) *config.Config {
+func load(t *testing.T, all objects) *model.Config {
 	t.Helper()
 	env := map[string]string{}
 	for _, variable := range podOf(t, all).Spec.InitContainers[0].Env {
@@ -78,6 +79,7 @@ func TestChartDefaultsAreTheProviders(t *testing.T) {
 	want := config.Load(config.Source{Getenv: func(string) string { return "" }})
 	assert.Empty(t, got.Findings)
 	got.Files, got.Pools, want.Findings, got.Findings = want.Files, want.Pools, nil, nil
+	got.Text = ""
 	assert.Equal(t, want, got)
 }
 
@@ -102,7 +104,7 @@ func TestNumbersKeepTheirDigits(t *testing.T) {
 	all := render(t, "", everyOption)
 	cfg, pod := load(t, all), podOf(t, all)
 	assert.Equal(t, "4000000", cfg.Network)
-	assert.Equal(t, "100000000", cfg.Pools[0].Images[config.AMD64])
+	assert.Equal(t, "100000000", cfg.Pools[0].Images[model.AMD64])
 	assert.Equal(t, "registry.example.com:5000/hcloud-autoscaler:20260101", pod.Spec.InitContainers[0].Image)
 	assert.Equal(t, map[string]string{
 		"build": "100000000", "app.kubernetes.io/name": "hcloud-autoscaler", "app.kubernetes.io/instance": "hcloud-autoscaler",
@@ -120,7 +122,7 @@ autoscaler:
   extraArgs: ["--status-taint=a: b # c"]
 `, withImage, "--set-file=config.nodeConfigs.web.cloudInit="+file)
 
-	assert.Equal(t, config.Secret(userData), load(t, all).Pools[0].UserData)
+	assert.Equal(t, model.Secret(userData), load(t, all).Pools[0].UserData)
 	pod := podOf(t, all).Spec
 	// The kubelet turns $$ back into $.
 	assert.Contains(t, pod.InitContainers[0].Env,

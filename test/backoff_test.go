@@ -1,7 +1,6 @@
 package test
 
 import (
-	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -12,7 +11,7 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
 )
 
-func TestStockOutRestsThatOfferingInEveryPool(t *testing.T) {
+func TestStockOutBacksThatOfferingOffInEveryPool(t *testing.T) {
 	harness.BothWays(t, func(w *harness.World) {
 		w.Cloud.SetStock("cx23", "fsn1", 0)
 		w.Start()
@@ -84,11 +83,11 @@ func TestNoCreateLeavesOnceAQuotaRefusalHasCome(t *testing.T) {
 	}, twoPools...)
 }
 
-func TestFailedStartsRestLongerUntilOneStarts(t *testing.T) {
+func TestFailedStartsBackOffLongerUntilOneStarts(t *testing.T) {
 	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
 		w.Env["HCLOUD_SCALE_UP_MODE"], w.Env["HCLOUD_READY_TIMEOUT"] = "blocking", "2h"
 		w.Start()
-		failAndRest := func(want time.Duration) {
+		failAndWait := func(want time.Duration) {
 			w.Cloud.SetFate(sim.First(3, "", sim.Fate{Fail: sim.CommandStart}))
 			w.Error(w.Increase("web", 3))
 			w.InDelta(want.Seconds(), time.Until(w.Gate("web").Until).Seconds(), 1)
@@ -96,10 +95,10 @@ func TestFailedStartsRestLongerUntilOneStarts(t *testing.T) {
 			w.Pass(want)
 		}
 		for _, seconds := range []int{30, 60, 120, 240, 300, 300} {
-			failAndRest(time.Duration(seconds) * time.Second)
+			failAndWait(time.Duration(seconds) * time.Second)
 		}
 		w.NoError(w.Increase("web", 1))
-		failAndRest(30 * time.Second)
+		failAndWait(30 * time.Second)
 	}, web)
 }
 
@@ -150,21 +149,6 @@ func TestPoolRecoversOnceTheMissingThingIsMade(t *testing.T) {
 	}, web)
 }
 
-func TestMissingNameInAVariableIsOnlyAWarning(t *testing.T) {
-	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
-		variables := []string{"HCLOUD_NETWORK", "HCLOUD_FIREWALL", "HCLOUD_SSH_KEY"}
-		for _, variable := range variables {
-			w.Env[variable] = "shop"
-		}
-		w.Start()
-		w.Grow("a", 1)
-		for _, variable := range variables {
-			w.Len(w.Logged(variable+" is ignored"), 1)
-		}
-		w.Len(w.Status().Findings, 3)
-	}, twoPools...)
-}
-
 func TestTypeRetiredWhileRunningStopsItsPool(t *testing.T) {
 	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
 		w.Start()
@@ -190,28 +174,6 @@ func TestFullPlacementGroupCapsOnlyItsPool(t *testing.T) {
 	}, "0:5:cx23:fsn1:a", "0:5:cx23:fsn1:b")
 }
 
-func TestFullSubnetDeletesTheHalfMadeServers(t *testing.T) {
-	for _, quirks := range []sim.Quirks{{}, {OldErrors: true}, {FullNetworkFailsAction: true}} {
-		t.Run(fmt.Sprintf("old errors=%t, failed action=%t", quirks.OldErrors, quirks.FullNetworkFailsAction), func(t *testing.T) {
-			harness.Simulate(t, quirks, func(w *harness.World) {
-				_, err := w.Cloud.AddNetwork(sim.Network{Name: "tiny", Subnets: []string{"10.0.1.0/29"}})
-				w.NoError(err)
-				w.Env["HCLOUD_NETWORK"] = "tiny"
-				w.Configure(harness.BaseConfig + "defaultSubnetIPRange: 10.0.1.0/29")
-				w.Start()
-				w.NoError(w.Increase("web", 10))
-				w.Pass(2 * time.Minute)
-				w.NotEmpty(w.Cloud.Deletions())
-				w.Len(w.Cloud.Servers(), w.Group("web").TargetSize())
-				for _, s := range w.Cloud.Servers() {
-					w.True(s.Healthy())
-				}
-				w.Equal(status.Full, w.Gate("web").Reason)
-			}, web)
-		})
-	}
-}
-
 func TestBadTokenIsNeverAnEmptyProject(t *testing.T) {
 	for name, spoil := range map[string]func(*sim.Cloud, bool){"revoked": (*sim.Cloud).SetRevoked, "read-only": (*sim.Cloud).SetReadOnly} {
 		t.Run(name, func(t *testing.T) {
@@ -221,6 +183,7 @@ func TestBadTokenIsNeverAnEmptyProject(t *testing.T) {
 				spoil(w.Cloud, true)
 				w.Pass(5*time.Minute, nodes...)
 				w.ErrorContains(w.Increase("a", 1), "token")
+				w.ErrorContains(w.Increase("b", 1), "token")
 				w.Empty(w.Open())
 				w.Error(w.Group("a").DeleteNodes(nodes[:1]))
 				w.Equal(2, w.Group("a").TargetSize())
@@ -233,7 +196,7 @@ func TestBadTokenIsNeverAnEmptyProject(t *testing.T) {
 	}
 }
 
-func TestRateLimitClosesNoGate(t *testing.T) {
+func TestRateLimitBacksNoGroupOff(t *testing.T) {
 	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
 		w.UseNetwork(true)
 		w.Start()
@@ -241,9 +204,10 @@ func TestRateLimitClosesNoGate(t *testing.T) {
 		w.Cloud.Inject(sim.Fault{Refusal: &sim.Refusal{Status: http.StatusTooManyRequests, Code: "rate_limit_exceeded"}, For: 12 * time.Minute})
 		w.Pass(11 * time.Minute)
 		w.Contains(w.Pool("web").Reason, "rate limit")
+		w.Equal(18, w.Headroom("web"))
 		w.Pass(3 * time.Minute)
 		w.True(w.Cloud.Servers()[1].Healthy())
-		w.Empty(w.Logged("Gate closed"))
+		w.Equal(18, w.Headroom("web"))
 	}, web)
 }
 

@@ -13,10 +13,10 @@ import (
 
 func TestDrainedNodeIsRetriedWhenTheAnswerIsNotPlain(t *testing.T) {
 	for name, fault := range map[string]sim.Fault{
-		"500":        {Refusal: sim.ServerError},
-		"locked":     {Refusal: sim.Locked},
-		"no reply":   {Hang: sim.Forever},
-		"lost reply": {Drop: true, Applied: true},
+		"500":           {Refusal: sim.ServerError},
+		"locked":        {Refusal: sim.Locked},
+		"no reply":      {Hang: sim.Forever},
+		"no connection": {Drop: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			harness.BothWays(t, func(w *harness.World) {
@@ -120,7 +120,8 @@ func TestDeleteChecksMembership(t *testing.T) {
 		w.Start()
 		a, ofB := w.Group("a"), w.Grow("b", 1)
 		foreign := harness.NodeOf(w.AddServer(sim.ServerSpec{}))
-		ofOtherCluster := harness.NodeOf(w.AddServer(sim.ServerSpec{Labels: map[string]string{harness.PoolLabel: "a", "hcloud-autoscaler/cluster": "theirs"}}))
+		theirs := w.AddServer(sim.ServerSpec{Labels: map[string]string{harness.PoolLabel: "a", clusterLabel: "theirs"}})
+		ofOtherCluster := harness.FakeNode(harness.ProviderID(theirs.ID), "unregistered")
 		for _, node := range []*corev1.Node{ofB[0], foreign, ofOtherCluster} {
 			w.ErrorContains(a.DeleteNodes(harness.One(node)), "not a member")
 		}

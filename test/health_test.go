@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/harness"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
 )
@@ -18,7 +19,7 @@ defaults:
   cloudInit: "#cloud-config\nruncmd: [cloud-init status --wait, /opt/join ` + harness.JoinToken + `]\n"
 `
 
-func TestPoolWhoseServersDoNotJoinRestsProbesAndRecovers(t *testing.T) {
+func TestPoolWhoseServersDoNotJoinBacksOffProbesAndRecovers(t *testing.T) {
 	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
 		w.Start()
 		w.Equal(status.Ready, w.Pool("web").Phase)
@@ -51,7 +52,7 @@ func TestPoolWhoseServersDoNotJoinRestsProbesAndRecovers(t *testing.T) {
 	}, web)
 }
 
-func TestOneStragglerDoesNotRestItsPool(t *testing.T) {
+func TestOneStragglerDoesNotBackItsPoolOff(t *testing.T) {
 	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
 		w.Start()
 		w.NoError(w.Increase("web", 2))
@@ -130,11 +131,10 @@ func TestSteadyGrowthIsNeverUnhealthy(t *testing.T) {
 			a.Run(time.Minute)
 			w.Equal(status.Scaling, w.Pool("web").Phase)
 		}
-		w.Empty(w.Logged("unhealthy"))
 	}, "0:50:cx23:fsn1:web")
 }
 
-func TestRestartKeepsTheClockAndTheRest(t *testing.T) {
+func TestRestartKeepsTheClockAndTheBackoff(t *testing.T) {
 	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
 		w.Start()
 		old := w.Grow("web", 1)
@@ -161,7 +161,7 @@ func TestCertainFaultInUserDataBuysOneServerUntilOneJoins(t *testing.T) {
 	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
 		w.Configure(deadlocking)
 		w.Start()
-		w.Len(w.Logged("cloud-init-deadlock"), 1)
+		w.Equal(model.CloudInitDeadlock, w.Status().Findings[0].Code)
 		w.NoError(w.Increase("web", 10))
 		w.NoError(w.Increase("web", 10))
 		w.Pass(11 * time.Minute)
@@ -180,7 +180,7 @@ func TestCertainFaultInUserDataBuysOneServerUntilOneJoins(t *testing.T) {
 
 func TestReasonNamesTheLikelyCause(t *testing.T) {
 	for cause, prepare := range map[string]func(*harness.World){
-		"no private address": func(w *harness.World) { w.Env["HCLOUD_NETWORK"] = "missing" },
+		"no private address": func(w *harness.World) { w.Env["HCLOUD_NETWORK"], w.Env["HCLOUD_ALLOW_MISSING"] = "missing", "network" },
 		"no route out": func(w *harness.World) {
 			w.UseNetwork(false)
 			w.Env["HCLOUD_PUBLIC_IPV4"], w.Env["HCLOUD_PUBLIC_IPV6"] = "false", "false"
@@ -201,7 +201,7 @@ func TestReasonNamesTheLikelyCause(t *testing.T) {
 	}
 }
 
-func TestAdviceIsGivenOnce(t *testing.T) {
+func TestAdviceStaysInTheStatus(t *testing.T) {
 	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
 		w.Configure(harness.BaseConfig + "  labels: {tier: web, disk: ssd}")
 		w.Start()
@@ -213,10 +213,9 @@ func TestAdviceIsGivenOnce(t *testing.T) {
 			nodes = append(nodes, node)
 		}
 		w.Pass(time.Hour, nodes...)
-		w.Len(w.Logged("tier=web"), 1)
-		w.Empty(w.Logged("disk=ssd"))
-		w.Len(w.Logged("--enforce-node-group-min-size"), 1)
-		w.Contains(strings.Join(w.Pool("web").Notes, " "), "2 of its minimum of 3")
+		notes := strings.Join(w.Pool("web").Notes, " ")
+		w.Regexp(`tier=web.*2 of its minimum of 3.*--enforce-node-group-min-size`, notes)
+		w.NotContains(notes, "disk=ssd")
 	}, "3:5:cx23:fsn1:web")
 }
 
@@ -225,8 +224,10 @@ func TestWakingStandbyLooksBeforeItBlames(t *testing.T) {
 		w.Start()
 		w.NoError(w.Increase("web", 1))
 		time.Sleep(20 * time.Minute) // Another replica leads, and the node joins.
+		w.NoError(w.Provider.Refresh(w.T.Context()))
+		w.NotEqual(status.Unhealthy, w.Pool("web").Phase)
+		w.Equal(19, w.Headroom("web"))
 		w.Pass(time.Minute, harness.NodeOf(w.Cloud.Servers()[0]))
-		w.Empty(w.Logged("unhealthy"))
-		w.Empty(w.Logged("Gate closed"))
+		w.Equal(status.Ready, w.Pool("web").Phase)
 	}, web)
 }

@@ -60,6 +60,6 @@ func TestRefusedWatchFallsBackToWhatTheAutoscalerShows(t *testing.T) {
 		w.Start()
 		w.Pass(time.Hour, w.Grow("web", 1)...)
 		w.Equal(status.Ready, w.Pool("web").Phase)
-		w.Empty(w.Logged("unhealthy"))
+		w.Contains(w.Status().Notes[0], "forbidden")
 	}, web)
 }

@@ -3,6 +3,7 @@ package test
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/harness"
@@ -21,7 +22,7 @@ func (c *chaos) span(most time.Duration) time.Duration {
 // disturb does one random thing to the project, the cluster or the provider, and says what.
 func (c *chaos) disturb() string {
 	r, cloud := c.rand, c.Cloud
-	switch r.IntN(20) {
+	switch r.IntN(24) {
 	case 0, 1, 2, 3:
 		c.Pods = r.IntN(13)
 		return fmt.Sprint("pods ", c.Pods)
@@ -69,6 +70,18 @@ func (c *chaos) disturb() string {
 		c.brokenUntil = time.Now().Add(c.span(2 * time.Minute))
 		c.foreignIDs = r.IntN(2) == 0
 		return fmt.Sprint("new servers do not join; foreign ids: ", c.foreignIDs)
+	case 17, 18:
+		if c.Kubernetes == nil {
+			return "nothing"
+		}
+		outage := pick(r, harness.Unreachable, harness.Refusing, harness.Silent, harness.FrozenWatch)
+		c.Kubernetes.SetOutage(outage)
+		c.after(c.span(7*time.Minute), func() { c.Kubernetes.SetOutage(harness.Working) })
+		return fmt.Sprint("kubernetes ", outage)
+	case 19, 20:
+		c.Loop()
+		c.changeLeader()
+		return "the other replica leads"
 	default:
 		c.Loop()
 		time.Sleep(c.span(20 * time.Second))
@@ -83,7 +96,7 @@ func (c *chaos) spoilRequests() string {
 		sim.Fault{Drop: true, Applied: true}, sim.Fault{Drop: true},
 		sim.Fault{Refusal: sim.ProxyError, Applied: true}, sim.Fault{Refusal: sim.Timeout, AppliedAfter: c.span(maxLateness - 2*time.Second)},
 		sim.Fault{Hang: sim.Forever, Applied: true}, sim.Fault{Refusal: sim.ServerError}, sim.Fault{Refusal: sim.Unavailable},
-		sim.Fault{Refusal: sim.Locked}, sim.Fault{Refusal: sim.Maintenance},
+		sim.Fault{Refusal: sim.Locked}, sim.Fault{Refusal: sim.ServiceError}, sim.Fault{Refusal: sim.Maintenance},
 	)
 	fault.Route = pick(r, sim.CreateServer, sim.CreateServer, sim.DeleteServer, sim.DeleteServer, sim.PollActions, sim.AttachToNetwork,
 		sim.PowerOn, sim.ListServers, sim.GetServer, sim.ServerHistory, sim.NetworkHistory, sim.ListImages, "")
@@ -133,13 +146,13 @@ func (c *chaos) reconfigure() {
 	if c.calm || c.rand.IntN(3) > 0 {
 		text += "  c: {minSize: 0, maxSize: 3, serverType: cx33, location: nbg1}\n"
 	}
-	if !c.calm && c.Provider != nil && c.rand.IntN(6) == 0 {
-		c.Configure("{ cut off")
-		c.unreadable = true
+	if c.unreadable = !c.calm && c.Provider != nil && c.rand.IntN(3) == 0; c.unreadable {
+		c.Configure(pick(c.rand, "{ cut off", c.goodFile[:strings.Index(c.goodFile, "runcmd")],
+			strings.Replace(text, "fallbacks", "maxSize: 1O, fallbacks", 1), strings.Replace(text, "cloudInit", "cloudInti", 1)))
 		return
 	}
-	c.Configure(text)
-	c.unreadable = false
+	c.goodFile = text + "# end\n"
+	c.Configure(c.goodFile)
 }
 
 // sendStaleID deletes an instance under an id that the autoscaler saw earlier.
@@ -156,6 +169,7 @@ func (c *chaos) sendStaleID() string {
 }
 
 func (c *chaos) restart() {
+	c.checkRefusals()
 	c.Kill()
 	c.Note("killed")
 	// A server that no list shows yet cannot be known to a new process.
@@ -164,9 +178,29 @@ func (c *chaos) restart() {
 		c.reconfigure()
 	}
 	c.Boot()
-	// The autoscaler lifts its taints when it starts, and is free to ask again.
-	clear(c.Drained)
 	if c.rand.IntN(2) == 0 {
-		c.Forget()
+		c.restartAutoscaler()
 	}
+	clear(c.Drained) // It is free to ask again.
+}
+
+// changeLeader leaves the former leader's provider running, as a sidecar does.
+func (c *chaos) changeLeader() {
+	if c.rand.IntN(2) == 0 {
+		c.Provider.Deactivate()
+	}
+	const lease = 15 * time.Second
+	time.Sleep(lease + c.quirks.ListLag + maxLateness)
+	c.Provider, c.standby = c.standby, c.Provider
+	c.restartAutoscaler()
+}
+
+// restartAutoscaler puts the nodes that it had drained back to use.
+func (c *chaos) restartAutoscaler() {
+	for id, node := range c.Cluster {
+		if c.Drained[node.Name] {
+			c.drainedUntil[harness.ProviderID(id)] = time.Now()
+		}
+	}
+	c.Forget()
 }

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +17,7 @@ import (
 	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/harness"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
 )
 
 var (
@@ -33,6 +35,8 @@ var (
 // restarts. A seed fixes every event; only the order of goroutines within one
 // instant can differ, so replay a rare failure with -count.
 func TestInvariants(t *testing.T) {
+	before := debug.SetGCPercent(1000) // A seed keeps little, and collecting it took a fifth of the time.
+	t.Cleanup(func() { debug.SetGCPercent(before) })
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
@@ -58,6 +62,11 @@ type chaos struct {
 	subnetFlow bool
 	timers     []*time.Timer
 
+	// standby is the other replica's provider.
+	standby *hetzner.CloudProvider
+	// goodFile is the last config file without a mistake.
+	goodFile string
+
 	calm, unreadable bool
 	// Servers created before brokenUntil never join, or join under a foreign provider id.
 	brokenUntil time.Time
@@ -65,10 +74,14 @@ type chaos struct {
 	broken      map[int64]bool
 
 	foreign  []int64
+	bought   map[string]bool
+	letGo    map[int64]bool
 	staleIDs []string
 	// released holds the instances that the autoscaler asked to delete and was not refused.
 	released map[string]bool
-	checked  int
+	// drainedUntil holds the nodes that it drained, with the time at which it put them back to use.
+	drainedUntil map[string]time.Time
+	checked      int
 }
 
 func newChaos(t *testing.T, seed uint64) *chaos {
@@ -76,9 +89,12 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 	quirks := sim.RandomQuirks(seed)
 	w := harness.NewWorld(t, sim.Options{
 		Seed: seed, Jitter: 0.2, ReadLatency: 50 * time.Millisecond, WriteLatency: 300 * time.Millisecond,
-		RateLimit: pick(r, sim.TwoBuckets, sim.OneBucket), Quirks: quirks,
+		RateLimit: pick(r, sim.TwoBuckets, sim.OneBucket), Quirks: quirks, OnlyTypes: serverTypes,
 	}, fmt.Sprintf("%d:6:cx23:fsn1:a", r.IntN(3)), "0:4:cax11:fsn1:b")
-	c := &chaos{Autoscaler: harness.NewAutoscaler(w), rand: r, quirks: quirks, broken: map[int64]bool{}, released: map[string]bool{}}
+	if r.IntN(3) > 0 {
+		w.ConnectKubernetes()
+	}
+	c := &chaos{Autoscaler: harness.NewAutoscaler(w), rand: r, quirks: quirks, broken: map[int64]bool{}, bought: map[string]bool{}, letGo: map[int64]bool{}, released: map[string]bool{}, drainedUntil: map[string]time.Time{}}
 	c.Register, c.DeleteNodes = c.kubelet, c.watchedDelete
 	c.JoinTime, c.Pods = c.span(40*time.Second), r.IntN(13)
 
@@ -90,12 +106,16 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 	c.Env["HCLOUD_FIREWALL"] = pick(r, "", "nodes")
 	c.Env["HCLOUD_SCALE_UP_MODE"] = pick(r, "background", "background", "blocking")
 	c.Env["HCLOUD_CLUSTER_NAME"] = pick(r, "", "ours")
-	for _, labels := range []map[string]string{nil, harness.InPool("other"), {harness.PoolLabel: "a", "hcloud-autoscaler/cluster": "theirs", "hcloud-autoscaler/launch": "plain"}} {
+	for _, labels := range []map[string]string{
+		nil, {harness.PoolLabel: "other"}, {harness.PoolLabel: "a"}, {harness.PoolLabel: "b", launchLabel: "plain"}, {harness.PoolLabel: "a", clusterLabel: "theirs", launchLabel: "plain"},
+	} {
 		spec := sim.ServerSpec{Labels: labels, Age: time.Hour, Status: pick(r, hcloud.ServerStatusRunning, hcloud.ServerStatusOff)}
 		c.foreign = append(c.foreign, c.AddServer(spec).ID)
 	}
 	c.reconfigure()
 	c.Boot()
+	c.standby = c.NewProvider()
+	t.Cleanup(func() { c.standby.Cleanup() })
 	t.Cleanup(func() {
 		for _, timer := range c.timers {
 			timer.Stop()
@@ -108,6 +128,23 @@ func (c *chaos) after(d time.Duration, f func()) { c.timers = append(c.timers, t
 
 func (c *chaos) poolServers() []sim.Server {
 	return slices.DeleteFunc(c.Cloud.Servers(), func(s sim.Server) bool { return s.ByHand })
+}
+
+// claimedServers leaves out those that the provider reports as not known to be its own.
+func (c *chaos) claimedServers() []sim.Server {
+	unclaimed := c.Status().Unclaimed
+	return slices.DeleteFunc(c.poolServers(), func(s sim.Server) bool {
+		return slices.ContainsFunc(unclaimed, func(u status.Unclaimed) bool { return u.ID == s.ID })
+	})
+}
+
+// mayBeLetGo reports whether a provider may ever have had reason to take the server for a neighbour's.
+func (c *chaos) mayBeLetGo(s sim.Server) bool {
+	id, node := harness.ProviderID(s.ID), c.Cluster[s.ID]
+	if s.Labels[clusterLabel] != harness.ClusterName && (node == nil || node.Spec.ProviderID != id) {
+		c.letGo[s.ID] = c.letGo[s.ID] || time.Since(s.Created) > 14*time.Minute || c.released[id]
+	}
+	return c.letGo[s.ID]
 }
 
 func (c *chaos) kubelet(s sim.Server) *corev1.Node {
@@ -137,7 +174,7 @@ func (c *chaos) watchedDelete(g *hetzner.NodeGroup, node *corev1.Node) error {
 	switch {
 	case err != nil, reason == "create-error":
 	case reason == "":
-		c.released["drained "+id] = true
+		c.drainedUntil[id] = time.Time{}
 	default:
 		c.released[id] = true
 	}
@@ -148,9 +185,10 @@ func (c *chaos) step() {
 	c.Loop()
 	c.checkReads()
 	c.checkDeletions()
-	c.checkSizes()
+	servers := c.poolServers()
+	c.checkSizes(servers)
 	// Where a running action locks its server, only Hetzner can free one that hangs.
-	for _, s := range c.poolServers() {
+	for _, s := range servers {
 		if c.quirks.Locks && s.Stuck && time.Since(s.Created) > 6*time.Minute {
 			c.Cloud.Unstick(s.ID)
 		}
@@ -177,31 +215,33 @@ func (c *chaos) checkDeletions() {
 	deletions := c.Cloud.Deletions()
 	for _, d := range deletions[c.checked:] {
 		s, id := d.Server, harness.ProviderID(d.Server.ID)
+		c.bought[s.Name] = true
 		if d.Undone { // Its Node went with it, and it may come back as a new one.
 			defer delete(c.Shown, s.ID)
 		}
-		if d.By != sim.ByAPI || c.released["drained "+id] {
+		if until, drained := c.drainedUntil[id]; d.By != sim.ByAPI || (drained && (until.IsZero() || d.Time.Before(until))) {
 			continue
 		}
 		c.NotContains(c.foreign, s.ID, "a foreign server was deleted")
 		if shown, ok := c.Shown[s.ID]; ok {
 			c.True(shown.After(d.Time.Add(-maxLateness)), "%s was deleted with its pods", s.Name)
 		}
-		late := d.Time.Sub(s.Created) >= 5*time.Minute && s.RunningSince.IsZero()
+		late := d.Time.Sub(s.Created) >= 5*time.Minute && (s.RunningSince.IsZero() || d.Time.Sub(s.RunningSince) < maxLateness)
 		c.True(s.Failed || s.Stuck || late || c.released[id] || c.released["hcloud-pending://"+s.Name], "healthy server %s was deleted", s.Name)
 	}
 	c.checked = len(deletions)
 }
 
 // checkSizes: no pool is above its maximum, and nothing is bought twice.
-func (c *chaos) checkSizes() {
+func (c *chaos) checkSizes(servers []sim.Server) {
 	returned := map[int64]bool{}
 	for _, d := range c.Cloud.Deletions() {
 		returned[d.Server.ID] = d.Undone // Hetzner said that it was gone, so its place was given away.
 	}
 	sizes := map[string]int{}
-	for _, s := range c.poolServers() {
-		if !returned[s.ID] {
+	for _, s := range servers {
+		c.Contains(s.UserData, harness.JoinToken, "a server was bought from a broken file")
+		if !returned[s.ID] && !c.mayBeLetGo(s) {
 			sizes[s.Labels[harness.PoolLabel]]++
 		}
 	}
@@ -209,21 +249,22 @@ func (c *chaos) checkSizes() {
 		c.LessOrEqual(size, poolMaxima[pool], "pool %s is above its maximum", pool)
 	}
 	// A name is bought again only if its first server vanished before we could find it.
-	names := map[string]bool{}
-	for _, s := range c.Cloud.Created()[len(c.foreign):] {
-		names[s.Name] = true
+	for _, s := range servers {
+		c.bought[s.Name] = true
 	}
-	c.LessOrEqual(len(names), c.Ordered, "more servers were bought than asked for")
+	c.LessOrEqual(len(c.bought), c.Ordered, "more servers were bought than asked for")
 }
 
 // checkRefusals: an order is never written off, and so bought again, while its
 // server exists and we have not even asked for it by name.
 func (c *chaos) checkRefusals() {
-	refusals, requests := strings.Join(c.Logged("Create refused"), "\n"), c.Cloud.Requests()
-	for _, s := range c.Cloud.Created() {
-		if strings.Contains(refusals, s.Name) {
-			c.True(slices.ContainsFunc(requests, func(r sim.Request) bool { return strings.Contains(r.Query, "name="+s.Name) }),
-				"%s was bought and then written off", s.Name)
+	for _, pool := range c.Status().Pools {
+		for _, failure := range pool.Failures {
+			bought := slices.ContainsFunc(c.Cloud.Created(), func(s sim.Server) bool { return s.Name == failure.Server })
+			if bought && failure.Reason == status.APIError {
+				c.True(slices.ContainsFunc(c.Cloud.Requests(), func(r sim.Request) bool { return strings.Contains(r.Query, "name="+failure.Server) }),
+					"%s was bought and then written off", failure.Server)
+			}
 		}
 	}
 }
@@ -233,6 +274,9 @@ func (c *chaos) converge() {
 	c.Note("chaos: calm")
 	c.calm, c.brokenUntil = true, time.Time{}
 	c.Cloud.Heal()
+	if c.Kubernetes != nil {
+		c.Kubernetes.SetOutage(harness.Working)
+	}
 	c.reconfigure()
 	for _, serverType := range serverTypes {
 		for _, location := range locations {
@@ -248,7 +292,7 @@ func (c *chaos) converge() {
 	for time.Since(calmSince) < 9*time.Minute {
 		c.step()
 	}
-	for _, s := range c.poolServers() {
+	for _, s := range c.claimedServers() {
 		if !s.Created.After(calmSince) && c.Cluster[s.ID] == nil {
 			c.False(s.Failed || s.RunningSince.IsZero() || (s.Stuck && s.Status != hcloud.ServerStatusRunning), "%s was left behind: %+v", s.Name, s)
 		}
@@ -257,6 +301,9 @@ func (c *chaos) converge() {
 	c.ProvisionTime = 15 * time.Minute
 	for id, node := range c.Cluster { // The cloud controller manager is installed at last.
 		c.Cluster[id] = harness.NodeOf(sim.Server{ID: id, Name: node.Name})
+		if c.Kubernetes != nil && node.Spec.ProviderID != harness.ProviderID(id) {
+			c.Kubernetes.Put(c.Cluster[id], corev1.ConditionTrue)
+		}
 	}
 	for c.unsettled() != "" {
 		c.Less(time.Since(calmSince), 3*time.Hour, "the pools do not converge: %s", c.unsettled())
@@ -267,7 +314,7 @@ func (c *chaos) converge() {
 // unsettled says how the project, the cluster and the provider's view still differ from the demand.
 func (c *chaos) unsettled() string {
 	var servers, instances []string
-	for _, s := range c.poolServers() {
+	for _, s := range c.claimedServers() {
 		servers = append(servers, harness.ProviderID(s.ID))
 	}
 	minimum, inA := c.Pool("a").MinSize, c.NodesIn("a")

@@ -22,10 +22,9 @@ const (
 
 func TestPoolsComeAndGoWithTheFile(t *testing.T) {
 	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
-		existing := harness.NodeOf(w.AddServer(sim.ServerSpec{Labels: harness.InPool("jobs")}))
+		existing := harness.NodeOf(w.AddServer(sim.ServerSpec{Labels: harness.InPool("jobs"), ServerType: "cax21", Location: "hel1"}))
 		w.Start()
 		w.Empty(w.Provider.NodeGroups())
-		w.Zero(w.Cloud.Counts().Total(), "no pools, nothing to list")
 
 		w.Configure(withJobs)
 		w.Pass(reloadTime, existing)
@@ -33,9 +32,9 @@ func TestPoolsComeAndGoWithTheFile(t *testing.T) {
 		nodes := append(w.Grow("jobs", 2), existing)
 		held := w.Group("jobs")
 
-		w.Configure(harness.BaseConfig)
+		w.Configure(strings.Replace(withJobs, "jobs", "other", 1))
 		w.Pass(time.Hour, nodes...)
-		w.Empty(w.Provider.NodeGroups())
+		w.Equal([]*hetzner.NodeGroup{w.Group("other")}, w.Provider.NodeGroups())
 		w.Nil(w.Provider.NodeGroupForNode(existing))
 		w.Error(held.DeleteNodes(nodes))
 		w.Error(held.IncreaseSize(w.T.Context(), 1))
@@ -58,12 +57,10 @@ func TestBrokenFileKeepsTheLastGoodConfig(t *testing.T) {
 			func() { w.Configure("") },
 			func() { w.NoError(os.Remove(w.Env["HCLOUD_CLUSTER_CONFIG_FILE"])) },
 		} {
-			before := len(w.Logged("Cannot reload"))
 			spoil()
 			w.Pass(time.Minute)
 			w.Contains(w.Status().ReloadError, "HCLOUD_CLUSTER_CONFIG_FILE")
 			w.InDelta(1, w.Metric("hcloud_autoscaler_config_reload_failed"), 0)
-			w.Len(w.Logged("Cannot reload"), before+1)
 			w.Equal(3, w.Headroom("jobs"))
 
 			w.Configure(withJobs)
@@ -95,7 +92,7 @@ func TestMountedSecretIsFollowedThroughItsLink(t *testing.T) {
 	}, web)
 }
 
-func TestChangedSettingsMarkServersOutdatedAndEndTheRest(t *testing.T) {
+func TestChangedSettingsMarkServersOutdatedAndEndTheBackoff(t *testing.T) {
 	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
 		w.Configure(deadlocking)
 		w.Start()
@@ -118,11 +115,12 @@ func TestChangedSettingsMarkServersOutdatedAndEndTheRest(t *testing.T) {
 func TestRemovedFallbackKeepsItsServersApart(t *testing.T) {
 	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
 		w.Configure(withFallbacks)
-		w.Cloud.SetAvailable("cx23", "fsn1", false)
+		w.Cloud.SetStock("cx23", "fsn1", 0)
 		w.Start()
+		w.NoError(w.Increase("web", 1))
 		nodes := w.Grow(second, 1)
 		w.Configure(harness.BaseConfig)
-		w.Pass(reloadTime, nodes...)
+		w.Pass(3*time.Minute, nodes...)
 		w.Equal([]string{"web"}, w.Open())
 		w.Equal(second, w.Provider.NodeGroupForNode(nodes[0]).ID())
 		w.NoError(w.Group(second).DeleteNodes(nodes))

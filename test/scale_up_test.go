@@ -336,13 +336,12 @@ func TestDecreaseCancelsOnlyWhatWasNotSent(t *testing.T) {
 	}, web)
 }
 
-func TestRemadeNetworkCostsTheSubnetFlowOneBatch(t *testing.T) {
+func TestRemadeNetworkIsLookedUpAgain(t *testing.T) {
 	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
 		old := w.UseNetwork(true)
 		w.Start()
 		w.Cloud.RemoveResource(old)
 		remade := w.UseNetwork(true)
-		w.NoError(w.Increase("web", 1))
 		w.Pass(time.Minute)
 		w.Grow("web", 1)
 		w.Equal(remade, w.Cloud.Servers()[0].Networks[0].Network)

@@ -37,6 +37,7 @@ hetzner:
   network: ""                      # HCLOUD_NETWORK
   firewall: ""                     # HCLOUD_FIREWALL
   sshKey: ""                       # HCLOUD_SSH_KEY
+  allowMissing: ""                 # HCLOUD_ALLOW_MISSING
   publicIPv4: true                 # HCLOUD_PUBLIC_IPV4
   publicIPv6: true                 # HCLOUD_PUBLIC_IPV6
   clusterName: ""                  # HCLOUD_CLUSTER_NAME

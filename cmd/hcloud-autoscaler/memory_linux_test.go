@@ -15,8 +15,8 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/protobuf/types/known/emptypb"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/grpcserver/pb"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
 )
 
@@ -43,7 +43,7 @@ func measureMemory(b *testing.B, binary string, source nodeSource) {
 		pool := fmt.Sprintf("pool%d", i)
 		args = append(args, "--nodes=0:100:cx23:fsn1:"+pool)
 		for range poolSize {
-			server, err := cloud.AddServer(sim.ServerSpec{Labels: map[string]string{config.PoolLabel: pool}})
+			server, err := cloud.AddServer(sim.ServerSpec{Labels: map[string]string{model.PoolLabel: pool}})
 			require.NoError(b, err)
 			nodes = append(nodes, &pb.Node{Name: server.Name, ProviderId: fmt.Sprintf("hcloud://%d", server.ID), Labels: server.Labels})
 		}
@@ -93,7 +93,7 @@ func autoscalerLoop(b *testing.B, client pb.CloudProviderClient, nodes []*pb.Nod
 	for _, node := range nodes {
 		found, err := client.NodeGroupForNode(ctx, &pb.NodeGroupForNodeRequest{Node: node})
 		require.NoError(b, err)
-		_, err = client.NodeGroupGetOptions(ctx, &pb.GroupRequest{Id: found.GetNodeGroup().GetId()})
+		_, err = client.NodeGroupGetOptions(ctx, &pb.OptionsRequest{Id: found.GetNodeGroup().GetId()})
 		require.ErrorContains(b, err, "Unimplemented")
 	}
 	return instances

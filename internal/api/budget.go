@@ -7,8 +7,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
 )
 
 // class is a set of endpoints that may have a rate-limit bucket of its own.
@@ -107,8 +105,8 @@ func (b *budget) wakeFirst(c class) {
 	}
 }
 
-// settle learns from the reply, which is nil if there was none.
-func (p permit) settle(resp *http.Response) {
+// release learns from the reply, which is nil if there was none.
+func (p permit) release(resp *http.Response) {
 	b := p.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -129,13 +127,19 @@ func (p permit) settle(resp *http.Response) {
 	b.wakeFirst(charged)
 }
 
-func (b *budget) report() []status.Bucket {
+// Bucket describes one of the project's rate-limit buckets.
+type Bucket struct {
+	Name                      string
+	Limit, Remaining, Reserve int
+}
+
+func (b *budget) report() []Bucket {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	report := []status.Bucket{}
+	var report []Bucket
 	for c, name := range [...]string{general: "general", actions: "actions"} {
 		if bucket := &b.buckets[c]; bucket.limit > 0 && b.charged(class(c)) == class(c) {
-			report = append(report, status.Bucket{
+			report = append(report, Bucket{
 				Name:      name,
 				Limit:     int(bucket.limit),
 				Remaining: int(max(0, bucket.levelAt(time.Now()))),

@@ -14,12 +14,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
 )
 
 func newClient(base http.RoundTripper) *api.Client {
-	return api.New(&config.Config{Token: sim.Token, Endpoint: sim.Endpoint, RequestReserve: 0.2}, base)
+	return api.New(sim.Token, sim.Endpoint, 0.2, base)
 }
 
 func read(ctx context.Context, c *api.Client) error {

@@ -9,8 +9,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 // PageSize is the most that the API returns in one page.
@@ -22,13 +21,14 @@ type Client struct {
 	transport *transport
 }
 
-// New returns a client for cfg's endpoint and token. A nil base uses the network.
-func New(cfg *config.Config, base http.RoundTripper) *Client {
+// New returns a client that leaves the share reserve of each rate-limit bucket to
+// others. An empty endpoint is Hetzner's, and a nil base uses the network.
+func New(token model.Secret, endpoint string, reserve float64, base http.RoundTripper) *Client {
 	if base == nil {
 		base = http.DefaultTransport
 	}
-	t := &transport{base: base, budget: newBudget(cfg.RequestReserve), metrics: newMetrics()}
-	t.token.Store(&cfg.Token)
+	t := &transport{base: base, budget: newBudget(reserve), metrics: newMetrics()}
+	t.token.Store(&token)
 
 	opts := []hcloud.ClientOption{
 		hcloud.WithApplication("hcloud-autoscaler", ""),
@@ -40,17 +40,17 @@ func New(cfg *config.Config, base http.RoundTripper) *Client {
 		// The SDK would resend creates and deletes blindly. Callers look first.
 		hcloud.WithRetryOpts(hcloud.RetryOpts{MaxRetries: 0}),
 	}
-	if cfg.Endpoint != "" {
-		opts = append(opts, hcloud.WithEndpoint(cfg.Endpoint))
+	if endpoint != "" {
+		opts = append(opts, hcloud.WithEndpoint(endpoint))
 	}
 	return &Client{Client: hcloud.NewClient(opts...), transport: t}
 }
 
 // SetToken replaces the token of all later requests.
-func (c *Client) SetToken(token config.Secret) { c.transport.token.Store(&token) }
+func (c *Client) SetToken(token model.Secret) { c.transport.token.Store(&token) }
 
 // Budget estimates what is left in each bucket that a reply has described.
-func (c *Client) Budget() []status.Bucket { return c.transport.budget.report() }
+func (c *Client) Budget() []Bucket { return c.transport.budget.report() }
 
 // Collectors returns the request metrics.
 func (c *Client) Collectors() []prometheus.Collector {

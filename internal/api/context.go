@@ -3,6 +3,8 @@ package api
 import (
 	"context"
 	"time"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 )
 
 // Priority orders the requests that wait for the budget.
@@ -54,18 +56,8 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	return ctx.Err()
 }
 
-// maxPause keeps the time from the end of a fault to our next attempt short.
-const maxPause = 16 * time.Second
+// pause stops at 16 seconds, to keep the time from the end of a fault to our next attempt short.
+var pause = hcloud.ExponentialBackoffWithOpts(hcloud.ExponentialBackoffOpts{Base: time.Second, Multiplier: 2, Cap: 16 * time.Second})
 
 // Pause is the time to wait after so many failed attempts: 1, 2, 4, 8, then 16 seconds.
-func Pause(failures int) time.Duration {
-	return Doubling(time.Second, maxPause, failures)
-}
-
-// Doubling returns first for n up to 1, and twice as much for each further n, up to limit.
-func Doubling(first, limit time.Duration, n int) time.Duration {
-	for ; n > 1 && first < limit; n-- {
-		first *= 2
-	}
-	return min(first, limit)
-}
+func Pause(failures int) time.Duration { return pause(failures - 1) }

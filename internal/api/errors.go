@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 // Reaction sorts failures by what the caller should do.
@@ -27,12 +29,14 @@ const (
 	Full
 	// BadToken means that the token is wrong, revoked or read-only.
 	BadToken
+	// Forbidden means either a read-only token, or that the account may not have this one thing.
+	Forbidden
 	// Rejected means that the same request will be refused again.
 	Rejected
 )
 
-// Passing reports whether repeating the request later may succeed unaided.
-func (r Reaction) Passing() bool { return r == Uncertain || r == Busy }
+// Retryable reports whether repeating the request later may succeed unaided.
+func (r Reaction) Retryable() bool { return r == Uncertain || r == Busy }
 
 // Codes decide, not statuses: 403 and 422 each cover unrelated causes.
 var reactions = map[hcloud.ErrorCode]Reaction{
@@ -53,14 +57,14 @@ var reactions = map[hcloud.ErrorCode]Reaction{
 	hcloud.ErrorCodeNoSubnetAvailable:      Full,
 	"placement_group_member_limit_reached": Full,
 	hcloud.ErrorCodeUnauthorized:           BadToken,
-	hcloud.ErrorCodeForbidden:              BadToken,
+	hcloud.ErrorCodeForbidden:              Forbidden,
 	"token_readonly":                       BadToken,
 }
 
 // Classify sorts a refused request or a failed action.
 func Classify(err error) Reaction {
 	if failed, ok := errors.AsType[hcloud.ActionError](err); ok {
-		if reaction := byCode(hcloud.ErrorCode(failed.Code), failed.Message); !reaction.Passing() {
+		if reaction := byCode(hcloud.ErrorCode(failed.Code), failed.Message); !reaction.Retryable() {
 			return reaction
 		}
 		return Rejected // An action that has failed stays failed.
@@ -108,7 +112,7 @@ type Exceeded struct {
 	// Name is the API's name for the quota. It is not always given.
 	Name string
 	// Cores is the CPU class that the quota counts, or empty if it covers every server.
-	Cores hcloud.CPUType
+	Cores model.CPUType
 }
 
 // QuotaOf reads which quota err is about.
@@ -120,7 +124,7 @@ func QuotaOf(err error) Exceeded {
 	text := strings.ToLower(strings.ReplaceAll(quota.Name, "_", " ") + " " + err.Error())
 	for _, class := range []hcloud.CPUType{hcloud.CPUTypeShared, hcloud.CPUTypeDedicated} {
 		if strings.Contains(text, string(class)+" core") {
-			quota.Cores = class
+			quota.Cores = model.CPUType(class)
 		}
 	}
 	return quota
@@ -143,4 +147,10 @@ func quotaName(body io.Reader) string {
 		names = append(names, limit.Name)
 	}
 	return strings.Join(names, ", ")
+}
+
+// Unexplained reports whether an action failed with a catch-all error, which may well pass.
+func Unexplained(a *hcloud.Action) bool {
+	code := hcloud.ErrorCode(a.ErrorCode)
+	return (code == hcloud.ErrorCodeServiceError || code == hcloud.ErrorCodeUnknownError) && byCode(code, a.ErrorMessage) == Uncertain
 }

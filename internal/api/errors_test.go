@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
 )
 
@@ -45,7 +44,7 @@ func TestRefusalsAreSortedByReaction(t *testing.T) {
 		{423, "resource_locked", "", api.Rejected},
 		{401, "unauthorized", "", api.BadToken},
 		{401, "token_readonly", "", api.BadToken},
-		{403, "forbidden", "", api.BadToken},
+		{403, "forbidden", "", api.Forbidden},
 		{403, "maintenance", "", api.Busy},
 		{409, "conflict", "", api.Busy},
 		{423, "locked", "", api.Busy},
@@ -68,8 +67,8 @@ func TestQuotaIsNamedAndScoped(t *testing.T) {
 		return api.QuotaOf(refusedWith(t, sim.Refusal{Status: 403, Code: "resource_limit_exceeded", Message: message, Details: []byte(details)}))
 	}
 	assert.Equal(t, api.Exceeded{Name: "primary_ip_limit"}, quota("limit", `{"limits":[{"name":"primary_ip_limit"}]}`))
-	assert.Equal(t, api.Exceeded{Name: "shared_core_limit", Cores: hcloud.CPUTypeShared}, quota("limit", `{"limits":[{"name":"shared_core_limit"}]}`))
-	assert.Equal(t, api.Exceeded{Cores: hcloud.CPUTypeDedicated}, quota("Dedicated core limit exceeded", "null"))
+	assert.Equal(t, api.Exceeded{Name: "shared_core_limit", Cores: "shared"}, quota("limit", `{"limits":[{"name":"shared_core_limit"}]}`))
+	assert.Equal(t, api.Exceeded{Cores: "dedicated"}, quota("Dedicated core limit exceeded", "null"))
 }
 
 func TestRedactHidesQuotationsAndKeepsTheCause(t *testing.T) {
@@ -85,5 +84,5 @@ func TestRedirectDoesNotGetTheToken(t *testing.T) {
 	defer elsewhere.Close()
 	endpoint := httptest.NewServer(http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect))
 	defer endpoint.Close()
-	require.Error(t, read(t.Context(), api.New(&config.Config{Token: sim.Token, Endpoint: endpoint.URL}, nil)))
+	require.Error(t, read(t.Context(), api.New(sim.Token, endpoint.URL, 0, nil)))
 }

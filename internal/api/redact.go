@@ -3,7 +3,7 @@ package api
 import (
 	"strings"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 // minQuote is the shortest run that counts as a quotation of a secret. Shorter
@@ -11,7 +11,7 @@ import (
 const minQuote = 12
 
 // Redact hides every part of secret that err's text quotes, and keeps its cause.
-func Redact(err error, secret config.Secret) error {
+func Redact(err error, secret model.Secret) error {
 	return redacted{text: scrub(err.Error(), secret), cause: err}
 }
 
@@ -23,7 +23,7 @@ type redacted struct { //nolint:errname // Never matched by callers.
 func (r redacted) Error() string { return r.text }
 func (r redacted) Unwrap() error { return r.cause }
 
-func scrub(text string, secret config.Secret) string {
+func scrub(text string, secret model.Secret) string {
 	var out strings.Builder
 	hiddenTo := -1
 	for i := range len(text) {

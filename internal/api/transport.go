@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 // transport paces, signs, times and measures each request.
 type transport struct {
 	base    http.RoundTripper
-	token   atomic.Pointer[config.Secret]
+	token   atomic.Pointer[model.Secret]
 	budget  *budget
 	metrics *metrics
 }
@@ -47,7 +47,7 @@ func (t *transport) attempt(req *http.Request) (resp *http.Response, err error) 
 	if err != nil {
 		return nil, fmt.Errorf("waiting for the project's rate limit: %w", err)
 	}
-	defer func() { permit.settle(resp) }()
+	defer func() { permit.release(resp) }()
 	if err := askGuard(req.Context()); err != nil {
 		return nil, err
 	}

@@ -3,39 +3,42 @@
 package catalog
 
 import (
-	"context"
+	"sync"
 	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 const (
 	// lifetime suits things that hardly change. A refused create renews them at once.
 	lifetime = time.Hour
 	// missLifetime lets a pool recover soon after the missing thing is made.
-	missLifetime = 10 * time.Minute
+	missLifetime = 30 * time.Second
 	// imageLifetime is short so that each batch gets the newest snapshot, while
 	// pools that are resolved together share one look-up.
 	imageLifetime = 10 * time.Second
+	// networkLifetime is shorter still, since each batch counts the network's members.
+	networkLifetime = time.Second
 )
 
 // Catalog is safe for concurrent use.
 type Catalog struct {
-	// Suggest spends a further request on each miss, to name the nearest match.
-	// Set it before the first use.
-	Suggest bool
-
 	client *api.Client
 
-	types           memo[struct{}, Types]
-	addresses       memo[struct{}, Addresses]
+	types  memo[struct{}, Types]
+	prices memo[struct{}, model.PriceList]
+	// names holds the names of all things of a kind, for suggestions.
+	names           memo[string, []string]
 	images          memo[imageKey, hcloud.Image]
 	networks        memo[string, hcloud.Network]
 	firewalls       memo[string, hcloud.Firewall]
 	sshKeys         memo[string, hcloud.SSHKey]
 	placementGroups memo[string, hcloud.PlacementGroup]
+	// found holds the variables whose resource has been found at some time.
+	found sync.Map
 }
 
 // New returns an empty catalog. It sends no request.
@@ -49,14 +52,4 @@ func (c *Catalog) Forget() {
 	c.firewalls.forget()
 	c.sshKeys.forget()
 	c.placementGroups.forget()
-}
-
-// getter is the SDK's look-up by id or name, which gives nil for no match.
-type getter[V any] func(context.Context, string) (*V, *hcloud.Response, error)
-
-func byRef[V any](ctx context.Context, m *memo[string, V], get getter[V], ref string) (*V, error) {
-	return m.get(ctx, ref, lifetime, func() (*V, error) {
-		found, _, err := get(ctx, ref)
-		return found, err
-	})
 }

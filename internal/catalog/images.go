@@ -2,10 +2,13 @@ package catalog
 
 import (
 	"context"
+	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/spelling"
 )
 
 type imageKey struct {
@@ -20,7 +23,7 @@ func (c *Catalog) image(ctx context.Context, ref string, arch hcloud.Architectur
 		if !strings.ContainsAny(ref, "=!,( ") {
 			image, _, err := c.client.Image.GetForArchitecture(ctx, ref, arch)
 			if _, notID := strconv.ParseInt(ref, 10, 64); image != nil || err != nil || notID == nil {
-				return image, err
+				return image, withoutURL(err)
 			}
 		}
 		return c.newestSnapshot(ctx, ref, arch)
@@ -42,7 +45,18 @@ func (c *Catalog) newestSnapshot(ctx context.Context, selector string, arch hclo
 		return nil, nil // Not a selector either.
 	}
 	if err != nil || len(images) == 0 {
-		return nil, err
+		return nil, withoutURL(err)
 	}
 	return images[0], nil
+}
+
+// plainSelector has keys in lower case, unlike an assignment in a stray line of user data.
+var plainSelector = regexp.MustCompile(`^([a-z0-9./_-]+=[\w.-]{1,32},?)+$`)
+
+// quoteImage is spelling.Quote, which would hide every selector.
+func quoteImage(ref string) string {
+	if plainSelector.MatchString(ref) {
+		return strconv.Quote(ref)
+	}
+	return spelling.Quote(ref)
 }

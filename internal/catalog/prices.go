@@ -3,61 +3,37 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"math"
 	"net/http"
 	"strconv"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	"github.com/hetznercloud/hcloud-go/v2/hcloud/exp/ctxutil"
 	"github.com/hetznercloud/hcloud-go/v2/hcloud/schema"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
-// Price is a net price in the account's currency.
-type Price struct {
-	Hourly, Monthly float64
-}
-
-// Plus adds two prices.
-func (p Price) Plus(q Price) Price { return Price{p.Hourly + q.Hourly, p.Monthly + q.Monthly} }
-
-// Addresses holds what only the price list tells.
-type Addresses struct {
-	Currency string
-	// IPv4 is the price of one primary address, by location.
-	IPv4 map[string]Price
-}
-
-// PriceOf returns the price of a type in a location, without addresses.
-func PriceOf(t *hcloud.ServerType, location string) (Price, bool) {
-	if t != nil {
-		for _, p := range t.Pricings {
-			if p.Location.Name == location {
-				return parsePrice(p.Hourly.Net, p.Monthly.Net)
-			}
-		}
-	}
-	return Price{}, false
-}
-
-func parsePrice(hourly, monthly string) (Price, bool) {
+// parsePrice reads Hetzner's decimal strings, which have four places that count.
+func parsePrice(hourly, monthly string) (model.Price, bool) {
 	h, errHourly := strconv.ParseFloat(hourly, 64)
 	m, errMonthly := strconv.ParseFloat(monthly, 64)
-	return Price{h, m}, errHourly == nil && errMonthly == nil
+	money := func(amount float64) model.Money { return model.Money(math.Round(amount * float64(model.Unit))) }
+	return model.Price{Hourly: money(h), Monthly: money(m)}, errHourly == nil && errMonthly == nil
 }
 
-// Addresses returns the currency and the prices of addresses.
-func (c *Catalog) Addresses(ctx context.Context) (Addresses, error) {
-	addresses, err := c.addresses.get(ctx, struct{}{}, lifetime, func() (*Addresses, error) {
-		return c.fetchAddresses(ctx)
-	})
+// Prices returns the currency and the prices of addresses.
+func (c *Catalog) Prices(ctx context.Context) (model.PriceList, error) {
+	prices, err := c.prices.get(ctx, struct{}{}, lifetime, func() (*model.PriceList, error) { return c.fetchPrices(ctx) })
 	if err != nil {
-		return Addresses{}, fmt.Errorf("read the price list: %w", err)
+		return model.PriceList{}, fmt.Errorf("read the price list: %w", err)
 	}
-	return *addresses, nil
+	return *prices, nil
 }
 
-// fetchAddresses avoids the SDK's Pricing.Get, which panics on a reply that
+// fetchPrices avoids the SDK's Pricing.Get, which panics on a reply that
 // has fewer kinds of floating than of primary addresses.
-func (c *Catalog) fetchAddresses(ctx context.Context) (*Addresses, error) {
+func (c *Catalog) fetchPrices(ctx context.Context) (*model.PriceList, error) {
 	const path = "/pricing"
 	req, err := c.client.NewRequest(ctxutil.SetOpPath(ctx, path), http.MethodGet, path, nil)
 	if err != nil {
@@ -67,13 +43,13 @@ func (c *Catalog) fetchAddresses(ctx context.Context) (*Addresses, error) {
 	if _, err := c.client.Do(req, &reply); err != nil {
 		return nil, err
 	}
-	addresses := &Addresses{Currency: reply.Pricing.Currency, IPv4: map[string]Price{}}
+	prices := &model.PriceList{Currency: reply.Pricing.Currency, IPv4: map[string]model.Price{}}
 	for _, kind := range reply.Pricing.PrimaryIPs {
 		for _, p := range kind.Prices {
 			if price, ok := parsePrice(p.PriceHourly.Net, p.PriceMonthly.Net); ok && kind.Type == string(hcloud.PrimaryIPTypeIPv4) {
-				addresses.IPv4[p.Location] = price
+				prices.IPv4[p.Location] = price
 			}
 		}
 	}
-	return addresses, nil
+	return prices, nil
 }

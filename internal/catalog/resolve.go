@@ -7,22 +7,24 @@ import (
 	"maps"
 	"net"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/spelling"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 // Codes of findings that need the API.
 const (
-	TypeUnknown       config.Code = "server-type-unknown"
-	LocationInvalid   config.Code = "location-invalid"
-	ImageNotFound     config.Code = "image-not-found"
-	ImageUnsuitable   config.Code = "image-unsuitable"
-	ResourceNotFound  config.Code = "resource-not-found"
-	SubnetNotFound    config.Code = "subnet-not-found"
-	NetworkZoneDiffer config.Code = "network-zone-mismatch"
+	TypeUnknown       model.Code = "server-type-unknown"
+	LocationInvalid   model.Code = "location-invalid"
+	ImageNotFound     model.Code = "image-not-found"
+	ImageUnsuitable   model.Code = "image-unsuitable"
+	ResourceNotFound  model.Code = "resource-not-found"
+	SubnetNotFound    model.Code = "subnet-not-found"
+	Deprecated        model.Code = "deprecated"
+	NetworkZoneDiffer model.Code = "network-zone-mismatch"
 )
 
 // Plan is all that a create of one offering names. What was not asked for, or
@@ -37,26 +39,49 @@ type Plan struct {
 	SSHKey         *hcloud.SSHKey
 	PlacementGroup *hcloud.PlacementGroup
 	InStock        bool
-	Findings       config.Findings
+	Findings       model.Findings
 }
 
 // Err joins the findings that rule a create out.
 func (p Plan) Err() error {
-	var messages []string
-	for _, f := range p.Findings {
-		if f.Severity == config.Error {
-			messages = append(messages, f.Message)
-		}
+	if problems := p.Findings.Join(func(f model.Finding) bool { return f.Severity == model.Error }); problems != "" {
+		return errors.New(problems)
 	}
-	if len(messages) == 0 {
-		return nil
+	return nil
+}
+
+// IDs lists all that the plan names by id, to tell whether something was made anew.
+func (p Plan) IDs() []int64 {
+	ids := []int64{p.Image.ID}
+	if p.Network != nil {
+		ids = append(ids, p.Network.ID)
 	}
-	return errors.New(strings.Join(messages, "; "))
+	if p.SSHKey != nil {
+		ids = append(ids, p.SSHKey.ID)
+	}
+	if p.PlacementGroup != nil {
+		ids = append(ids, p.PlacementGroup.ID)
+	}
+	for _, firewall := range p.Firewalls {
+		ids = append(ids, firewall.ID)
+	}
+	return ids
+}
+
+// Flow gives the steps by which the plan's servers are launched.
+func (p Plan) Flow() model.Flow {
+	switch {
+	case p.Subnet != nil:
+		return model.SubnetFlow
+	case p.Network != nil:
+		return model.NetworkFlow
+	}
+	return model.PlainFlow
 }
 
 // Resolve looks up everything that an offering of a pool names. An error means
 // that the API did not answer; what is wrong with the names is in the Plan.
-func (c *Catalog) Resolve(ctx context.Context, cfg *config.Config, pool config.Pool, offering config.Offering) (Plan, error) {
+func (c *Catalog) Resolve(ctx context.Context, cfg *model.Config, pool model.Pool, offering model.Offering) (Plan, error) {
 	r := resolver{Catalog: c, cfg: cfg, pool: pool, offering: offering, plan: Plan{Location: offering.Location}}
 	for _, step := range []func(context.Context) error{
 		r.resolveType, r.resolveImage, r.resolveNetwork, r.resolveFirewalls, r.resolveSSHKey, r.resolvePlacementGroup,
@@ -70,32 +95,25 @@ func (c *Catalog) Resolve(ctx context.Context, cfg *config.Config, pool config.P
 
 type resolver struct {
 	*Catalog
-	cfg      *config.Config
-	pool     config.Pool
-	offering config.Offering
+	cfg      *model.Config
+	pool     model.Pool
+	offering model.Offering
 	plan     Plan
 }
 
-func (r *resolver) report(severity config.Severity, code config.Code, message string) {
-	r.plan.Findings = append(r.plan.Findings, config.Finding{Severity: severity, Code: code, Pool: r.pool.Name, Message: message})
-}
-
-func didYouMean(word string, candidates []string) string {
-	if nearest := config.Suggest(word, candidates); nearest != "" && nearest != word {
-		return fmt.Sprintf("; did you mean %q?", nearest)
-	}
-	return ""
+func (r *resolver) report(severity model.Severity, code model.Code, message string) {
+	r.plan.Findings = append(r.plan.Findings, model.Finding{Severity: severity, Code: code, Pool: r.pool.Name, Message: message})
 }
 
 func (r *resolver) resolveType(ctx context.Context) error {
-	types, err := r.Types(ctx, lifetime)
+	types, err := r.Types(ctx)
 	if err != nil {
 		return err
 	}
 	t := types.Find(r.offering.ServerType)
 	if t == nil {
-		r.report(config.Error, TypeUnknown, fmt.Sprintf("Hetzner lists no server type %q%s",
-			r.offering.ServerType, didYouMean(r.offering.ServerType, slices.Sorted(maps.Keys(types)))))
+		r.report(model.Error, TypeUnknown, fmt.Sprintf("Hetzner lists no server type %q%s",
+			r.offering.ServerType, spelling.Hint(r.offering.ServerType, slices.Sorted(maps.Keys(types)))))
 		return nil
 	}
 	r.plan.Type, r.plan.InStock = t, types.InStock(r.offering)
@@ -108,13 +126,17 @@ func (r *resolver) resolveType(ctx context.Context) error {
 	}
 	switch site, listed := siteOf(t, r.offering.Location); {
 	case listed && retired(site):
-		r.report(config.Error, LocationInvalid, fmt.Sprintf("server type %s was retired in %s on %s; it is still sold in %v",
-			t.Name, site.Location.Name, site.UnavailableAfter().Format("2006-01-02"), sold))
+		r.report(model.Error, LocationInvalid, fmt.Sprintf("server type %s was retired in %s on %s; it is still sold in %v",
+			t.Name, site.Location.Name, site.UnavailableAfter().Format(time.DateOnly), sold))
 	case listed:
 		r.plan.Location = site.Location.Name
+		if site.IsDeprecated() {
+			r.report(model.Warning, Deprecated, fmt.Sprintf("server type %s can be bought in %s only until %s; choose another",
+				t.Name, site.Location.Name, site.UnavailableAfter().Format(time.DateOnly)))
+		}
 	case len(t.Locations) > 0:
-		r.report(config.Error, LocationInvalid, fmt.Sprintf("server type %s is not sold in %q, only in %v%s",
-			t.Name, r.offering.Location, sold, didYouMean(r.offering.Location, sold)))
+		r.report(model.Error, LocationInvalid, fmt.Sprintf("server type %s is not sold in %q, only in %v%s",
+			t.Name, r.offering.Location, sold, spelling.Hint(r.offering.Location, sold)))
 	}
 	return nil
 }
@@ -127,27 +149,32 @@ func (r *resolver) resolveImage(ctx context.Context) error {
 	arch := ArchOf(t)
 	ref := r.pool.Images[arch]
 	if ref == "" {
-		r.report(config.Error, config.ImageMissing, fmt.Sprintf("server type %s needs an image in imagesForArch.%s", t.Name, arch))
+		r.report(model.Error, model.ImageMissing, fmt.Sprintf("server type %s needs an image in imagesForArch.%s", t.Name, arch))
 		return nil
 	}
+	quoted := quoteImage(ref)
 	image, err := r.image(ctx, ref, t.Architecture)
 	switch {
 	case err != nil:
-		return fmt.Errorf("look up image %q: %w", ref, err)
+		return fmt.Errorf("look up image %s: %w", quoted, err)
 	case image == nil:
 		all := func(ctx context.Context) ([]*hcloud.Image, error) {
 			return r.client.Image.AllWithOpts(ctx, hcloud.ImageListOpts{
 				Type: []hcloud.ImageType{hcloud.ImageTypeSystem}, Architecture: []hcloud.Architecture{t.Architecture},
 			})
 		}
-		r.report(config.Error, ImageNotFound, fmt.Sprintf("no %s image has the id, name or labels %q%s",
-			arch, ref, nearest(ctx, r.Catalog, ref, all, func(i *hcloud.Image) string { return i.Name })))
+		hint := suggest(ctx, r.Catalog, string(arch)+" image", ref, all, func(i *hcloud.Image) string { return i.Name })
+		r.report(model.Error, ImageNotFound, fmt.Sprintf("no %s image has the id, name or labels %s%s", arch, quoted, hint))
 	case image.Architecture != t.Architecture:
-		r.report(config.Error, ImageUnsuitable, fmt.Sprintf("image %q is for %s, but server type %s is %s (%s)",
-			ref, image.Architecture, t.Name, t.Architecture, arch))
+		r.report(model.Error, ImageUnsuitable, fmt.Sprintf("image %s is for %s, but server type %s is %s (%s)",
+			quoted, image.Architecture, t.Name, t.Architecture, arch))
+	case image.IsDeprecated() && image.UnavailableAfter().Before(time.Now()):
+		r.report(model.Error, ImageUnsuitable, fmt.Sprintf("image %s could be used only until %s; choose another", quoted, image.UnavailableAfter().Format(time.DateOnly)))
+	case image.IsDeprecated():
+		r.report(model.Warning, Deprecated, fmt.Sprintf("image %s can be used only until %s; choose another", quoted, image.UnavailableAfter().Format(time.DateOnly)))
 	case int(image.DiskSize) > t.Disk:
-		r.report(config.Warning, ImageUnsuitable, fmt.Sprintf("image %q was made from a disk of %g GB, and server type %s has only %d GB",
-			ref, image.DiskSize, t.Name, t.Disk))
+		r.report(model.Warning, ImageUnsuitable, fmt.Sprintf("image %s was made from a disk of %g GB, and server type %s has only %d GB",
+			quoted, image.DiskSize, t.Name, t.Disk))
 	}
 	r.plan.Image = image
 	return nil

@@ -2,19 +2,26 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/url"
 	"slices"
+	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/spelling"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 // kind is one sort of thing that a project has and a configuration names.
 type kind[V any] struct {
-	noun string
-	memo *memo[string, V]
-	get  getter[V]
+	noun     string
+	memo     *memo[string, V]
+	lifetime time.Duration
+	// get is the SDK's look-up by id or name, which gives nil for no match.
+	get  func(context.Context, string) (*V, *hcloud.Response, error)
 	all  func(context.Context) ([]*V, error)
 	name func(*V) string
 }
@@ -24,63 +31,90 @@ func (k kind[V]) find(ctx context.Context, c *Catalog, ref string) (found *V, mi
 	if ref == "" {
 		return nil, "", nil
 	}
-	if found, err = byRef(ctx, k.memo, k.get, ref); err != nil {
-		return nil, "", fmt.Errorf("look up %s %q: %w", k.noun, ref, err)
+	found, err = k.memo.get(ctx, ref, k.lifetime, func() (*V, error) {
+		found, _, err := k.get(ctx, ref)
+		return found, withoutURL(err)
+	})
+	if err != nil {
+		return nil, "", fmt.Errorf("look up %s %s: %w", k.noun, spelling.Quote(ref), err)
 	}
 	if found == nil {
-		miss = fmt.Sprintf("the project has no %s %q%s", k.noun, ref, nearest(ctx, c, ref, k.all, k.name))
+		miss = fmt.Sprintf("the project has no %s %s%s", k.noun, spelling.Quote(ref), suggest(ctx, c, k.noun, ref, k.all, k.name))
 	}
 	return found, miss, nil
 }
 
-// fromVariable only warns of a miss, because installers name things that they never create.
-func (k kind[V]) fromVariable(ctx context.Context, r *resolver, variable, ref string) (*V, error) {
-	found, miss, err := k.find(ctx, r.Catalog, ref)
-	if miss != "" {
-		r.plan.Findings = append(r.plan.Findings, config.Finding{
-			Severity: config.Warning, Code: ResourceNotFound,
-			Message: fmt.Sprintf("%s is ignored and servers are created WITHOUT that %s: %s", variable, k.noun, miss),
-		})
+// withoutURL drops the address from a network error, since it holds the name that was asked for.
+func withoutURL(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return failed.Err
 	}
-	return found, err
+	return err
+}
+
+// fromVariable lets a miss pass only where the user has allowed it, for
+// installers that name things which they never create.
+func (k kind[V]) fromVariable(ctx context.Context, r *resolver, resource model.Resource, variable, ref string) (*V, error) {
+	found, miss, err := k.find(ctx, r.Catalog, ref)
+	if found != nil {
+		r.found.Store(resource, true)
+	}
+	if miss == "" {
+		return found, err
+	}
+	finding := model.Finding{Severity: model.Error, Code: ResourceNotFound}
+	switch _, wasThere := r.found.Load(resource); {
+	case wasThere:
+		finding.Message = fmt.Sprintf("%s: %s (it was there before, so no server is created until it is back)", variable, miss)
+	case slices.Contains(r.cfg.AllowMissing, resource):
+		finding.Severity = model.Warning
+		finding.Message = fmt.Sprintf("servers are created WITHOUT the %s of %s, as HCLOUD_ALLOW_MISSING allows: %s", k.noun, variable, miss)
+	default:
+		finding.Message = fmt.Sprintf("%s: %s (create it or mend the name; to do without it, set HCLOUD_ALLOW_MISSING=%s)", variable, miss, resource)
+	}
+	r.plan.Findings = append(r.plan.Findings, finding)
+	return nil, nil
 }
 
 func (k kind[V]) fromConfig(ctx context.Context, r *resolver, key, ref string) (*V, error) {
 	found, miss, err := k.find(ctx, r.Catalog, ref)
 	if miss != "" {
-		r.report(config.Error, ResourceNotFound, fmt.Sprintf("nodeConfigs.%s.%s: %s", r.pool.Name, key, miss))
+		r.report(model.Error, ResourceNotFound, fmt.Sprintf("nodeConfigs.%s.%s: %s", r.pool.Name, key, miss))
 	}
 	return found, err
 }
 
-func nearest[V any](ctx context.Context, c *Catalog, ref string, all func(context.Context) ([]*V, error), name func(*V) string) string {
-	if !c.Suggest {
-		return ""
+func suggest[V any](ctx context.Context, c *Catalog, noun, ref string, all func(context.Context) ([]*V, error), name func(*V) string) string {
+	names, err := c.names.get(ctx, noun, lifetime, func() (*[]string, error) {
+		things, err := all(ctx)
+		names := make([]string, len(things))
+		for i, thing := range things {
+			names[i] = name(thing)
+		}
+		return &names, err
+	})
+	if err != nil || slices.Contains(*names, ref) {
+		return "" // A finding stands without its suggestion.
 	}
-	things, _ := all(ctx) // A finding stands without its suggestion.
-	names := make([]string, len(things))
-	for i, thing := range things {
-		names[i] = name(thing)
-	}
-	return didYouMean(ref, names)
+	return spelling.Hint(ref, *names)
 }
 
 func (r *resolver) resolveSSHKey(ctx context.Context) (err error) {
-	keys := kind[hcloud.SSHKey]{"SSH key", &r.sshKeys, r.client.SSHKey.Get, r.client.SSHKey.All,
+	keys := kind[hcloud.SSHKey]{"SSH key", &r.sshKeys, lifetime, r.client.SSHKey.Get, r.client.SSHKey.All,
 		func(k *hcloud.SSHKey) string { return k.Name }}
-	r.plan.SSHKey, err = keys.fromVariable(ctx, r, "HCLOUD_SSH_KEY", r.cfg.SSHKey)
+	r.plan.SSHKey, err = keys.fromVariable(ctx, r, model.SSHKey, "HCLOUD_SSH_KEY", r.cfg.SSHKey)
 	return err
 }
 
 func (r *resolver) resolvePlacementGroup(ctx context.Context) (err error) {
-	groups := kind[hcloud.PlacementGroup]{"placement group", &r.placementGroups, r.client.PlacementGroup.Get, r.client.PlacementGroup.All,
+	groups := kind[hcloud.PlacementGroup]{"placement group", &r.placementGroups, lifetime, r.client.PlacementGroup.Get, r.client.PlacementGroup.All,
 		func(g *hcloud.PlacementGroup) string { return g.Name }}
 	r.plan.PlacementGroup, err = groups.fromConfig(ctx, r, "placementGroup", r.pool.PlacementGroup)
 	return err
 }
 
 func (r *resolver) resolveFirewalls(ctx context.Context) error {
-	firewalls := kind[hcloud.Firewall]{"firewall", &r.firewalls, r.client.Firewall.Get, r.client.Firewall.All,
+	firewalls := kind[hcloud.Firewall]{"firewall", &r.firewalls, lifetime, r.client.Firewall.Get, r.client.Firewall.All,
 		func(f *hcloud.Firewall) string { return f.Name }}
 	add := func(found *hcloud.Firewall, err error) error {
 		if found != nil && !slices.ContainsFunc(r.plan.Firewalls, func(f *hcloud.Firewall) bool { return f.ID == found.ID }) {
@@ -88,7 +122,7 @@ func (r *resolver) resolveFirewalls(ctx context.Context) error {
 		}
 		return err
 	}
-	if err := add(firewalls.fromVariable(ctx, r, "HCLOUD_FIREWALL", r.cfg.Firewall)); err != nil {
+	if err := add(firewalls.fromVariable(ctx, r, model.Firewall, "HCLOUD_FIREWALL", r.cfg.Firewall)); err != nil {
 		return err
 	}
 	for _, ref := range r.pool.Firewalls {
@@ -100,16 +134,16 @@ func (r *resolver) resolveFirewalls(ctx context.Context) error {
 }
 
 // ResolveNetwork is the part of Resolve that a resumed launch needs.
-func (c *Catalog) ResolveNetwork(ctx context.Context, cfg *config.Config, pool config.Pool) (Plan, error) {
+func (c *Catalog) ResolveNetwork(ctx context.Context, cfg *model.Config, pool model.Pool) (Plan, error) {
 	r := resolver{Catalog: c, cfg: cfg, pool: pool}
 	err := r.resolveNetwork(ctx)
 	return r.plan, err
 }
 
 func (r *resolver) resolveNetwork(ctx context.Context) error {
-	networks := kind[hcloud.Network]{"network", &r.networks, r.client.Network.Get, r.client.Network.All,
+	networks := kind[hcloud.Network]{"network", &r.networks, networkLifetime, r.client.Network.Get, r.client.Network.All,
 		func(n *hcloud.Network) string { return n.Name }}
-	network, err := networks.fromVariable(ctx, r, "HCLOUD_NETWORK", r.cfg.Network)
+	network, err := networks.fromVariable(ctx, r, model.Network, "HCLOUD_NETWORK", r.cfg.Network)
 	if network == nil {
 		return err
 	}
@@ -124,11 +158,11 @@ func (r *resolver) resolveNetwork(ctx context.Context) error {
 		}
 	}
 	if r.pool.Subnet.IsValid() && r.plan.Subnet == nil {
-		r.report(config.Error, SubnetNotFound, fmt.Sprintf("subnetIPRange %s is no subnet of network %q, which has %v", r.pool.Subnet, network.Name, ranges))
+		r.report(model.Error, SubnetNotFound, fmt.Sprintf("subnetIPRange %s is no subnet of network %q, which has %v", r.pool.Subnet, network.Name, ranges))
 	}
 	// All subnets of a network lie in one zone. The API has let a server attach from outside it.
 	if zone := config.NetworkZone(r.plan.Location); zone != "" && len(network.Subnets) > 0 && string(network.Subnets[0].NetworkZone) != zone {
-		r.report(config.Error, NetworkZoneDiffer, fmt.Sprintf("location %s is in the network zone %s, but network %q is in %s",
+		r.report(model.Error, NetworkZoneDiffer, fmt.Sprintf("location %s is in the network zone %s, but network %q is in %s",
 			r.plan.Location, zone, network.Name, network.Subnets[0].NetworkZone))
 	}
 	return nil

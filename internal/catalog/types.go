@@ -8,15 +8,15 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 // Types holds the server types that Hetzner lists, by name.
 type Types map[string]*hcloud.ServerType
 
-// Types returns a list of server types that is at most maxAge old.
-func (c *Catalog) Types(ctx context.Context, maxAge time.Duration) (Types, error) {
-	types, err := c.types.get(ctx, struct{}{}, maxAge, func() (*Types, error) {
+// Types returns the list of server types.
+func (c *Catalog) Types(ctx context.Context) (Types, error) {
+	types, err := c.types.get(ctx, struct{}{}, lifetime, func() (*Types, error) {
 		all, err := c.client.ServerType.All(ctx)
 		types := make(Types, len(all))
 		for _, t := range all {
@@ -43,8 +43,8 @@ func (ts Types) Find(ref string) *hcloud.ServerType {
 	return nil
 }
 
-// InStock is Hetzner's hint that an offering can be ordered. It is often wrong.
-func (ts Types) InStock(o config.Offering) bool {
+// InStock is Hetzner's hint that an offering can be ordered. It is often wrong, both ways.
+func (ts Types) InStock(o model.Offering) bool {
 	site, listed := siteOf(ts.Find(o.ServerType), o.Location)
 	return listed && site.Available && !retired(site)
 }
@@ -65,9 +65,9 @@ func retired(site hcloud.ServerTypeLocation) bool {
 }
 
 // ArchOf gives a type's architecture in the words of Kubernetes.
-func ArchOf(t *hcloud.ServerType) config.Arch {
+func ArchOf(t *hcloud.ServerType) model.Arch {
 	if t.Architecture == hcloud.ArchitectureARM {
-		return config.ARM64
+		return model.ARM64
 	}
-	return config.AMD64
+	return model.AMD64
 }

@@ -8,13 +8,14 @@ import (
 	"strings"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 // Codes of the findings that only a check makes.
 const (
-	OptionsIgnored config.Code = "options-ignored"
-	TokenMissing   config.Code = "token-missing"
-	APIFailed      config.Code = "api-failed"
+	OptionsIgnored model.Code = "options-ignored"
+	TokenMissing   model.Code = "token-missing"
+	APIFailed      model.Code = "api-failed"
 )
 
 // Options says what to check, and how.
@@ -31,15 +32,15 @@ func Run(ctx context.Context, opts Options) Report {
 		opts.Source = withoutToken(opts.Source)
 	}
 	cfg := config.Load(opts.Source)
-	report := Report{Pools: []Pool{}, Findings: append(config.Findings{}, cfg.Findings...)}
+	report := Report{Pools: []Pool{}, Findings: append(model.Findings{}, cfg.Findings...)}
 
 	offerings := make([][]Offering, len(cfg.Pools))
 	for i, pool := range cfg.Pools {
 		for _, o := range pool.Offerings {
-			offerings[i] = append(offerings[i], Offering{ServerType: o.ServerType, Location: o.Location, Image: pool.Images[config.ArchOf(o.ServerType)]})
+			offerings[i] = append(offerings[i], Offering{ServerType: o.ServerType, Location: o.Location, Image: pool.Images[model.ArchOf(o.ServerType)]})
 		}
-		if pool.Autoscaling != (config.Autoscaling{}) {
-			report.add(config.Warning, OptionsIgnored, pool.Name,
+		if pool.Autoscaling != (model.Autoscaling{}) {
+			report.add(model.Warning, OptionsIgnored, pool.Name,
 				"autoscalingOptions apply only when the provider is compiled in; beside a sidecar or in the drop-in image, the autoscaler's flags hold")
 		}
 	}
@@ -48,10 +49,10 @@ func Run(ctx context.Context, opts Options) Report {
 	case opts.Offline:
 	// A token that is set but unusable has its own finding.
 	case strings.TrimSpace(opts.Source.Getenv(config.EnvToken)+opts.Source.Getenv(config.EnvTokenFile)) == "":
-		report.add(config.Error, TokenMissing, "",
+		report.add(model.Error, TokenMissing, "",
 			"no API token: set "+config.EnvToken+" or "+config.EnvTokenFile+", or pass --offline to check without Hetzner")
 	// A bad HCLOUD_ENDPOINT must not send the token to the default one.
-	case cfg.Fatal() == nil:
+	case config.Fatal(cfg) == nil:
 		report.lookUp(ctx, cfg, opts.Transport, offerings)
 	}
 
@@ -77,6 +78,6 @@ func withoutToken(src config.Source) config.Source {
 	return src
 }
 
-func (r *Report) add(severity config.Severity, code config.Code, pool, message string) {
-	r.Findings = append(r.Findings, config.Finding{Severity: severity, Code: code, Pool: pool, Message: message})
+func (r *Report) add(severity model.Severity, code model.Code, pool, message string) {
+	r.Findings = append(r.Findings, model.Finding{Severity: severity, Code: code, Pool: pool, Message: message})
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/catalog"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
 )
 
@@ -35,7 +36,7 @@ func project() (cloud *sim.Cloud, snapshot int64) {
 	return cloud, cloud.AddImage(sim.Image{Architecture: hcloud.ArchitectureARM, Labels: map[string]string{"os": "talos"}})
 }
 
-func withCode(r Report, code config.Code) (found config.Findings) {
+func withCode(r Report, code model.Code) (found model.Findings) {
 	for _, f := range r.Findings {
 		if f.Code == code {
 			found = append(found, f)

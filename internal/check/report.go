@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 // Report is the result of a check, and its JSON form.
@@ -16,8 +16,8 @@ type Report struct {
 	// Currency is that of all prices, which are net.
 	Currency string `json:"currency,omitempty"`
 	// Pools holds the pools that have no error.
-	Pools    []Pool          `json:"pools"`
-	Findings config.Findings `json:"findings"`
+	Pools    []Pool         `json:"pools"`
+	Findings model.Findings `json:"findings"`
 
 	// faulty holds the other pools, for the table.
 	faulty []Pool
@@ -72,9 +72,9 @@ type Taint struct {
 }
 
 // Failed reports whether a finding is an error.
-func (r Report) Failed() bool { return r.count(config.Error) > 0 }
+func (r Report) Failed() bool { return r.count(model.Error) > 0 }
 
-func (r Report) count(severity config.Severity) (n int) {
+func (r Report) count(severity model.Severity) (n int) {
 	for _, f := range r.Findings {
 		if f.Severity == severity {
 			n++
@@ -84,11 +84,11 @@ func (r Report) count(severity config.Severity) (n int) {
 }
 
 func (r Report) hasError(pool string) bool {
-	return slices.ContainsFunc(r.Findings, func(f config.Finding) bool { return f.Severity == config.Error && f.Pool == pool })
+	return slices.ContainsFunc(r.Findings, func(f model.Finding) bool { return f.Severity == model.Error && f.Pool == pool })
 }
 
 // describe leaves no map or list nil, so that scripts never meet a null.
-func describe(pool config.Pool, offerings []Offering) Pool {
+func describe(pool model.Pool, offerings []Offering) Pool {
 	digest := sha256.Sum256([]byte(pool.UserData))
 	out := Pool{
 		Name: pool.Name, MinSize: pool.MinSize, MaxSize: pool.MaxSize,

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 
@@ -43,9 +43,9 @@ func (r Report) WriteText(w io.Writer, coloured bool) error {
 		return err
 	}
 	for _, group := range []struct {
-		severity config.Severity
+		severity model.Severity
 		colour   string
-	}{{config.Error, red}, {config.Warning, yellow}} {
+	}{{model.Error, red}, {model.Warning, yellow}} {
 		for _, f := range r.Findings {
 			if f.Severity != group.severity {
 				continue
@@ -62,7 +62,7 @@ func (r Report) WriteText(w io.Writer, coloured bool) error {
 		verdict = paint(red, "FAILED")
 	}
 	fmt.Fprintf(&out, "%s: %s, %s, %s.", verdict, text.Count(len(r.Pools)+len(r.faulty), "pool"),
-		text.Count(r.count(config.Error), "error"), text.Count(r.count(config.Warning), "warning"))
+		text.Count(r.count(model.Error), "error"), text.Count(r.count(model.Warning), "warning"))
 	if !r.Online {
 		out.WriteString(" Not checked against Hetzner.")
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/document"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 func (l *loader) readToken() {
@@ -17,19 +18,19 @@ func (l *loader) readToken() {
 	switch path := l.env(EnvTokenFile); {
 	case path == "":
 	case token != "":
-		report.warnf(SettingIgnored, "%s is ignored because %s is set", EnvTokenFile, EnvToken)
+		report.warnf(model.SettingIgnored, "%s is ignored because %s is set", EnvTokenFile, EnvToken)
 	default:
 		data, ok := l.readFile(EnvTokenFile)
 		token, from = strings.TrimSpace(string(document.ToUTF8(data))), l.fileName(EnvTokenFile)
 		if ok && token == "" {
-			report.errorf(ConfigInvalid, "%s is empty", from)
+			report.errorf(model.ConfigInvalid, "%s is empty", from)
 		}
 	}
 	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		report.errorf(ConfigInvalid, "%s holds spaces, several lines or characters outside ASCII, or is UTF-16 without a byte order mark; want the token alone", from)
+		report.errorf(model.ConfigInvalid, "%s holds spaces, several lines or characters outside ASCII, or is UTF-16 without a byte order mark; want the token alone", from)
 		return
 	}
-	l.cfg.Token = Secret(token)
+	l.cfg.Token = model.Secret(token)
 }
 
 // readFile reads the file that a variable names, and reports a failure.
@@ -41,7 +42,7 @@ func (l *loader) readFile(variable string) ([]byte, bool) {
 		err = pathErr.Err
 	}
 	if err != nil {
-		l.about("").errorf(ConfigInvalid, "%s cannot be read: %v", l.fileName(variable), err)
+		l.about("").errorf(model.ConfigInvalid, "%s cannot be read: %v", l.fileName(variable), err)
 		return nil, false
 	}
 	return data, true

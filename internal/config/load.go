@@ -1,3 +1,5 @@
+// Package config turns flags, variables and the cluster config file into one
+// checked model.Config. It never uses the network.
 package config
 
 import (
@@ -7,13 +9,21 @@ import (
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/cloudinit"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/spelling"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
+
+// Source is everything that a configuration is read from.
+type Source struct {
+	// Nodes holds the values of --nodes.
+	Nodes []string
+	// Getenv looks a variable up. An empty value counts as unset.
+	Getenv func(string) string
+}
 
 // Load reads and checks a configuration. It never returns nil: every problem is
 // in the Findings. There are no pools when the cluster config is unreadable.
-func Load(src Source) *Config {
-	l := &loader{src: src, cfg: &Config{}, linted: map[Secret][]cloudinit.Finding{}, reported: map[Finding]bool{}}
+func Load(src Source) *model.Config {
+	l := &loader{src: src, cfg: &model.Config{}, linted: map[model.Secret][]cloudinit.Finding{}, reported: map[model.Finding]bool{}}
 	l.readVariables()
 	l.readToken()
 	flags := l.readNodes()
@@ -27,32 +37,29 @@ func Load(src Source) *Config {
 
 // Fatal returns the errors that concern every pool, or nil. A malformed --nodes
 // value counts only if no usable pool is left beside it.
-func (c *Config) Fatal() error {
-	anyUsable := slices.ContainsFunc(c.Pools, func(p Pool) bool {
-		return !slices.ContainsFunc(c.Findings, func(f Finding) bool {
-			return f.Severity == Error && f.Pool == p.Name && !f.AboutUserData()
+func Fatal(c *model.Config) error {
+	anyUsable := slices.ContainsFunc(c.Pools, func(p model.Pool) bool {
+		return !slices.ContainsFunc(c.Findings, func(f model.Finding) bool {
+			return f.Severity == model.Error && f.Pool == p.Name && !f.AboutUserData()
 		})
 	})
 	var errs []error
 	for _, f := range c.Findings {
-		if f.Severity == Error && f.Pool == "" && (f.Code != NodesInvalid || !anyUsable) {
+		if f.Severity == model.Error && f.Pool == "" && (f.Code != model.NodesInvalid || !anyUsable) {
 			errs = append(errs, errors.New(f.Message))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-// Suggest returns the candidate that a mistyped word most likely means, or "".
-func Suggest(word string, candidates []string) string { return spelling.Nearest(word, candidates) }
-
 // loader holds the state of one Load.
 type loader struct {
 	src          Source
-	cfg          *Config
+	cfg          *model.Config
 	readyTimeout time.Duration
-	linted       map[Secret][]cloudinit.Finding
+	linted       map[model.Secret][]cloudinit.Finding
 	// reported holds the kinds of finding so far, as findings without a message.
-	reported map[Finding]bool
+	reported map[model.Finding]bool
 	// imageVariableUsed is set once a pool falls back to HCLOUD_IMAGE.
 	imageVariableUsed bool
 	// malformed holds the last field of each --nodes value that was refused.

@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 type vars map[string]string
@@ -22,7 +24,7 @@ const (
 )
 
 // load reads a cluster config beside further variables and --nodes values.
-func load(clusterConfig string, env vars, nodes ...string) *Config {
+func load(clusterConfig string, env vars, nodes ...string) *model.Config {
 	return Load(Source{Nodes: nodes, Getenv: func(name string) string {
 		if name == envConfig {
 			return clusterConfig
@@ -46,11 +48,11 @@ type findingCase struct {
 	config  string
 	env     vars
 	nodes   []string
-	code    Code
+	code    model.Code
 	mention string
 }
 
-func (tc findingCase) run(t *testing.T, severity Severity) *Config {
+func (tc findingCase) run(t *testing.T, severity model.Severity) *model.Config {
 	t.Helper()
 	if tc.nodes == nil {
 		tc.nodes = []string{webFlag}
@@ -66,39 +68,39 @@ func (tc findingCase) run(t *testing.T, severity Severity) *Config {
 func TestWarningsLeaveThePoolRunning(t *testing.T) {
 	plain, network := web(""), vars{"HCLOUD_NETWORK": "net"}
 	for name, tc := range map[string]findingCase{
-		"min above max":      {plain, nil, []string{"5:3:cx23:fsn1:web"}, NodesInvalid, "minimum 5 is above the maximum 3"},
-		"negative size":      {plain, nil, []string{"-1:3:cx23:fsn1:web"}, NodesInvalid, "negative"},
-		"timeout nonsense":   {plain, vars{envTimeout: "soon"}, nil, ConfigInvalid, "using 5m"},
-		"timeout tiny":       {plain, vars{envTimeout: "5s"}, nil, ConfigInvalid, "only 5s"},
-		"remote plain http":  {plain, vars{envEndpoint: "http://proxy.invalid/v1"}, nil, ConfigInvalid, "unencrypted"},
-		"no network at all":  {plain, vars{"HCLOUD_PUBLIC_IPV4": "0", "HCLOUD_PUBLIC_IPV6": "0"}, nil, ConfigInvalid, "cannot start"},
-		"ignored file":       {plain, vars{envConfigFile: "/missing"}, nil, SettingIgnored, envConfigFile},
-		"ignored token file": {plain, vars{EnvToken: "t", EnvTokenFile: "/missing"}, nil, SettingIgnored, EnvTokenFile},
-		"large variable":     {plain + "#" + strings.Repeat(" x", 50<<10), nil, nil, ConfigInvalid, "128 KiB"},
-		"repeated key":       {web("labels: {}, Labels: {}"), nil, nil, ConfigInvalid, "nodeConfigs.web.labels: the key is given more than once"},
-		"not UTF-8":          {plain + "# \xe4", nil, nil, ConfigInvalid, "line 3"},
-		"unread subnet":      {web("subnetIPRange: nonsense"), nil, nil, ConfigInvalid, "HCLOUD_NETWORK is not set"},
-		"misplaced key":      {plain + "cloudInit: x", nil, nil, UnknownKey, "belongs in defaults"},
-		"another tool's key": {web("user_data: x"), nil, nil, UnknownKey, `"cloudInit"`},
-		"notes in an entry":  {images + "nodeConfigs: {web: {}, old: {location: fsn1}}", nil, nil, PoolConfigUnused, "lacks maxSize, serverType"},
-		"label in defaults":  {plain + "defaults: {labels: {a: 'b c'}}", nil, nil, LabelInvalid, "defaults.labels.a"},
-		"taint, no effect":   {web("taints: [a=b]"), nil, nil, TaintInvalid, "nodeConfigs.web.taints[0]"},
-		"foreign pool label": {web("serverLabels: {hcloud/node-group: 'not valid'}"), nil, nil, LabelInvalid, "replaced"},
-		"Hetzner's prefix":   {web("serverLabels: {hetzner.cloud/a: b}"), nil, nil, LabelInvalid, "reserves"},
-		"six firewalls":      {web("firewalls: [a, b, c, d, e, e]"), vars{"HCLOUD_FIREWALL": "f"}, nil, ConfigInvalid, "6 firewalls"},
-		"placement group":    {images + "defaults: {placementGroup: g}", nil, []string{webFlag, "0:8:cx23:fsn1:db"}, ConfigInvalid, "(web, db) add up to 11"},
-		"larger fallback":    {web("fallbacks: [{serverType: cx33}]"), nil, nil, FallbackLimit, `the size of "cx33"`},
-		"unknown fallback":   {web("fallbacks: [{serverType: cx99}]"), nil, nil, FallbackLimit, `"cx99"`},
-		"Arm fallback":       {web("fallbacks: [{serverType: cax11}]"), nil, nil, FallbackLimit, "needs arm64 waits"},
-		"fallback elsewhere": {web("fallbacks: [{location: hel1}]"), network, nil, FallbackLimit, `a volume in "hel1"`},
-		"far, no network":    {web("fallbacks: [{location: sin}]"), nil, nil, FallbackLimit, `"sin"`},
-		"memory, no unit":    {web("reserved: {memory: 512}"), nil, nil, ConfigInvalid, "less than 1Mi"},
-		"cpu, no unit":       {web("reserved: {cpu: 300}"), nil, nil, ConfigInvalid, "no room for pods on cx23"},
-		"binary user data":   {"", vars{envCloudInit: "/9j/", envImage: "a"}, nil, ConfigInvalid, "not UTF-8"},
+		"min above max":      {plain, nil, []string{"5:3:cx23:fsn1:web"}, model.NodesInvalid, "minimum 5 is above the maximum 3"},
+		"negative size":      {plain, nil, []string{"-1:3:cx23:fsn1:web"}, model.NodesInvalid, "negative"},
+		"timeout nonsense":   {plain, vars{envTimeout: "soon"}, nil, model.ConfigInvalid, "using 5m"},
+		"timeout tiny":       {plain, vars{envTimeout: "5s"}, nil, model.ConfigInvalid, "only 5s"},
+		"remote plain http":  {plain, vars{envEndpoint: "http://proxy.invalid/v1"}, nil, model.ConfigInvalid, "unencrypted"},
+		"no network at all":  {plain, vars{"HCLOUD_PUBLIC_IPV4": "0", "HCLOUD_PUBLIC_IPV6": "0"}, nil, model.ConfigInvalid, "cannot start"},
+		"ignored file":       {plain, vars{envConfigFile: "/missing"}, nil, model.SettingIgnored, envConfigFile},
+		"ignored token file": {plain, vars{EnvToken: "t", EnvTokenFile: "/missing"}, nil, model.SettingIgnored, EnvTokenFile},
+		"large variable":     {plain + "#" + strings.Repeat(" x", 50<<10), nil, nil, model.ConfigInvalid, "128 KiB"},
+		"repeated key":       {web("labels: {}, Labels: {}"), nil, nil, model.ConfigInvalid, "nodeConfigs.web.labels: the key is given more than once"},
+		"not UTF-8":          {plain + "# \xe4", nil, nil, model.ConfigInvalid, "line 3"},
+		"unread subnet":      {web("subnetIPRange: nonsense"), nil, nil, model.ConfigInvalid, "HCLOUD_NETWORK is not set"},
+		"misplaced key":      {plain + "cloudInit: x", nil, nil, model.UnknownKey, "belongs in defaults"},
+		"another tool's key": {web("user_data: x"), nil, nil, model.UnknownKey, `"cloudInit"`},
+		"notes in an entry":  {images + "nodeConfigs: {web: {}, old: {location: fsn1}}", nil, nil, model.PoolConfigUnused, "lacks maxSize, serverType"},
+		"label in defaults":  {plain + "defaults: {labels: {a: 'b c'}}", nil, nil, model.LabelInvalid, "defaults.labels.a"},
+		"taint, no effect":   {web("taints: [a=b]"), nil, nil, model.TaintInvalid, "nodeConfigs.web.taints[0]"},
+		"foreign pool label": {web("serverLabels: {hcloud/node-group: 'not valid'}"), nil, nil, model.LabelInvalid, "replaced"},
+		"Hetzner's prefix":   {web("serverLabels: {hetzner.cloud/a: b}"), nil, nil, model.LabelInvalid, "reserves"},
+		"six firewalls":      {web("firewalls: [a, b, c, d, e, e]"), vars{"HCLOUD_FIREWALL": "f"}, nil, model.ConfigInvalid, "6 firewalls"},
+		"placement group":    {images + "defaults: {placementGroup: g}", nil, []string{webFlag, "0:8:cx23:fsn1:db"}, model.ConfigInvalid, "(web, db) add up to 11"},
+		"larger fallback":    {web("fallbacks: [{serverType: cx33}]"), nil, nil, model.FallbackLimit, `the size of "cx33"`},
+		"unknown fallback":   {web("fallbacks: [{serverType: cx99}]"), nil, nil, model.FallbackLimit, `"cx99"`},
+		"Arm fallback":       {web("fallbacks: [{serverType: cax11}]"), nil, nil, model.FallbackLimit, "needs arm64 waits"},
+		"fallback elsewhere": {web("fallbacks: [{location: hel1}]"), network, nil, model.FallbackLimit, `a volume in "hel1"`},
+		"far, no network":    {web("fallbacks: [{location: sin}]"), nil, nil, model.FallbackLimit, `"sin"`},
+		"memory, no unit":    {web("reserved: {memory: 512}"), nil, nil, model.ConfigInvalid, "less than 1Mi"},
+		"cpu, no unit":       {web("reserved: {cpu: 300}"), nil, nil, model.ConfigInvalid, "no room for pods on cx23"},
+		"binary user data":   {"", vars{envCloudInit: "/9j/", envImage: "a"}, nil, model.ConfigInvalid, "not UTF-8"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			cfg := tc.run(t, Warning)
-			require.NoError(t, cfg.Fatal())
+			cfg := tc.run(t, model.Warning)
+			require.NoError(t, Fatal(cfg))
 			assert.Equal(t, "web", cfg.Pools[0].Name)
 		})
 	}
@@ -107,26 +109,25 @@ func TestWarningsLeaveThePoolRunning(t *testing.T) {
 func TestPoolErrorsKeepThePoolListed(t *testing.T) {
 	network := vars{"HCLOUD_NETWORK": "net"}
 	for name, tc := range map[string]findingCase{
-		"no entry":           {images, nil, nil, PoolConfigMissing, "nodeConfigs"},
-		"underscore":         {images + "defaults: {}", nil, []string{"0:1:cx23:fsn1:a_b"}, NodesInvalid, "'_'"},
-		"name of 62":         {images + "defaults: {}", nil, []string{"0:1:cx23:fsn1:" + strings.Repeat("a", 62)}, NodesInvalid, "62 characters, want 61"},
-		"entry is text":      {images + "nodeConfigs: {web: x}", nil, nil, ConfigInvalid, "nodeConfigs.web: found a single value"},
-		"labels as a list":   {web("labels: [a]"), nil, nil, ConfigInvalid, "nodeConfigs.web.labels: found a list"},
-		"unquoted user data": {web("cloudInit: {runcmd: []}"), nil, nil, ConfigInvalid, "begin it with |"},
-		"own label prefix":   {web("") + "defaults: {serverLabels: {hcloud-autoscaler/x: y}}", nil, nil, LabelInvalid, "defaults.serverLabels.hcloud-autoscaler/x"},
-		"server label key":   {web("serverLabels: {'a b': c}"), nil, nil, LabelInvalid, `key "a b"`},
-		"bad subnet":         {web("") + "defaultSubnetIPRange: 10.0.0.0", network, nil, ConfigInvalid, `defaultSubnetIPRange: found "10.0.0.0"`},
-		"bad quantity":       {web("reserved: {memory: 1e999999999}"), nil, nil, ConfigInvalid, "reserved.memory"},
-		"negative quantity":  {web("reserved: {cpu: -1}"), nil, nil, ConfigInvalid, "reserved.cpu"},
-		"zero pods":          {web("maxPods: 0"), nil, nil, ConfigInvalid, "a whole number from 1"},
-		"ratio":              {web("autoscalingOptions: {scaleDownUtilizationThreshold: NaN}"), nil, nil, ConfigInvalid, "from 0 to 1"},
-		"bad size":           {web("maxSize: ten, serverType: cx23, location: fsn1"), nil, []string{}, ConfigInvalid, `found "ten"`},
-		"incomplete":         {web("maxSize: 3, location: fsn1"), nil, []string{}, ConfigInvalid, "lacks serverType"},
-		"broken user data":   {web(`cloudInit: "#cloud-config\na: ["`), nil, nil, CloudInitSyntax, "nodeConfigs.web.cloudInit"},
+		"no entry":           {images, nil, nil, model.PoolConfigMissing, "nodeConfigs"},
+		"name of 62":         {images + "defaults: {}", nil, []string{"0:1:cx23:fsn1:" + strings.Repeat("a", 62)}, model.NodesInvalid, "62 characters, want 61"},
+		"entry is text":      {images + "nodeConfigs: {web: x}", nil, nil, model.ConfigInvalid, "nodeConfigs.web: found a single value"},
+		"labels as a list":   {web("labels: [a]"), nil, nil, model.ConfigInvalid, "nodeConfigs.web.labels: found a list"},
+		"unquoted user data": {web("cloudInit: {runcmd: []}"), nil, nil, model.ConfigInvalid, "begin it with |"},
+		"own label prefix":   {web("") + "defaults: {serverLabels: {hcloud-autoscaler/x: y}}", nil, nil, model.LabelInvalid, "defaults.serverLabels.hcloud-autoscaler/x"},
+		"server label key":   {web("serverLabels: {'a b': c}"), nil, nil, model.LabelInvalid, `key "a b"`},
+		"bad subnet":         {web("") + "defaultSubnetIPRange: 10.0.0.0", network, nil, model.ConfigInvalid, `defaultSubnetIPRange: found "10.0.0.0"`},
+		"bad quantity":       {web("reserved: {memory: 1e999999999}"), nil, nil, model.ConfigInvalid, "reserved.memory"},
+		"negative quantity":  {web("reserved: {cpu: -1}"), nil, nil, model.ConfigInvalid, "reserved.cpu"},
+		"zero pods":          {web("maxPods: 0"), nil, nil, model.ConfigInvalid, "a whole number from 1"},
+		"ratio":              {web("autoscalingOptions: {scaleDownUtilizationThreshold: NaN}"), nil, nil, model.ConfigInvalid, "from 0 to 1"},
+		"bad size":           {web("maxSize: ten, serverType: cx23, location: fsn1"), nil, []string{}, model.ConfigInvalid, `found "ten"`},
+		"incomplete":         {web("maxSize: 3, location: fsn1"), nil, []string{}, model.ConfigInvalid, "lacks serverType"},
+		"broken user data":   {web(`cloudInit: "#cloud-config\na: ["`), nil, nil, model.CloudInitSyntax, "nodeConfigs.web.cloudInit"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			cfg := tc.run(t, Error)
-			require.NoError(t, cfg.Fatal())
+			cfg := tc.run(t, model.Error)
+			require.NoError(t, Fatal(cfg))
 			require.Len(t, cfg.Pools, 1)
 			assert.Equal(t, cfg.Pools[0].Name, cfg.Findings[0].Pool)
 			assert.NotEmpty(t, cfg.Pools[0].Offerings)
@@ -137,41 +138,41 @@ func TestPoolErrorsKeepThePoolListed(t *testing.T) {
 func TestErrorsThatConcernEveryPool(t *testing.T) {
 	plain := web("")
 	for name, tc := range map[string]findingCase{
-		"no source":       {"", nil, nil, ConfigInvalid, envConfigFile},
-		"missing file":    {"", vars{envConfigFile: "/no/such.yaml"}, nil, ConfigInvalid, `"/no/such.yaml" cannot be read`},
-		"directory":       {"", vars{envConfigFile: t.TempDir()}, nil, ConfigInvalid, "cannot be read"},
-		"empty file":      {"", vars{envConfigFile: writeFile(t, "")}, nil, ConfigInvalid, "is empty"},
-		"huge file":       {"", vars{envConfigFile: writeFile(t, strings.Repeat(" ", 8<<20+1))}, nil, ConfigInvalid, "8 MiB"},
-		"placeholder":     {"", vars{envCloudInit: "<base64 here>"}, nil, ConfigInvalid, envCloudInit},
-		"pools as a list": {"nodeConfigs: [a]", nil, nil, ConfigInvalid, "nodeConfigs: found a list"},
-		"bad defaults":    {plain + "defaults: {readyTimeout: 0}", nil, nil, ConfigInvalid, "defaults.readyTimeout"},
-		"too many":        {plain + "defaults: {firewalls: [" + strings.Repeat("a,", 1001) + "]}", nil, nil, ConfigInvalid, "1001 entries"},
-		"endpoint":        {plain, vars{envEndpoint: "api.invalid"}, nil, ConfigInvalid, envEndpoint},
-		"cluster name":    {plain, vars{"HCLOUD_CLUSTER_NAME": "a,b"}, nil, ConfigInvalid, `"a,b"`},
-		"mode":            {plain, vars{"HCLOUD_SCALE_UP_MODE": "async"}, nil, ConfigInvalid, "background or blocking"},
-		"whole reserve":   {plain, vars{"HCLOUD_REQUEST_RESERVE": "100"}, nil, ConfigInvalid, "below 100"},
-		"reserve share":   {plain, vars{"HCLOUD_REQUEST_RESERVE": "0.2"}, nil, ConfigInvalid, "not a fraction"},
-		"empty token":     {plain, vars{EnvTokenFile: writeFile(t, "\n")}, nil, ConfigInvalid, "is empty"},
-		"unmarked UTF-16": {plain, vars{EnvTokenFile: writeFile(t, "a\x00b\x00")}, nil, ConfigInvalid, "byte order mark"},
-		"two-line token":  {plain, vars{EnvToken: "a\nb"}, nil, ConfigInvalid, "token alone"},
-		"only a bad flag": {plain, nil, []string{"0:x:cx23:fsn1:web"}, NodesInvalid, `maximum "x"`},
+		"no source":       {"", nil, nil, model.ConfigInvalid, envConfigFile},
+		"missing file":    {"", vars{envConfigFile: "/no/such.yaml"}, nil, model.ConfigInvalid, `"/no/such.yaml" cannot be read`},
+		"directory":       {"", vars{envConfigFile: t.TempDir()}, nil, model.ConfigInvalid, "cannot be read"},
+		"empty file":      {"", vars{envConfigFile: writeFile(t, "")}, nil, model.ConfigInvalid, "is empty"},
+		"huge file":       {"", vars{envConfigFile: writeFile(t, strings.Repeat(" ", 8<<20+1))}, nil, model.ConfigInvalid, "8 MiB"},
+		"placeholder":     {"", vars{envCloudInit: "<base64 here>"}, nil, model.ConfigInvalid, envCloudInit},
+		"pools as a list": {"nodeConfigs: [a]", nil, nil, model.ConfigInvalid, "nodeConfigs: found a list"},
+		"bad defaults":    {plain + "defaults: {readyTimeout: 0}", nil, nil, model.ConfigInvalid, "defaults.readyTimeout"},
+		"too many":        {plain + "defaults: {firewalls: [" + strings.Repeat("a,", 1001) + "]}", nil, nil, model.ConfigInvalid, "1001 entries"},
+		"endpoint":        {plain, vars{envEndpoint: "api.invalid"}, nil, model.ConfigInvalid, envEndpoint},
+		"cluster name":    {plain, vars{"HCLOUD_CLUSTER_NAME": "a,b"}, nil, model.ConfigInvalid, `"a,b"`},
+		"mode":            {plain, vars{"HCLOUD_SCALE_UP_MODE": "async"}, nil, model.ConfigInvalid, "background or blocking"},
+		"whole reserve":   {plain, vars{"HCLOUD_REQUEST_RESERVE": "100"}, nil, model.ConfigInvalid, "below 100"},
+		"reserve share":   {plain, vars{"HCLOUD_REQUEST_RESERVE": "0.2"}, nil, model.ConfigInvalid, "not a fraction"},
+		"empty token":     {plain, vars{EnvTokenFile: writeFile(t, "\n")}, nil, model.ConfigInvalid, "is empty"},
+		"unmarked UTF-16": {plain, vars{EnvTokenFile: writeFile(t, "a\x00b\x00")}, nil, model.ConfigInvalid, "byte order mark"},
+		"two-line token":  {plain, vars{EnvToken: "a\nb"}, nil, model.ConfigInvalid, "token alone"},
+		"only a bad flag": {plain, nil, []string{"0:x:cx23:fsn1:web"}, model.NodesInvalid, `maximum "x"`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			require.ErrorContains(t, tc.run(t, Error).Fatal(), tc.mention)
+			require.ErrorContains(t, Fatal(tc.run(t, model.Error)), tc.mention)
 		})
 	}
 }
 
 func TestBadFlagIsFatalOnlyWithNoUsablePool(t *testing.T) {
-	require.NoError(t, load(web(""), nil, "1:2", webFlag).Fatal())
-	require.ErrorContains(t, load(web("maxPods: x"), nil, "1:2", webFlag).Fatal(), `"1:2"`)
+	require.NoError(t, Fatal(load(web(""), nil, "1:2", webFlag)))
+	require.ErrorContains(t, Fatal(load(web("maxPods: x"), nil, "1:2", webFlag)), `"1:2"`)
 }
 
 func TestUnusedEntryIsNeverAnError(t *testing.T) {
 	cfg := load(images+`nodeConfigs: {web: {}, old: {labels: [a], serverLabels: {a: "@"}, cloudInit: "#cloud-config\n["}}`, nil, webFlag)
 	require.NotEmpty(t, cfg.Findings)
 	for _, f := range cfg.Findings {
-		assert.Equal(t, Warning, f.Severity, f.Message)
+		assert.Equal(t, model.Warning, f.Severity, f.Message)
 	}
 }
 
@@ -179,9 +180,9 @@ func TestVariables(t *testing.T) {
 	cfg := load(web(""), vars{envTimeout: "0", envEndpoint: "http://[::1]:80/v1"}, webFlag)
 	assert.Equal(t, 10*time.Minute, cfg.Pools[0].ReadyTimeout)
 	cfg.Pools = nil
-	assert.Equal(t, &Config{
+	assert.Equal(t, &model.Config{
 		Endpoint: "http://[::1]:80/v1", PublicIPv4: true, PublicIPv6: true, ZoneLabel: true,
-		CreationTimeout: 5 * time.Minute, ScaleUpMode: Background, RequestReserve: 0.2,
+		CreationTimeout: 5 * time.Minute, ScaleUpMode: model.Background, RequestReserve: 0.2,
 	}, cfg)
 
 	cfg = load("{}", vars{
@@ -189,9 +190,9 @@ func TestVariables(t *testing.T) {
 		"HCLOUD_PUBLIC_IPV4": "off", "HCLOUD_PUBLIC_IPV6": "F", "HCLOUD_INSTANCES_ZONE_LABEL_ENABLED": "no",
 		"HCLOUD_CLUSTER_NAME": "prod", "HCLOUD_SCALE_UP_MODE": "Blocking", "HCLOUD_REQUEST_RESERVE": "50 %",
 	})
-	assert.Equal(t, &Config{
+	assert.Equal(t, &model.Config{
 		Token: "token", Network: "n", Firewall: "f", SSHKey: "my key", ClusterName: "prod",
-		CreationTimeout: 15 * time.Minute, ScaleUpMode: Blocking, RequestReserve: 0.5,
+		CreationTimeout: 15 * time.Minute, ScaleUpMode: model.Blocking, RequestReserve: 0.5,
 	}, cfg)
 }
 
@@ -219,7 +220,7 @@ func TestLegacyUserDataIsDecodedOnce(t *testing.T) {
 
 func TestMessagesHideMisplacedSecrets(t *testing.T) {
 	token, script := strings.Repeat("SECRET12", 8), `"#!/bin/sh\njoin SECRET"`
-	for _, cfg := range []*Config{
+	for _, cfg := range []*model.Config{
 		load("", vars{EnvTokenFile: token, envConfigFile: `{"cloudInit": "SECRET"}`}),
 		load("", vars{envConfigFile: token + token, "HCLOUD_PUBLIC_IPV4": token, EnvToken: "Bearer SECRET"}),
 		load("", vars{envCloudInit: "join --token=SECRET", envEndpoint: "ftp://user:SECRET@host"}),

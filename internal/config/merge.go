@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/clusterfile"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 // defaultMaxPods is the kubelet's default.
@@ -21,23 +22,23 @@ func settings(file clusterfile.File, name string) clusterfile.Pool {
 }
 
 // assemble converts a pool's settings, which it also returns, and reports nothing.
-func (l *loader) assemble(file clusterfile.File, shape poolShape) (Pool, clusterfile.Pool) {
+func (l *loader) assemble(file clusterfile.File, shape poolShape) (model.Pool, clusterfile.Pool) {
 	entry := settings(file, shape.name)
 	options := entry.AutoscalingOptions
-	pool := Pool{
+	pool := model.Pool{
 		Name:           shape.name,
 		MinSize:        shape.minSize,
 		MaxSize:        shape.maxSize,
 		Offerings:      offerings(shape.offering, entry.Fallbacks),
-		UserData:       Secret(entry.CloudInit),
+		UserData:       model.Secret(entry.CloudInit),
 		Labels:         maps.Clone(entry.Labels),
 		ServerLabels:   maps.Clone(entry.ServerLabels),
-		Images:         map[Arch]string{AMD64: entry.ImagesForArch.AMD64, ARM64: entry.ImagesForArch.ARM64},
+		Images:         map[model.Arch]string{model.AMD64: entry.ImagesForArch.AMD64, model.ARM64: entry.ImagesForArch.ARM64},
 		PlacementGroup: entry.PlacementGroup,
 		Reserved:       reserved(entry.Reserved),
 		MaxPods:        cmp.Or(int(ptr.Deref(entry.MaxPods, 0)), defaultMaxPods),
 		ReadyTimeout:   cmp.Or(time.Duration(ptr.Deref(entry.ReadyTimeout, 0)), l.readyTimeout),
-		Autoscaling: Autoscaling{
+		Autoscaling: model.Autoscaling{
 			ScaleDownUtilizationThreshold:    (*float64)(options.ScaleDownUtilizationThreshold),
 			ScaleDownGpuUtilizationThreshold: (*float64)(options.ScaleDownGpuUtilizationThreshold),
 			ScaleDownUnneededTime:            (*time.Duration)(options.ScaleDownUnneededTime),
@@ -45,8 +46,8 @@ func (l *loader) assemble(file clusterfile.File, shape poolShape) (Pool, cluster
 			MaxNodeProvisionTime:             (*time.Duration)(options.MaxNodeProvisionTime),
 		},
 	}
-	delete(pool.ServerLabels, PoolLabel)
-	maps.DeleteFunc(pool.Images, func(_ Arch, image string) bool { return image == "" })
+	delete(pool.ServerLabels, model.PoolLabel)
+	maps.DeleteFunc(pool.Images, func(_ model.Arch, image string) bool { return image == "" })
 	// The scheduler has no use for a label that no pod can select, or a taint
 	// with no known effect. They may be stray user data, so they go no further.
 	maps.DeleteFunc(pool.Labels, func(key, value string) bool { return !isLabelKey(key) || !isLabelValue(value) })

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/clusterfile"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/spelling"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 const (
@@ -20,14 +21,14 @@ const (
 // a bad one misleads the simulation and stops nothing.
 func checkNodeMetadata(report reporter, path string, entry clusterfile.Pool) {
 	for _, key := range sortedKeys(entry.Labels) {
-		checkPair(report, LabelInvalid, clusterfile.Join(path+".labels", key), key, entry.Labels[key])
+		checkPair(report, model.LabelInvalid, clusterfile.Join(path+".labels", key), key, entry.Labels[key])
 	}
 	for i, taint := range entry.Taints {
 		if taint == (clusterfile.Taint{}) {
 			continue
 		}
 		at := clusterfile.Index(path+".taints", i)
-		checkPair(report, TaintInvalid, at, taint.Key, taint.Value)
+		checkPair(report, model.TaintInvalid, at, taint.Key, taint.Value)
 		checkEffect(report, at, string(taint.Effect))
 	}
 }
@@ -42,11 +43,11 @@ func checkEffect(report reporter, path, effect string) {
 	if hint != "" {
 		found = "the effect " + spelling.Quote(effect)
 	}
-	report.warnf(TaintInvalid, "%s: found %s, want one of %s%s", path, found, strings.Join(effects, ", "), hint)
+	report.warnf(model.TaintInvalid, "%s: found %s, want one of %s%s", path, found, strings.Join(effects, ", "), hint)
 }
 
 // checkPair never quotes the value, since a stray "token: …" reads as a label.
-func checkPair(report reporter, code Code, path, key, value string) {
+func checkPair(report reporter, code model.Code, path, key, value string) {
 	if !isLabelKey(key) {
 		report.warnf(code, "%s: no node can have the key %s; want %s", path, spelling.Quote(key), labelKeyRule)
 	}
@@ -67,18 +68,18 @@ func checkServerLabels(report reporter, labels map[string]string, pathOf func(ke
 	}
 	for _, key := range sortedKeys(labels) {
 		switch value := labels[key]; {
-		case key == PoolLabel:
+		case key == model.PoolLabel:
 			if value != report.pool {
-				report.warnf(LabelInvalid, "%s: %s is replaced by the pool's name", pathOf(key), spelling.Quote(value))
+				report.warnf(model.LabelInvalid, "%s: %s is replaced by the pool's name", pathOf(key), spelling.Quote(value))
 			}
-		case strings.HasPrefix(key, OwnLabelPrefix):
-			report.errorf(LabelInvalid, "%s: keys under %s are the provider's own; choose another prefix", pathOf(key), OwnLabelPrefix)
+		case strings.HasPrefix(key, model.OwnLabelPrefix):
+			report.errorf(model.LabelInvalid, "%s: keys under %s are the provider's own; choose another prefix", pathOf(key), model.OwnLabelPrefix)
 		case !accepted(key, ""):
-			report.errorf(LabelInvalid, "%s: Hetzner refuses the key %s; want %s", pathOf(key), spelling.Quote(key), labelKeyRule)
+			report.errorf(model.LabelInvalid, "%s: Hetzner refuses the key %s; want %s", pathOf(key), spelling.Quote(key), labelKeyRule)
 		case !accepted(key, value):
-			report.errorf(LabelInvalid, "%s: Hetzner refuses this value; want %s", pathOf(key), labelValueRule)
+			report.errorf(model.LabelInvalid, "%s: Hetzner refuses this value; want %s", pathOf(key), labelValueRule)
 		case strings.HasPrefix(key, "hetzner.cloud/"):
-			report.warnf(LabelInvalid, "%s: Hetzner reserves the prefix hetzner.cloud/ and may refuse it", pathOf(key))
+			report.warnf(model.LabelInvalid, "%s: Hetzner reserves the prefix hetzner.cloud/ and may refuse it", pathOf(key))
 		}
 	}
 }

@@ -9,13 +9,14 @@ import (
 	"strings"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/spelling"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 // poolShape is what a --nodes value says, or a nodeConfigs entry in its place.
 type poolShape struct {
 	name             string
 	minSize, maxSize int
-	offering         Offering
+	offering         model.Offering
 	// origin names the flag or entry for messages.
 	origin string
 }
@@ -25,18 +26,18 @@ func (l *loader) readNodes() []poolShape {
 	for _, value := range l.src.Nodes {
 		shape, err := parseNodes(value)
 		if err != nil {
-			l.about("").errorf(NodesInvalid, "--nodes %q: %v; want min:max:type:location:name, such as 0:5:cx33:fsn1:workers", value, err)
+			l.about("").errorf(model.NodesInvalid, "--nodes %q: %v; want min:max:type:location:name, such as 0:5:cx33:fsn1:workers", value, err)
 			// Its entry is neither unused nor a pool of its own.
 			l.malformed = append(l.malformed, strings.TrimSpace(value[strings.LastIndex(value, ":")+1:]))
 			continue
 		}
 		report := l.about(shape.name)
 		if shape.minSize < 0 || shape.maxSize < 0 {
-			report.warnf(NodesInvalid, "%s: a negative size counts as 0", shape.origin)
+			report.warnf(model.NodesInvalid, "%s: a negative size counts as 0", shape.origin)
 			shape.minSize, shape.maxSize = max(shape.minSize, 0), max(shape.maxSize, 0)
 		}
 		if i := slices.IndexFunc(shapes, func(s poolShape) bool { return s.name == shape.name }); i >= 0 {
-			report.warnf(NodesInvalid, "%s replaces %s, which has the same name; for a second type or location, use fallbacks or another name", shape.origin, shapes[i].origin)
+			report.warnf(model.NodesInvalid, "%s replaces %s, which has the same name; for a second type or location, use fallbacks or another name", shape.origin, shapes[i].origin)
 			shapes = slices.Delete(shapes, i, i+1)
 		}
 		shapes = append(shapes, shape)

@@ -7,26 +7,19 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/clusterfile"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/spelling"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 // maxFallbacks bounds the node groups of a pool, each of which the autoscaler
 // simulates in every loop.
 const maxFallbacks = 100
 
-// ArchOf returns the architecture of a server type, going by its name.
-func ArchOf(serverType string) Arch {
-	if strings.HasPrefix(strings.ToLower(serverType), "cax") {
-		return ARM64
-	}
-	return AMD64
+func newOffering(serverType, location string) model.Offering {
+	return model.Offering{strings.ToLower(serverType), strings.ToLower(location)}
 }
 
-func newOffering(serverType, location string) Offering {
-	return Offering{strings.ToLower(serverType), strings.ToLower(location)}
-}
-
-func offerings(own Offering, fallbacks []clusterfile.Fallback) []Offering {
-	list := []Offering{own}
+func offerings(own model.Offering, fallbacks []clusterfile.Fallback) []model.Offering {
+	list := []model.Offering{own}
 	for _, fallback := range fallbacks {
 		offering := newOffering(cmp.Or(fallback.ServerType, own.ServerType), cmp.Or(fallback.Location, own.Location))
 		if !slices.Contains(list, offering) {
@@ -51,22 +44,22 @@ type typeSize struct{ cores, memoryGB int }
 var typeSizes = map[string]typeSize{
 	"cx23": {2, 4}, "cx33": {4, 8}, "cx43": {8, 16}, "cx53": {16, 32},
 	"cax11": {2, 4}, "cax21": {4, 8}, "cax31": {8, 16}, "cax41": {16, 32},
-	"cpx12": {1, 2}, "cpx22": {2, 4}, "cpx32": {4, 8}, "cpx42": {8, 16}, "cpx52": {12, 24}, "cpx62": {16, 32},
+	"cpx02": {1, 1}, "cpx12": {1, 2}, "cpx22": {2, 4}, "cpx32": {4, 8}, "cpx42": {8, 16}, "cpx52": {12, 24}, "cpx62": {16, 32},
 	"cpx11": {2, 2}, "cpx21": {3, 4}, "cpx31": {4, 8}, "cpx41": {8, 16}, "cpx51": {16, 32},
 	"ccx13": {2, 8}, "ccx23": {4, 16}, "ccx33": {8, 32}, "ccx43": {16, 64}, "ccx53": {32, 128}, "ccx63": {48, 192},
 }
 
-func (l *loader) checkOfferings(report reporter, path string, pool Pool) {
+func (l *loader) checkOfferings(report reporter, path string, pool model.Pool) {
 	own, fallbacks := pool.Offerings[0], pool.Offerings[1:]
 	if len(fallbacks) > maxFallbacks {
-		report.errorf(ConfigInvalid, "%s: found %d fallbacks, want %d at most", path, len(fallbacks), maxFallbacks)
+		report.errorf(model.ConfigInvalid, "%s: found %d fallbacks, want %d at most", path, len(fallbacks), maxFallbacks)
 		return
 	}
 	var differences []string
 	for _, fallback := range fallbacks {
 		zone, ownZone := networkZones[fallback.Location], networkZones[own.Location]
 		if l.cfg.Network != "" && zone != "" && ownZone != "" && zone != ownZone {
-			report.errorf(ConfigInvalid, "%s: %s is in the network zone %s and the pool's own %s in %s, but HCLOUD_NETWORK reaches only one zone",
+			report.errorf(model.ConfigInvalid, "%s: %s is in the network zone %s and the pool's own %s in %s, but HCLOUD_NETWORK reaches only one zone",
 				path, fallback.Location, zone, own.Location, ownZone)
 		}
 		for _, difference := range advantages(fallback, own) {
@@ -76,20 +69,20 @@ func (l *loader) checkOfferings(report reporter, path string, pool Pool) {
 		}
 	}
 	if len(differences) > 0 {
-		report.warnf(FallbackLimit, "%s: a pod that needs %s waits for as long as an earlier offering can be had; give such pods a pool of their own",
+		report.warnf(model.FallbackLimit, "%s: a pod that needs %s waits for as long as an earlier offering can be had; give such pods a pool of their own",
 			path, strings.Join(differences, " or "))
 	}
 }
 
 // advantages names what a pod might need of a fallback and not get from the first offering.
-func advantages(fallback, own Offering) []string {
+func advantages(fallback, own model.Offering) []string {
 	var found []string
 	size, known := typeSizes[fallback.ServerType]
 	ownSize := typeSizes[own.ServerType]
 	if fallback.ServerType != own.ServerType && (!known || size.cores > ownSize.cores || size.memoryGB > ownSize.memoryGB) {
 		found = append(found, "the size of "+spelling.Quote(fallback.ServerType))
 	}
-	if arch := ArchOf(fallback.ServerType); arch != ArchOf(own.ServerType) {
+	if arch := model.ArchOf(fallback.ServerType); arch != model.ArchOf(own.ServerType) {
 		found = append(found, string(arch))
 	}
 	if fallback.Location != own.Location {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/clusterfile"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/spelling"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 // buildPools makes the pools of the flags in their order, then those that only
@@ -26,7 +27,7 @@ func (l *loader) buildPools(source poolSource, flags []poolShape) {
 	}
 	for _, shape := range flags {
 		if slices.Contains(orphans, shape.name) && source.file.Defaults == nil {
-			l.about(shape.name).errorf(PoolConfigMissing, "%s has no entry %s in nodeConfigs, and there are no defaults%s",
+			l.about(shape.name).errorf(model.PoolConfigMissing, "%s has no entry %s in nodeConfigs, and there are no defaults%s",
 				shape.origin, spelling.Quote(shape.name), spelling.Hint(shape.name, spare))
 			if checkName(l.about(shape.name), shape) {
 				pool, _ := l.assemble(source.file, shape)
@@ -41,7 +42,7 @@ func (l *loader) buildPools(source poolSource, flags []poolShape) {
 	}
 	for _, name := range l.malformed {
 		if !slices.ContainsFunc(flags, func(s poolShape) bool { return s.name == name }) {
-			l.about(name).problems(source.problems[name], Error)
+			l.about(name).problems(source.problems[name], model.Error)
 		}
 	}
 }
@@ -64,12 +65,12 @@ func (l *loader) addEntry(source poolSource, name string, orphans []string) {
 	case len(missing) == 0:
 		l.addPool(source, shape)
 	case meantAsPool:
-		l.aboutEntry(name).errorf(ConfigInvalid, "%s lacks %s, which a pool without --nodes needs", path, strings.Join(missing, ", "))
+		l.aboutEntry(name).errorf(model.ConfigInvalid, "%s lacks %s, which a pool without --nodes needs", path, strings.Join(missing, ", "))
 		l.addPool(source, shape)
 	default:
-		l.about("").warnf(PoolConfigUnused, "%s is not used: no --nodes value has that name, and it lacks %s to be a pool by itself%s",
+		l.about("").warnf(model.PoolConfigUnused, "%s is not used: no --nodes value has that name, and it lacks %s to be a pool by itself%s",
 			path, strings.Join(missing, ", "), spelling.Hint(name, orphans))
-		l.about("").problems(source.problems[name], Warning)
+		l.about("").problems(source.problems[name], model.Warning)
 	}
 }
 
@@ -79,9 +80,9 @@ func (l *loader) aboutEntry(name string) reporter { return l.about(clusterfile.J
 func (l *loader) addPool(source poolSource, shape poolShape) {
 	report, path := l.aboutEntry(shape.name), clusterfile.Join("nodeConfigs", shape.name)
 	listed := checkName(report, shape)
-	report.problems(source.problems[shape.name], Error)
+	report.problems(source.problems[shape.name], model.Error)
 	if shape.minSize > shape.maxSize {
-		report.warnf(NodesInvalid, "%s: the minimum %d is above the maximum %d; the pool never grows past the maximum", shape.origin, shape.minSize, shape.maxSize)
+		report.warnf(model.NodesInvalid, "%s: the minimum %d is above the maximum %d; the pool never grows past the maximum", shape.origin, shape.minSize, shape.maxSize)
 	}
 	own := source.file.NodeConfigs[shape.name]
 	// at gives the path of the layer that a setting came from.
@@ -117,10 +118,10 @@ func (l *loader) addPool(source poolSource, shape poolShape) {
 }
 
 // applyImageVariable fills in HCLOUD_IMAGE where the config names no image.
-func (l *loader) applyImageVariable(report reporter, path string, pool *Pool) {
-	reported := map[Arch]bool{}
+func (l *loader) applyImageVariable(report reporter, path string, pool *model.Pool) {
+	reported := map[model.Arch]bool{}
 	for _, offering := range pool.Offerings {
-		arch := ArchOf(offering.ServerType)
+		arch := model.ArchOf(offering.ServerType)
 		if pool.Images[arch] != "" || reported[arch] || offering.ServerType == "" {
 			continue
 		}
@@ -129,7 +130,7 @@ func (l *loader) applyImageVariable(report reporter, path string, pool *Pool) {
 			continue
 		}
 		reported[arch] = true
-		report.errorf(ImageMissing, "%s: no image for %s, which the server type %s needs; set imagesForArch.%s there or at the top level",
+		report.errorf(model.ImageMissing, "%s: no image for %s, which the server type %s needs; set imagesForArch.%s there or at the top level",
 			path, arch, spelling.Quote(offering.ServerType), arch)
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 const layered = `
@@ -61,25 +63,25 @@ func TestLayers(t *testing.T) {
 	assert.Equal(t, "200m 1Gi 2Gi", fmt.Sprint(own.Reserved.Cpu(), own.Reserved.Memory(), own.Reserved.StorageEphemeral()))
 	assert.Len(t, plain.Reserved, 2)
 	own.Reserved, plain.Reserved, flagOnly.Reserved = nil, nil, nil
-	assert.Equal(t, Pool{
-		Name: "own", MinSize: 1, MaxSize: 4, Offerings: []Offering{{"cx33", "fsn1"}, {"cx23", "fsn1"}},
-		UserData: "own", Images: map[Arch]string{AMD64: "shared", ARM64: "own-arm"},
+	assert.Equal(t, model.Pool{
+		Name: "own", MinSize: 1, MaxSize: 4, Offerings: []model.Offering{{"cx33", "fsn1"}, {"cx23", "fsn1"}},
+		UserData: "own", Images: map[model.Arch]string{model.AMD64: "shared", model.ARM64: "own-arm"},
 		Labels: map[string]string{"a": "shared", "b": "own"}, ServerLabels: map[string]string{"s": "shared", "t": "own"},
 		Firewalls: []string{"x"}, PlacementGroup: "spread", Subnet: netip.MustParsePrefix("10.0.2.0/24"),
 		MaxPods: 70, ReadyTimeout: 90 * time.Second,
-		Autoscaling: Autoscaling{ScaleDownUtilizationThreshold: new(0.4), ScaleDownUnneededTime: new(time.Duration(0))},
+		Autoscaling: model.Autoscaling{ScaleDownUtilizationThreshold: new(0.4), ScaleDownUnneededTime: new(time.Duration(0))},
 	}, own)
-	want := Pool{
-		Name: "plain", MaxSize: 4, Offerings: []Offering{{"cx33", "fsn1"}},
-		UserData: " shared\n", Images: map[Arch]string{AMD64: "shared", ARM64: "top-arm"},
+	want := model.Pool{
+		Name: "plain", MaxSize: 4, Offerings: []model.Offering{{"cx33", "fsn1"}},
+		UserData: " shared\n", Images: map[model.Arch]string{model.AMD64: "shared", model.ARM64: "top-arm"},
 		Labels: map[string]string{"a": "shared", "b": "shared"}, ServerLabels: map[string]string{"s": "shared"},
 		Taints:    []corev1.Taint{{Key: "a", Value: "b", Effect: corev1.TaintEffectNoSchedule}},
 		Firewalls: []string{"shared"}, Subnet: netip.MustParsePrefix("10.0.1.0/24"),
 		MaxPods: 60, ReadyTimeout: 20 * time.Minute,
-		Autoscaling: Autoscaling{ScaleDownUtilizationThreshold: new(0.4), ScaleDownUnneededTime: new(5 * time.Minute)},
+		Autoscaling: model.Autoscaling{ScaleDownUtilizationThreshold: new(0.4), ScaleDownUnneededTime: new(5 * time.Minute)},
 	}
 	assert.Equal(t, want, plain)
-	want.Name, want.MinSize, want.MaxSize, want.Offerings = "flag-only", 2, 9, []Offering{{"cpx22", "hel1"}}
+	want.Name, want.MinSize, want.MaxSize, want.Offerings = "flag-only", 2, 9, []model.Offering{{"cpx22", "hel1"}}
 	assert.Equal(t, want, flagOnly)
 }
 
@@ -88,7 +90,7 @@ func TestFlagWinsOverItsEntry(t *testing.T) {
 	require.Empty(t, cfg.Findings)
 	require.Len(t, cfg.Pools, 1)
 	assert.Equal(t, [2]int{0, 3}, [2]int{cfg.Pools[0].MinSize, cfg.Pools[0].MaxSize})
-	assert.Equal(t, []Offering{{"cx23", "fsn1"}, {"cpx22", "fsn1"}}, cfg.Pools[0].Offerings)
+	assert.Equal(t, []model.Offering{{"cx23", "fsn1"}, {"cpx22", "fsn1"}}, cfg.Pools[0].Offerings)
 }
 
 func TestRepeatedKeysReadAsInEncodingJSON(t *testing.T) {
@@ -100,7 +102,7 @@ func TestRepeatedKeysReadAsInEncodingJSON(t *testing.T) {
 		assert.Contains(t, f.Message, "more than once")
 	}
 	pool := cfg.Pools[0]
-	assert.Equal(t, map[Arch]string{AMD64: "c", ARM64: "b"}, pool.Images)
+	assert.Equal(t, map[model.Arch]string{model.AMD64: "c", model.ARM64: "b"}, pool.Images)
 	assert.Equal(t, map[string]string{"a": "1", "b": "2"}, pool.Labels)
 	assert.Equal(t, "kept", string(pool.UserData))
 	assert.Empty(t, pool.PlacementGroup)
@@ -108,37 +110,37 @@ func TestRepeatedKeysReadAsInEncodingJSON(t *testing.T) {
 }
 
 func TestFallbackErrors(t *testing.T) {
-	for want, cfg := range map[string]*Config{
+	for want, cfg := range map[string]*model.Config{
 		"sin is in the network zone ap-southeast": load(web("fallbacks: [{location: sin}]"), vars{"HCLOUD_NETWORK": "net"}, webFlag),
 		"no image for arm64":                      load("defaults: {imagesForArch: {amd64: a}, fallbacks: [{serverType: cax11}]}", nil, webFlag),
 	} {
 		require.NotEmpty(t, cfg.Findings)
-		assert.Equal(t, Error, cfg.Findings[0].Severity)
+		assert.Equal(t, model.Error, cfg.Findings[0].Severity)
 		assert.Equal(t, "web", cfg.Findings[0].Pool)
 		assert.Contains(t, cfg.Findings[0].Message, want)
 	}
 }
 
 func TestPoolNames(t *testing.T) {
-	named := func(name string) *Config { return load(images+"defaults: {}", nil, "0:1:cx23:fsn1:"+name) }
+	named := func(name string) *model.Config { return load(images+"defaults: {}", nil, "0:1:cx23:fsn1:"+name) }
 	for length, digits := range map[int]int{1: 16, 46: 16, 47: 15, 57: 5, 58: 4} {
 		cfg := named(strings.Repeat("A", length))
 		assert.Empty(t, cfg.Findings)
 		assert.Equal(t, digits, cfg.Pools[0].SuffixLength())
 	}
-	assert.Empty(t, named("prod.example-1").Findings)
+	assert.Empty(t, named("Prod.example_1").Findings)
 	assert.Contains(t, named(strings.Repeat("a", 61)).Findings[0].Message, "only 16 server names")
 
-	for name, listed := range map[string]int{"a..b": 1, "a_b": 1, "a b": 0, "-a": 0, "a:b": 0, "a,b=c": 0, strings.Repeat("a", 64): 0} {
+	for name, listed := range map[string]int{"a b": 0, "-a": 0, "a:b": 0, "a,b=c": 0, strings.Repeat("a", 64): 0} {
 		cfg := named(name)
 		require.Len(t, cfg.Findings, 1, name)
-		assert.Equal(t, Error, cfg.Findings[0].Severity, name)
+		assert.Equal(t, model.Error, cfg.Findings[0].Severity, name)
 		assert.Len(t, cfg.Pools, listed, name)
 	}
 }
 
 func TestDefaultsCannotMultiplyWithoutBound(t *testing.T) {
-	withBadLabels := func(labels, pools int) *Config {
+	withBadLabels := func(labels, pools int) *model.Config {
 		numbered := func(format string, n int) string {
 			var out strings.Builder
 			for i := range n {
@@ -149,13 +151,13 @@ func TestDefaultsCannotMultiplyWithoutBound(t *testing.T) {
 		return load(images+"defaults: {maxSize: 1, serverType: cx23, location: fsn1, serverLabels: {"+numbered("bad %d: x,", labels)+
 			"}}\nnodeConfigs: {"+numbered("p%d: {},", pools)+"}", nil)
 	}
-	require.ErrorContains(t, withBadLabels(1000, 201).Fatal(), "more than 200000")
+	require.ErrorContains(t, Fatal(withBadLabels(1000, 201)), "more than 200000")
 
 	cfg := withBadLabels(100, 100)
 	assert.Less(t, len(cfg.Findings), manyFindings+100)
 	closed := map[string]bool{}
 	for _, f := range cfg.Findings {
-		if f.Severity == Error {
+		if f.Severity == model.Error {
 			closed[f.Pool] = true
 		}
 	}

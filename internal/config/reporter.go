@@ -1,6 +1,10 @@
 package config
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+)
 
 // manyFindings is where a fault that anchors or defaults repeat stops being listed.
 const manyFindings = 1000
@@ -13,21 +17,28 @@ type reporter struct {
 
 func (l *loader) about(pool string) reporter { return reporter{l, pool} }
 
-// add never drops a pool's first error of a kind, since that closes the pool.
-func (r reporter) add(severity Severity, code Code, format string, args ...any) {
-	l, finding := r.loader, Finding{Severity: severity, Code: code, Pool: r.pool}
+func (r reporter) add(severity model.Severity, code model.Code, format string, args ...any) {
+	r.record(model.Finding{Severity: severity, Code: code, Message: fmt.Sprintf(format, args...)})
+}
+
+// record never drops a pool's first error of a kind, since that closes the pool.
+func (r reporter) record(finding model.Finding) {
+	l, kind := r.loader, model.Finding{Severity: finding.Severity, Code: finding.Code, Pool: r.pool}
 	if len(l.cfg.Findings) == manyFindings {
-		l.cfg.Findings = append(l.cfg.Findings, Finding{Severity: Warning, Code: ConfigInvalid,
+		l.cfg.Findings = append(l.cfg.Findings, model.Finding{Severity: model.Warning, Code: model.ConfigInvalid,
 			Message: fmt.Sprintf("after %d findings, warnings and repeated errors are left out", manyFindings)})
 	}
-	if len(l.cfg.Findings) > manyFindings && (severity == Warning || l.reported[finding]) {
+	if len(l.cfg.Findings) > manyFindings && (finding.Severity == model.Warning || l.reported[kind]) {
 		return
 	}
-	l.reported[finding] = true
-	finding.Message = fmt.Sprintf(format, args...)
+	l.reported[kind], finding.Pool = true, r.pool
 	l.cfg.Findings = append(l.cfg.Findings, finding)
 }
 
-func (r reporter) errorf(code Code, format string, args ...any) { r.add(Error, code, format, args...) }
+func (r reporter) errorf(code model.Code, format string, args ...any) {
+	r.add(model.Error, code, format, args...)
+}
 
-func (r reporter) warnf(code Code, format string, args ...any) { r.add(Warning, code, format, args...) }
+func (r reporter) warnf(code model.Code, format string, args ...any) {
+	r.add(model.Warning, code, format, args...)
+}

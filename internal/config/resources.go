@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/spelling"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 // Hetzner's limits.
@@ -18,30 +19,30 @@ const (
 // even a bad one is then no error.
 func (l *loader) subnet(report reporter, path, text string) netip.Prefix {
 	if l.cfg.Network == "" {
-		report.warnf(ConfigInvalid, "%s: %s is ignored because HCLOUD_NETWORK is not set", path, spelling.Quote(text))
+		report.warnf(model.ConfigInvalid, "%s: %s is ignored because HCLOUD_NETWORK is not set", path, spelling.Quote(text))
 		return netip.Prefix{}
 	}
 	prefix, err := netip.ParsePrefix(text)
 	if err != nil || !prefix.Addr().Is4() {
-		report.errorf(ConfigInvalid, "%s: found %s, want an IPv4 range such as 10.0.1.0/24", path, spelling.Quote(text))
+		report.errorf(model.ConfigInvalid, "%s: found %s, want an IPv4 range such as 10.0.1.0/24", path, spelling.Quote(text))
 		return netip.Prefix{}
 	}
 	return prefix.Masked()
 }
 
 // checkFirewalls only warns, since an id and a name may be the same firewall.
-func checkFirewalls(report reporter, path string, pool Pool, shared string) {
+func checkFirewalls(report reporter, path string, pool model.Pool, shared string) {
 	n := len(pool.Firewalls)
 	if shared != "" && !slices.Contains(pool.Firewalls, shared) {
 		n++
 	}
 	if n > firewallsPerServer {
-		report.warnf(ConfigInvalid, "%s: the pool has %d firewalls, counting HCLOUD_FIREWALL, and Hetzner allows a server %d", path, n, firewallsPerServer)
+		report.warnf(model.ConfigInvalid, "%s: the pool has %d firewalls, counting HCLOUD_FIREWALL, and Hetzner allows a server %d", path, n, firewallsPerServer)
 	}
 }
 
 func (l *loader) checkPlacementGroups() {
-	members := map[string][]Pool{}
+	members := map[string][]model.Pool{}
 	for _, pool := range l.cfg.Pools {
 		if pool.PlacementGroup != "" {
 			members[pool.PlacementGroup] = append(members[pool.PlacementGroup], pool)
@@ -54,7 +55,7 @@ func (l *loader) checkPlacementGroups() {
 			names, total = append(names, pool.Name), total+pool.MaxSize
 		}
 		if total > placementGroupSize {
-			l.about("").warnf(ConfigInvalid, "placementGroup %s holds %d servers at most, but the maxima of its pools (%s) add up to %d; Hetzner refuses the rest",
+			l.about("").warnf(model.ConfigInvalid, "placementGroup %s holds %d servers at most, but the maxima of its pools (%s) add up to %d; Hetzner refuses the rest",
 				spelling.Quote(group), placementGroupSize, strings.Join(names, ", "), total)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/clusterfile"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/document"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 const (
@@ -36,27 +37,28 @@ func (l *loader) readSource() (poolSource, bool) {
 		case winner == "":
 			winner = name
 		case name == envCloudInit:
-			report.warnf(LegacyIgnored, "%s is ignored because %s is set; user data comes from each pool's cloudInit", name, winner)
+			report.warnf(model.LegacyIgnored, "%s is ignored because %s is set; user data comes from each pool's cloudInit", name, winner)
 		default:
-			report.warnf(SettingIgnored, "%s is ignored because %s is set", name, winner)
+			report.warnf(model.SettingIgnored, "%s is ignored because %s is set", name, winner)
 		}
 	}
 	switch winner {
 	case envConfig:
 		value := l.raw(envConfig)
 		if len(value) >= variableWarning {
-			report.warnf(ConfigInvalid, "%s has %d bytes, and Linux starts no program with a variable of 128 KiB (%d bytes); mount the config and set %s",
+			report.warnf(model.ConfigInvalid, "%s has %d bytes, and Linux starts no program with a variable of 128 KiB (%d bytes); mount the config and set %s",
 				envConfig, len(value), variableLimit, envConfigFile)
 		}
 		return l.parseConfig(envConfig, []byte(value))
 	case envConfigFile:
 		if data, ok := l.readFile(envConfigFile); ok {
+			l.cfg.Text = model.Secret(data)
 			return l.parseConfig(l.fileName(envConfigFile), data)
 		}
 	case envCloudInit:
 		return l.readLegacy()
 	default:
-		report.errorf(ConfigInvalid, "no cluster config: set %s, %s or the legacy %s", envConfigFile, envConfig, envCloudInit)
+		report.errorf(model.ConfigInvalid, "no cluster config: set %s, %s or the legacy %s", envConfigFile, envConfig, envCloudInit)
 	}
 	return poolSource{}, false
 }
@@ -65,18 +67,18 @@ func (l *loader) parseConfig(from string, data []byte) (poolSource, bool) {
 	report := l.about("")
 	doc, err := document.Parse(data)
 	if err != nil {
-		report.errorf(ConfigInvalid, "%s %v", from, err)
+		report.errorf(model.ConfigInvalid, "%s %v", from, err)
 		return poolSource{}, false
 	}
 	if doc.BadEncodingLine > 0 {
-		report.warnf(ConfigInvalid, "%s is not UTF-8 at line %d, or once was not, and those characters are lost; type them again and save it as UTF-8", from, doc.BadEncodingLine)
+		report.warnf(model.ConfigInvalid, "%s is not UTF-8 at line %d, or once was not, and those characters are lost; type them again and save it as UTF-8", from, doc.BadEncodingLine)
 	}
 	file, problems := clusterfile.Decode(doc.Root)
-	report.problems(problems.Shared, Error)
+	report.problems(problems.Shared, model.Error)
 	// Pools built on a half-read file would only draw follow-on errors.
 	if slices.ContainsFunc(problems.Shared, func(p clusterfile.Problem) bool { return p.Kind == clusterfile.BadValue }) {
 		for _, name := range sortedKeys(problems.ByEntry) {
-			l.aboutEntry(name).problems(problems.ByEntry[name], Error)
+			l.aboutEntry(name).problems(problems.ByEntry[name], model.Error)
 		}
 		return poolSource{}, false
 	}
@@ -84,22 +86,22 @@ func (l *loader) parseConfig(from string, data []byte) (poolSource, bool) {
 	d := ptr.Deref(file.Defaults, clusterfile.Pool{})
 	inherited := len(d.Labels) + len(d.ServerLabels) + len(d.Taints) + len(d.Firewalls) + len(d.Fallbacks)
 	if pools := max(len(file.NodeConfigs), len(l.src.Nodes)); inherited*pools > document.MaxValues {
-		report.errorf(ConfigInvalid, "defaults: %d values for each of %d pools are more than %d in all", inherited, pools, document.MaxValues)
+		report.errorf(model.ConfigInvalid, "defaults: %d values for each of %d pools are more than %d in all", inherited, pools, document.MaxValues)
 		return poolSource{}, false
 	}
 	return poolSource{file: file, problems: problems.ByEntry}, true
 }
 
 // problems reports what the decoder found, with the given severity for bad values.
-func (r reporter) problems(problems []clusterfile.Problem, badValue Severity) {
+func (r reporter) problems(problems []clusterfile.Problem, badValue model.Severity) {
 	for _, p := range problems {
 		switch p.Kind {
 		case clusterfile.BadValue:
-			r.add(badValue, ConfigInvalid, "%s", p.Message)
+			r.add(badValue, model.ConfigInvalid, "%s", p.Message)
 		case clusterfile.UnknownKey:
-			r.warnf(UnknownKey, "%s", p.Message)
+			r.record(model.Finding{Severity: model.Warning, Code: model.UnknownKey, Message: p.Message, LikelyKey: p.LikelyKey})
 		case clusterfile.RepeatedKey:
-			r.warnf(ConfigInvalid, "%s", p.Message)
+			r.warnf(model.ConfigInvalid, "%s", p.Message)
 		}
 	}
 }
@@ -113,14 +115,14 @@ func (l *loader) readLegacy() (poolSource, bool) {
 	if decoded, ok := document.DecodeBase64([]byte(userData)); ok {
 		userData = string(decoded)
 	} else if !plainUserData.MatchString(userData) {
-		l.about("").errorf(ConfigInvalid, "%s is neither base64 nor plain user data, which starts with #cloud-config or the like", envCloudInit)
+		l.about("").errorf(model.ConfigInvalid, "%s is neither base64 nor plain user data, which starts with #cloud-config or the like", envCloudInit)
 		return poolSource{}, false
 	}
 	source := poolSource{legacy: true}
 	source.file.Defaults = &clusterfile.Pool{CloudInit: clusterfile.Verbatim(userData)}
 	if l.env(envImage) == "" {
 		source.file.ImagesForArch = clusterfile.Images{AMD64: defaultImage, ARM64: defaultImage}
-		l.about("").warnf(ImageDefault, "%s is not set, so servers get %s", envImage, defaultImage)
+		l.about("").warnf(model.ImageDefault, "%s is not set, so servers get %s", envImage, defaultImage)
 	}
 	return source, true
 }
@@ -128,6 +130,6 @@ func (l *loader) readLegacy() (poolSource, bool) {
 // checkImageVariable warns when HCLOUD_IMAGE is set and no pool falls back to it.
 func (l *loader) checkImageVariable(source poolSource) {
 	if !source.legacy && l.env(envImage) != "" && !l.imageVariableUsed {
-		l.about("").warnf(LegacyIgnored, "%s is ignored because the cluster config names the image of every pool", envImage)
+		l.about("").warnf(model.LegacyIgnored, "%s is ignored because the cluster config names the image of every pool", envImage)
 	}
 }

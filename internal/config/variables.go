@@ -7,10 +7,12 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/spelling"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 // Variables that are read outside the table.
@@ -51,14 +53,15 @@ func Variables() []Variable {
 			func(l *loader, v string) error { l.cfg.Firewall = v; return nil }},
 		{"HCLOUD_SSH_KEY", "", "Id or name of an SSH key. Without one, Hetzner mails a root password for each server.",
 			func(l *loader, v string) error { l.cfg.SSHKey = v; return nil }},
+		{"HCLOUD_ALLOW_MISSING", "", "Any of `network`, `firewall` and `ssh-key`, with commas. Servers may be created without the one that its variable names, if that has never been found.", (*loader).setAllowMissing},
 		{"HCLOUD_PUBLIC_IPV4", "true", "Whether servers get a public IPv4 address.",
 			func(l *loader, v string) error { return setBool(&l.cfg.PublicIPv4, v) }},
 		{"HCLOUD_PUBLIC_IPV6", "true", "Whether servers get a public IPv6 address.",
 			func(l *loader, v string) error { return setBool(&l.cfg.PublicIPv6, v) }},
-		{envTimeout, defaultCreationTimeout, "Time for a server to be created, attached and started, after which it is deleted. 0 means the default.", (*loader).setCreationTimeout},
+		{envTimeout, defaultCreationTimeout, "How long a launch may go without progress before its server is deleted. 0 means the default.", (*loader).setCreationTimeout},
 		{"HCLOUD_READY_TIMEOUT", "10m", "How long a pool may wait for a node before it is unhealthy.", (*loader).setReadyTimeout},
-		{"HCLOUD_CLUSTER_NAME", "", "Label value that tells this cluster's servers from those of others in the same project.", (*loader).setClusterName},
-		{"HCLOUD_SCALE_UP_MODE", string(Background), "`background` returns from a scale-up once the creates are answered; `blocking` waits until the servers run.", (*loader).setScaleUpMode},
+		{"HCLOUD_CLUSTER_NAME", "", "Label value that tells this cluster's servers from those of others in the same project. Without it, the UID of the namespace kube-system is used.", (*loader).setClusterName},
+		{"HCLOUD_SCALE_UP_MODE", string(model.Background), "`background` returns from a scale-up once the creates are answered; `blocking` waits until the servers run.", (*loader).setScaleUpMode},
 		{"HCLOUD_REQUEST_RESERVE", "20%", "Percentage of each rate-limit bucket that is left to the project's other clients, from 0 to below 100.", (*loader).setRequestReserve},
 		{"HCLOUD_INSTANCES_ZONE_LABEL_ENABLED", "true", "Whether new nodes are expected to get a zone label. Set it as in the cloud controller manager.",
 			func(l *loader, v string) error { return setBool(&l.cfg.ZoneLabel, v) }},
@@ -73,12 +76,12 @@ func (l *loader) readVariables() {
 				continue
 			}
 			if err := variable.set(l, value); err != nil {
-				l.about("").errorf(ConfigInvalid, "%s: found %s, want %v", variable.Name, spelling.Quote(value), err)
+				l.about("").errorf(model.ConfigInvalid, "%s: found %s, want %v", variable.Name, spelling.Quote(value), err)
 			}
 		}
 	}
 	if !l.cfg.PublicIPv4 && !l.cfg.PublicIPv6 && l.cfg.Network == "" {
-		l.about("").warnf(ConfigInvalid, "HCLOUD_PUBLIC_IPV4 and HCLOUD_PUBLIC_IPV6 are both off and HCLOUD_NETWORK is not set; a server with no network cannot start")
+		l.about("").warnf(model.ConfigInvalid, "HCLOUD_PUBLIC_IPV4 and HCLOUD_PUBLIC_IPV6 are both off and HCLOUD_NETWORK is not set; a server with no network cannot start")
 	}
 }
 
@@ -95,11 +98,11 @@ func (l *loader) setEndpoint(value string) error {
 	if u, err := url.Parse(value); err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https") {
 		l.cfg.Endpoint = value
 		if u.Scheme == "http" && !isLoopback(u.Hostname()) {
-			l.about("").warnf(ConfigInvalid, "%s is plain http beyond loopback, so the token and user data travel unencrypted; use https", envEndpoint)
+			l.about("").warnf(model.ConfigInvalid, "%s is plain http beyond loopback, so the token and user data travel unencrypted; use https", envEndpoint)
 		}
 		return nil
 	}
-	l.about("").errorf(ConfigInvalid, "%s is not an http or https URL such as https://api.hetzner.cloud/v1", envEndpoint)
+	l.about("").errorf(model.ConfigInvalid, "%s is not an http or https URL such as https://api.hetzner.cloud/v1", envEndpoint)
 	return nil
 }
 
@@ -112,11 +115,11 @@ func isLoopback(host string) bool {
 func (l *loader) setCreationTimeout(value string) error {
 	switch timeout, err := spelling.Duration(value); {
 	case err != nil:
-		l.about("").warnf(ConfigInvalid, "%s: found %s, want %v; using %v", envTimeout, spelling.Quote(value), err, defaultCreationTimeout)
+		l.about("").warnf(model.ConfigInvalid, "%s: found %s, want %v; using %v", envTimeout, spelling.Quote(value), err, defaultCreationTimeout)
 	case timeout > 0:
 		l.cfg.CreationTimeout = timeout
 		if timeout < time.Minute {
-			l.about("").warnf(ConfigInvalid, "%s is only %v; servers that take longer to start are deleted", envTimeout, timeout)
+			l.about("").warnf(model.ConfigInvalid, "%s is only %v; servers that take longer to start are deleted", envTimeout, timeout)
 		}
 	}
 	return nil
@@ -138,9 +141,20 @@ func (l *loader) setClusterName(value string) error {
 	return nil
 }
 
+func (l *loader) setAllowMissing(value string) error {
+	for word := range strings.FieldsFuncSeq(strings.ToLower(value), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+		resource := model.Resource(word)
+		if resource != model.Network && resource != model.Firewall && resource != model.SSHKey {
+			return errors.New("any of network, firewall and ssh-key, with commas")
+		}
+		l.cfg.AllowMissing = append(l.cfg.AllowMissing, resource)
+	}
+	return nil
+}
+
 func (l *loader) setScaleUpMode(value string) error {
-	mode := ScaleUpMode(strings.ToLower(value))
-	if mode != Background && mode != Blocking {
+	mode := model.ScaleUpMode(strings.ToLower(value))
+	if mode != model.Background && mode != model.Blocking {
 		return errors.New("background or blocking")
 	}
 	l.cfg.ScaleUpMode = mode

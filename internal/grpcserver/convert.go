@@ -1,11 +1,14 @@
 package grpcserver
 
 import (
+	"cmp"
 	"math"
 	"strings"
+	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/durationpb"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -57,4 +60,17 @@ func sizeToWire(size int) int32 {
 // textToWire mends text that would make protobuf refuse the whole reply.
 func textToWire(text string) string {
 	return strings.ToValidUTF8(text, "\uFFFD")
+}
+
+func optionsFromWire(o *pb.Options) hetzner.AutoscalingOptions {
+	either := func(current *durationpb.Duration, legacy *pb.LegacyDuration) time.Duration {
+		return cmp.Or(current.AsDuration(), time.Duration(legacy.GetNanoseconds()))
+	}
+	return hetzner.AutoscalingOptions{
+		ScaleDownUtilizationThreshold:    o.GetUtilizationThreshold(),
+		ScaleDownGpuUtilizationThreshold: o.GetGpuUtilizationThreshold(),
+		ScaleDownUnneededTime:            either(o.GetUnneededTime(), o.GetLegacyUnneededTime()),
+		ScaleDownUnreadyTime:             either(o.GetUnreadyTime(), o.GetLegacyUnreadyTime()),
+		MaxNodeProvisionTime:             either(o.GetProvisionTime(), o.GetLegacyProvisionTime()),
+	}
 }

@@ -87,6 +87,9 @@ func (s *service) NodeGroupTemplateNodeInfo(_ context.Context, req *pb.GroupRequ
 
 // NodeGroupGetOptions is refused on purpose. From 1.35 any reply sets the client's
 // node start-up time to zero, so that it replaces nodes that are merely starting.
-func (s *service) NodeGroupGetOptions(context.Context, *pb.GroupRequest) (*emptypb.Empty, error) {
+func (s *service) NodeGroupGetOptions(_ context.Context, req *pb.OptionsRequest) (*pb.OptionsResponse, error) {
+	if group := s.provider.NodeGroup(req.GetId()); group != nil {
+		group.Options(optionsFromWire(req.GetDefaults()))
+	}
 	return nil, status.Error(codes.Unimplemented, "per-pool options are not offered over gRPC")
 }

@@ -22,7 +22,7 @@ const activationWait = 3 * time.Second
 // leaves the provider running.
 func New(provider *hetzner.CloudProvider, opts ...grpc.ServerOption) *grpc.Server {
 	svc := &service{provider: provider}
-	server := grpc.NewServer(append([]grpc.ServerOption{grpc.UnaryInterceptor(svc.activate)}, opts...)...)
+	server := grpc.NewServer(append([]grpc.ServerOption{grpc.UnaryInterceptor(svc.activate), grpc.StatsHandler(&connections{provider: provider})}, opts...)...)
 	pb.RegisterCloudProviderServer(server, svc)
 	return server
 }

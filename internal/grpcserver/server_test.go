@@ -65,7 +65,7 @@ func TestEveryCallWaitsForTheFirstListing(t *testing.T) {
 
 func TestASlowFirstListingIsAwaited(t *testing.T) {
 	setup{}.run(t, func(t *testing.T, h harness) {
-		_, err := h.cloud.AddServer(sim.ServerSpec{Labels: map[string]string{"hcloud/node-group": "web"}})
+		_, err := h.cloud.AddServer(sim.ServerSpec{Labels: map[string]string{"hcloud/node-group": "web", "hcloud-autoscaler/launch": "plain"}})
 		require.NoError(t, err)
 		h.cloud.Inject(sim.Fault{Route: sim.ListServers, Hang: 2 * time.Second})
 		assert.Equal(t, 1, h.target())

@@ -72,7 +72,7 @@ func NewAutoscaler(w *World) *Autoscaler {
 func (a *Autoscaler) Forget() {
 	a.requests, a.Backoffs = map[string]scaleUpRequest{}, map[string]backoff{}
 	for _, node := range a.Cluster {
-		if a.Drained[node.Name] && a.Kubernetes != nil {
+		if a.Kubernetes != nil {
 			a.Kubernetes.Put(node, corev1.ConditionTrue) // It lifts its taints.
 		}
 	}

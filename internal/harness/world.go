@@ -126,15 +126,23 @@ func (w *World) UseNetwork(subnetFlow bool) int64 {
 
 // Boot starts a provider that nobody has called yet.
 func (w *World) Boot() {
+	w.Registry = prometheus.NewPedanticRegistry()
+	w.Provider = w.newProvider(w.Registry)
+}
+
+// NewProvider starts a further provider, which the caller must clean up.
+func (w *World) NewProvider() *hetzner.CloudProvider { return w.newProvider(nil) }
+
+func (w *World) newProvider(registry prometheus.Registerer) *hetzner.CloudProvider {
 	env := maps.Clone(w.Env)
 	cfg, err := hetzner.LoadClusterConfig(w.Flags, func(key string) string { return env[key] })
 	w.NoError(err)
-	w.Registry = prometheus.NewPedanticRegistry()
-	w.Provider, err = hetzner.New(cfg, hetzner.Options{
-		Transport: w.Transport, CoreV1: w.CoreV1, Registerer: w.Registry,
+	provider, err := hetzner.New(cfg, hetzner.Options{
+		Transport: w.Transport, CoreV1: w.CoreV1, Registerer: registry,
 		Logger: funcr.New(func(_, line string) { w.Note(line) }, funcr.Options{}),
 	})
 	w.NoError(err)
+	return provider
 }
 
 func (w *World) Start() {

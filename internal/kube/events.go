@@ -1,51 +1,76 @@
 package kube
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/record"
 )
 
-const (
-	// subject is where the autoscaler puts its own Events, so ours show beside them.
-	subject      = "cluster-autoscaler-status"
-	eventTimeout = 10 * time.Second
-	// maxMessage is the API server's limit for newer Events.
-	maxMessage = 1024
-)
+// maxMessage is the API server's limit for newer Events.
+const maxMessage = 1024
 
 // Event is one notice for the cluster's operators.
 type Event struct {
+	// About is the autoscaler's status ConfigMap by default, where its own Events are too.
+	About           *corev1.ObjectReference
 	Warning         bool
 	Reason, Message string
 }
 
-// Record writes the Event in namespace.
-func Record(ctx context.Context, client rest.Interface, namespace string, e Event) error {
-	now := metav1.Now()
-	event := &corev1.Event{
-		ObjectMeta:     metav1.ObjectMeta{GenerateName: "hcloud-autoscaler.", Namespace: namespace},
-		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "ConfigMap", Namespace: namespace, Name: subject},
-		Source:         corev1.EventSource{Component: "hcloud-autoscaler"},
-		Type:           corev1.EventTypeNormal,
-		Reason:         e.Reason,
-		Message:        strings.ToValidUTF8(e.Message[:min(len(e.Message), maxMessage)], ""),
-		FirstTimestamp: now,
-		LastTimestamp:  now,
-		Count:          1,
+// Recorder writes Events in the background, and retries.
+type Recorder struct {
+	recorder record.EventRecorder
+	status   *corev1.ObjectReference
+}
+
+// NewRecorder returns a Recorder that works until ctx ends.
+func NewRecorder(ctx context.Context, client rest.Interface, namespace string) *Recorder {
+	// All pools' Events are about one object, so the default filter would drop a burst of them.
+	byMessage := record.CorrelatorOptions{SpamKeyFunc: func(e *corev1.Event) string { return e.InvolvedObject.Name + e.Message }}
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(byMessage))
+	broadcaster.StartRecordingToSink(sink{ctx, client})
+	return &Recorder{
+		recorder: broadcaster.NewRecorder(runtime.NewScheme(), corev1.EventSource{Component: "hcloud-autoscaler"}),
+		status:   &corev1.ObjectReference{APIVersion: "v1", Kind: "ConfigMap", Namespace: namespace, Name: "cluster-autoscaler-status"},
 	}
+}
+
+// Record queues the Event.
+func (r *Recorder) Record(e Event) {
+	kind := corev1.EventTypeNormal
 	if e.Warning {
-		event.Type = corev1.EventTypeWarning
+		kind = corev1.EventTypeWarning
 	}
-	ctx, cancel := context.WithTimeout(ctx, eventTimeout)
+	r.recorder.Event(cmp.Or(e.About, r.status), kind, e.Reason, strings.ToValidUTF8(e.Message[:min(len(e.Message), maxMessage)], ""))
+}
+
+// sink stands in for the typed client, which would link in every API group.
+type sink struct {
+	ctx    context.Context
+	client rest.Interface
+}
+
+func (s sink) Create(e *corev1.Event) (*corev1.Event, error) {
+	return s.send(s.client.Post().Body(e), e)
+}
+
+func (s sink) Update(e *corev1.Event) (*corev1.Event, error) {
+	return s.send(s.client.Put().Name(e.Name).Body(e), e)
+}
+
+func (s sink) Patch(e *corev1.Event, patch []byte) (*corev1.Event, error) {
+	return s.send(s.client.Patch(types.StrategicMergePatchType).Name(e.Name).Body(patch), e)
+}
+
+func (s sink) send(request *rest.Request, e *corev1.Event) (*corev1.Event, error) {
+	ctx, cancel := context.WithTimeout(s.ctx, requestTimeout)
 	defer cancel()
-	if err := client.Post().Namespace(namespace).Resource("events").Body(event).Do(ctx).Error(); err != nil {
-		return fmt.Errorf("write Event %s: %w", e.Reason, err)
-	}
-	return nil
+	stored := &corev1.Event{}
+	return stored, request.Namespace(e.Namespace).Resource("events").Do(ctx).Into(stored)
 }

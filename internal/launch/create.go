@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+	"github.com/hetznercloud/hcloud-go/v2/hcloud/exp/actionutil"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
 )
@@ -37,8 +38,8 @@ type Receipt struct {
 	Server *hcloud.Server
 	// Actions is empty for an adopted server, whose reply was lost.
 	Actions []*hcloud.Action
-	// Doubt comes with an error, if an earlier attempt may have made a server all the same.
-	Doubt bool
+	// OutcomeUnknown comes with an error, if an earlier attempt may have made a server all the same.
+	OutcomeUnknown bool
 }
 
 // Create buys the server at most once, however many replies are lost.
@@ -47,14 +48,14 @@ func (l *Launcher) Create(ctx context.Context, order Order) (Receipt, error) {
 	var unwanted error
 	guarded := api.WithGuard(ctx, func() error { unwanted = order.Wanted(); return unwanted })
 
-	doubt := false
+	unknown := false
 	for attempt := 1; ; attempt++ {
 		result, _, err := l.client.Server.Create(guarded, order.Opts)
 		switch {
 		case unwanted != nil:
-			return Receipt{Doubt: doubt}, unwanted
+			return Receipt{OutcomeUnknown: unknown}, unwanted
 		case err == nil && result.Server.ID != 0:
-			actions := append(result.NextActions, result.Action) //nolint:gocritic // The reply is ours to reuse.
+			actions := actionutil.AppendNext(result.Action, result.NextActions)
 			actions = slices.DeleteFunc(actions, func(a *hcloud.Action) bool { return a == nil || a.ID == 0 })
 			return Receipt{Server: result.Server, Actions: actions}, nil
 		case err == nil:
@@ -62,20 +63,20 @@ func (l *Launcher) Create(ctx context.Context, order Order) (Receipt, error) {
 		}
 
 		clash, reaction := hcloud.IsError(err, hcloud.ErrorCodeUniquenessError), api.Classify(err)
-		doubt = doubt || clash || reaction == api.Uncertain
+		unknown = unknown || clash || reaction == api.Uncertain
 		// Even a plain refusal can come of our own earlier attempt, as when that used the last of a quota.
-		if doubt {
+		if unknown {
 			server, err := l.Find(ctx, order)
 			if server != nil || err != nil {
-				return Receipt{Server: server, Doubt: err != nil && !errors.Is(err, ErrNameTaken)}, err
+				return Receipt{Server: server, OutcomeUnknown: err != nil && !errors.Is(err, ErrNameTaken)}, err
 			}
 		}
-		if again := (clash && attempt < maxClashes) || (reaction.Passing() && attempt < maxAttempts); !again {
-			return Receipt{Doubt: doubt}, err
+		if again := (clash && attempt < maxClashes) || (reaction.Retryable() && attempt < maxAttempts); !again {
+			return Receipt{OutcomeUnknown: unknown}, err
 		}
 		order.Delayed(err)
 		if err := api.Sleep(ctx, api.Pause(attempt)); err != nil {
-			return Receipt{Doubt: doubt}, err
+			return Receipt{OutcomeUnknown: unknown}, err
 		}
 	}
 }

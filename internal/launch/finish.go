@@ -11,50 +11,60 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 // Job is a server that exists and may not have started yet.
 type Job struct {
 	ServerID int64
-	Flow     Flow
+	Flow     model.Flow
 	// Actions came with the create's reply. Without any, the history is read.
 	Actions []*hcloud.Action
 	// Resumed marks a server that an earlier process created. Anything may have
 	// been done to it since, so only its history can prove a failure.
 	Resumed bool
+	// Timeout is how long the launch may go without progress.
 	Timeout time.Duration
 	Network *hcloud.Network
 	Subnet  *net.IPNet
 }
 
+// Result is what a launch learnt of its server, whether or not it failed.
+type Result struct {
+	// Server is the latest read, or nil if none was needed.
+	Server *hcloud.Server
+	// Started is true if the server has had power.
+	Started bool
+}
+
 // Finish awaits every action of the launch and takes its remaining steps. Any
 // error but ErrGone, ErrUnproven and ctx's proves that the launch has failed.
-func (l *Launcher) Finish(ctx context.Context, job Job) error {
-	r := &run{Launcher: l, Job: job, actions: job.Actions, patience: 2}
+func (l *Launcher) Finish(ctx context.Context, job Job) (Result, error) {
+	r := &run{Launcher: l, Job: job, actions: job.Actions, inspectAt: 2}
 	r.stepAccepted()
-	ctx = api.WithPriority(ctx, api.Launching)
+	err := r.finish(api.WithPriority(ctx, api.Launching))
+	return Result{Server: r.server, Started: r.seenRunning() || slices.ContainsFunc(r.actions, started)}, err
+}
+
+func (r *run) finish(ctx context.Context) (err error) {
 	if len(r.actions) == 0 {
-		if err := r.inspect(ctx); err != nil {
-			return err
-		}
+		err = r.inspect(ctx)
 	}
-	for {
-		err := r.failure()
-		switch {
+	for err == nil {
+		r.dropUnexplained()
+		switch err = r.failure(); {
 		case err != nil:
 		case len(r.pending()) > 0:
 			err = r.await(ctx)
-		case r.Flow == Subnet && !r.poweredOn():
+		case r.needsStep():
 			err = r.step(ctx)
 		case !r.verified():
 			err = r.recheck(ctx)
 		default:
 			return nil
 		}
-		if err != nil {
-			return err
-		}
 	}
+	return err
 }
 
 // run is the state of one call of Finish.
@@ -72,8 +82,10 @@ type run struct {
 	deadline time.Time
 	retries  int
 	retried  time.Duration // time for which Hetzner has failed to accept the next step
-	// blind counts the rounds that left an action out; at patience we look elsewhere.
-	blind, patience int
+	// dropped holds the failed actions whose step is taken again.
+	dropped []int64
+	// omitted counts the polls that left an action out. At inspectAt, the history is read.
+	omitted, inspectAt int
 }
 
 func (r *run) pending() []*hcloud.Action {
@@ -83,7 +95,7 @@ func (r *run) pending() []*hcloud.Action {
 // failure prefers the action that failed by itself to those that it canceled.
 func (r *run) failure() (canceled error) {
 	for _, a := range r.actions {
-		if err := failureOf(a); err != nil && a.ErrorCode != "canceled" {
+		if err := failureOf(a); err != nil && a.ErrorCode != canceledCode {
 			return err
 		} else if err != nil {
 			canceled = err
@@ -107,30 +119,15 @@ func (r *run) verified() bool {
 	if r.server == nil {
 		return true // No reply was lost.
 	}
-	return r.poweredOn() && (r.Flow == Plain || r.Network == nil || r.onNetwork())
-}
-
-// spent is the time that Hetzner took over the finished steps. The time between
-// steps is ours, and counting it would delete a launch that we held back.
-func (r *run) spent() (spent time.Duration) {
-	for _, a := range r.actions {
-		if r.Flow == Subnet && !unfinished(a) && (a.Command == createCommand || a.Command == attachCommand) {
-			spent += max(0, a.Finished.Sub(a.Started))
-		}
-	}
-	return spent
-}
-
-func (r *run) stepAccepted() {
-	r.accepted, r.retried = time.Now(), 0
-	r.deadline = r.accepted.Add(r.Timeout - r.spent())
+	return r.poweredOn() && (r.Flow == model.PlainFlow || r.Network == nil || r.onNetwork())
 }
 
 func (r *run) update(fresh []*hcloud.Action) {
 	for _, a := range fresh {
 		if i := slices.IndexFunc(r.actions, func(old *hcloud.Action) bool { return old.ID == a.ID }); i >= 0 {
+			r.noteProgress(r.actions[i], a)
 			r.actions[i] = a
-		} else {
+		} else if !slices.Contains(r.dropped, a.ID) {
 			r.actions = append(r.actions, a)
 		}
 	}
@@ -139,8 +136,8 @@ func (r *run) update(fresh []*hcloud.Action) {
 // await follows the unfinished actions through one round of polling.
 func (r *run) await(ctx context.Context) error {
 	late := !time.Now().Before(r.deadline)
-	if late || r.blind >= r.patience {
-		r.blind, r.patience = 0, r.patience*2
+	if late || r.omitted >= r.inspectAt {
+		r.omitted, r.inspectAt = 0, r.inspectAt*2
 		if err := r.inspect(ctx); err != nil {
 			return err
 		}
@@ -156,7 +153,7 @@ func (r *run) await(ctx context.Context) error {
 	}
 	r.update(answer.actions)
 	if answer.missing {
-		r.blind++
+		r.omitted++
 	}
 	if !late || len(r.pending()) < before {
 		return nil
@@ -200,7 +197,7 @@ func (r *run) timeout() error {
 	for _, a := range r.pending() {
 		waiting = append(waiting, a.Command)
 	}
-	return fmt.Errorf("%w: %s unfinished after %s", ErrTimeout, strings.Join(waiting, ", "), r.Timeout)
+	return fmt.Errorf("%w: %s made no progress for %s", ErrTimeout, strings.Join(waiting, ", "), r.Timeout)
 }
 
 // recheck looks again at a launch that has no action left to wait for, and

@@ -8,6 +8,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 const (
@@ -16,9 +17,10 @@ const (
 	withCreate = 10 * time.Second
 	// maxAttachPages bounds the search of a busy network's history.
 	maxAttachPages = 4
-	// maxInspectPause is long, since an outage has every launch in hand asking.
-	maxInspectPause = time.Minute
 )
+
+// inspectPause grows long, since an outage has every launch in hand asking.
+var inspectPause = hcloud.ExponentialBackoffWithOpts(hcloud.ExponentialBackoffOpts{Base: time.Second, Multiplier: 2, Cap: time.Minute})
 
 // inspect reads the server and its history, in place of replies that were lost.
 // It waits until the API answers.
@@ -34,7 +36,7 @@ func (r *run) inspect(ctx context.Context) error {
 		if err == nil && (historyErr == nil || (!r.Resumed && failures > 1)) {
 			return r.learn(ctx, server, history)
 		}
-		if err := api.Sleep(ctx, api.Doubling(time.Second, maxInspectPause, failures)); err != nil {
+		if err := api.Sleep(ctx, inspectPause(failures-1)); err != nil {
 			return err
 		}
 	}
@@ -49,9 +51,9 @@ func (r *run) learn(ctx context.Context, server *hcloud.Server, history []*hclou
 	}
 	r.update(actions)
 
-	if r.Flow != Plain && r.Network != nil {
+	if r.Flow != model.PlainFlow && r.Network != nil {
 		attach, complete := r.findAttach(ctx, server)
-		if attach != nil {
+		if attach != nil && !slices.Contains(r.dropped, attach.ID) {
 			r.update([]*hcloud.Action{attach})
 		} else if complete && len(server.PrivateNet) > 0 {
 			r.actions = slices.DeleteFunc(r.actions, func(a *hcloud.Action) bool { return a.Command == attachCommand && unfinished(a) })
@@ -61,11 +63,7 @@ func (r *run) learn(ctx context.Context, server *hcloud.Server, history []*hclou
 	}
 
 	if first {
-		began := server.Created
-		if pending := r.pending(); r.Flow == Subnet && len(pending) > 0 {
-			began = pending[len(pending)-1].Started
-		}
-		r.deadline = began.Add(r.Timeout - r.spent())
+		r.resumeClock()
 	}
 	return nil
 }
@@ -74,12 +72,15 @@ func is(command string) func(*hcloud.Action) bool {
 	return func(a *hcloud.Action) bool { return a.Command == command }
 }
 
+func started(a *hcloud.Action) bool {
+	return a.Command == startCommand && a.Status == hcloud.ActionStatusSuccess
+}
+
 // tamperedWith reports whether someone stopped the server, which is no failed launch.
 func tamperedWith(server *hcloud.Server, history []*hcloud.Action) bool {
 	return slices.ContainsFunc(history, func(a *hcloud.Action) bool {
-		started := a.Command == startCommand && a.Status == hcloud.ActionStatusSuccess
 		return a.Command == "stop_server" || a.Command == "shutdown_server" ||
-			(started && server.Status != hcloud.ServerStatusRunning)
+			(started(a) && server.Status != hcloud.ServerStatusRunning)
 	})
 }
 

@@ -12,24 +12,6 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
 )
 
-// Flow names the steps of a launch. It is stored in a label, so that another
-// process can take the launch up.
-type Flow string
-
-// The flows.
-const (
-	// Plain is one create, with no private network.
-	Plain Flow = "plain"
-	// Network is one create that also attaches the server.
-	Network Flow = "network"
-	// Subnet creates the server off, attaches it and powers it on, since a
-	// create cannot choose an IP range.
-	Subnet Flow = "subnet"
-)
-
-// Known is false for a label value that this release did not write.
-func (f Flow) Known() bool { return f == Plain || f == Network || f == Subnet }
-
 // Commands of the actions that a launch must tell apart.
 const (
 	createCommand = "create_server"
@@ -37,10 +19,13 @@ const (
 	startCommand  = "start_server"
 )
 
+// canceledCode is the error of an action that another one's failure has ended.
+const canceledCode = "canceled"
+
 var (
 	// ErrGone means that someone else deleted the server.
 	ErrGone = errors.New("the server was deleted by someone else")
-	// ErrTimeout means that a fresh read showed the launch unfinished after its time.
+	// ErrTimeout means that a fresh read showed the launch unfinished and making no progress.
 	ErrTimeout = errors.New("the creation timeout passed")
 	// ErrUnproven means that the history shows neither a failure nor work to resume.
 	ErrUnproven = errors.New("the server's history proves nothing about its launch")
@@ -85,12 +70,27 @@ func (l *Launcher) Delete(ctx context.Context, id int64) error {
 	return failureOf(result.Action)
 }
 
-// failureOf does not use Action.Error, which is nil for a failure without a message.
+// ActionError is a failed action. Unlike the SDK's, it exists for a failure without a message too.
+type ActionError struct {
+	Command string
+	Cause   hcloud.ActionError
+}
+
+func (e ActionError) Error() string { return fmt.Sprintf("action %s failed: %v", e.Command, e.Cause) }
+
+func (e ActionError) Unwrap() error { return e.Cause }
+
+// FoundNoHost reports whether the create itself failed. That is the step in which
+// Hetzner looks for a host, and the code that it gives for finding none is not known.
+func (e ActionError) FoundNoHost() bool {
+	return e.Command == createCommand && e.Cause.Code != canceledCode
+}
+
 func failureOf(a *hcloud.Action) error {
 	if a == nil || a.Status != hcloud.ActionStatusError {
 		return nil
 	}
-	return fmt.Errorf("action %s failed: %w", a.Command, hcloud.ActionError{Code: a.ErrorCode, Message: a.ErrorMessage})
+	return ActionError{a.Command, hcloud.ActionError{Code: a.ErrorCode, Message: a.ErrorMessage}}
 }
 
 func unfinished(a *hcloud.Action) bool {

@@ -37,6 +37,9 @@ type Options struct {
 	ReadLatency, WriteLatency time.Duration
 	RateLimit                 RateLimit
 	Quirks                    Quirks
+	// OnlyTypes cuts the catalog down to these types, and a server's type in replies
+	// to its size. Decoding replies is most of what a long random test does.
+	OnlyTypes []string
 }
 
 // Cloud is one simulated project. Its methods may be called concurrently, but
@@ -72,7 +75,7 @@ func New(opts Options) *Cloud {
 		now:       now,
 		rand:      rand.New(rand.NewPCG(opts.Seed, 0)), //nolint:gosec // Runs must repeat.
 		lastID:    1000,
-		catalog:   newCatalog(),
+		catalog:   newCatalog(opts.OnlyTypes),
 		resources: resources{images: systemImages()},
 		fleet:     newFleet(),
 		quotas:    map[Quota]int{},

@@ -175,6 +175,11 @@ func (c *Cloud) renderServer(s *server) []byte {
 			})
 		}
 	}
+	if t := s.serverType; c.opts.OnlyTypes != nil {
+		size := fmt.Appendf(nil, `{"name":%q,"cores":%d,"memory":%d}`, t.Name, t.spec.cores, t.spec.memory)
+		return object(encode(out)).with("server_type", size).with("location", fmt.Appendf(nil, `{"name":%q}`, s.location.Name)).
+			with("image", fmt.Appendf(nil, `{"id":%d}`, s.image.ID))
+	}
 	o := slices.Grow(object(encode(out)), len(s.serverType.render())+len(s.location.json)+len(s.image.render())+64)
 	return o.with("server_type", s.serverType.render()).with("location", s.location.json).with("image", s.image.render())
 }

@@ -20,10 +20,12 @@ type catalog struct {
 	disabled map[string]bool
 }
 
-func newCatalog() catalog {
+func newCatalog(only []string) catalog {
 	cat := catalog{stock: map[offering]int{}, disabled: map[string]bool{}}
 	for _, spec := range typeSpecs {
-		cat.types = append(cat.types, newServerType(spec))
+		if only == nil || slices.Contains(only, spec.name) {
+			cat.types = append(cat.types, newServerType(spec))
+		}
 	}
 	return cat
 }

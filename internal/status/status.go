@@ -4,7 +4,7 @@ package status
 import (
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 // Report is the provider's whole state at one moment.
@@ -17,11 +17,11 @@ type Report struct {
 	// APIError says why the latest listing failed.
 	APIError string `json:"apiError,omitempty"`
 	// ReloadError says why the files on disk are not the configuration in use.
-	ReloadError string          `json:"reloadError,omitempty"`
-	Findings    config.Findings `json:"findings"`
-	Currency    string          `json:"currency,omitempty"`
-	Budget      []Bucket        `json:"budget"`
-	Pools       []Pool          `json:"pools"`
+	ReloadError string         `json:"reloadError,omitempty"`
+	Findings    model.Findings `json:"findings"`
+	Currency    string         `json:"currency,omitempty"`
+	Budget      []Bucket       `json:"budget"`
+	Pools       []Pool         `json:"pools"`
 	// Identity is what marks this cluster's servers.
 	Identity string `json:"identity,omitempty"`
 	// Notes says what the provider has to do without.

@@ -7,6 +7,7 @@
   "HCLOUD_NETWORK" $h.network
   "HCLOUD_FIREWALL" $h.firewall
   "HCLOUD_SSH_KEY" $h.sshKey
+  "HCLOUD_ALLOW_MISSING" $h.allowMissing
   "HCLOUD_PUBLIC_IPV4" $h.publicIPv4
   "HCLOUD_PUBLIC_IPV6" $h.publicIPv6
   "HCLOUD_CLUSTER_NAME" $h.clusterName

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/cluster"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
 )
 
@@ -38,7 +38,7 @@ func idle(t *trial) string {
 	for len(t.Cloud.Servers()) < 500 && t.ctx.Err() == nil {
 		spec := sim.ServerSpec{Age: time.Hour}
 		if len(t.Cloud.Servers()) >= 400 {
-			spec.Labels = map[string]string{config.PoolLabel: "a"}
+			spec.Labels = map[string]string{model.PoolLabel: "a"}
 		}
 		_, err := t.Cloud.AddServer(spec)
 		t.check(err)

@@ -15,7 +15,7 @@ import (
 	corelisters "k8s.io/client-go/listers/core/v1"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/controlplane"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
 )
 
@@ -155,7 +155,7 @@ func (c *Cluster) HealthyDeleted() (n int) {
 
 func inPool(servers []sim.Server, pool string) (kept []sim.Server) {
 	for _, s := range servers {
-		if name, ok := s.Labels[config.PoolLabel]; ok && (pool == "" || name == pool) {
+		if name, ok := s.Labels[model.PoolLabel]; ok && (pool == "" || name == pool) {
 			kept = append(kept, s)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
 )
 
@@ -60,7 +60,7 @@ func (c *Cluster) syncNodes(ctx context.Context) error {
 }
 
 func (c *Cluster) joins(s sim.Server) bool {
-	pool, inPool := s.Labels[config.PoolLabel]
+	pool, inPool := s.Labels[model.PoolLabel]
 	if !inPool {
 		return s.Name == controlPlaneNode
 	}
@@ -101,7 +101,7 @@ func (c *Cluster) nodeFor(s sim.Server) *corev1.Node {
 		node.Spec.Taints = []corev1.Taint{{Key: "node-role.kubernetes.io/control-plane", Effect: corev1.TaintEffectNoSchedule}}
 	}
 	for _, p := range c.cfg.Pools {
-		if p.Name == s.Labels[config.PoolLabel] {
+		if p.Name == s.Labels[model.PoolLabel] {
 			node.Labels[poolLabel], node.Spec.Taints = p.Name, p.taints()
 		}
 	}

@@ -50,30 +50,32 @@ func TestDecode(t *testing.T) {
 func TestDecodeProblems(t *testing.T) {
 	tooMany := "firewalls: [" + strings.Repeat("a,", MaxEntries+1) + "]"
 	for keys, want := range map[string]Problem{
-		"maxSize: 4O":            {BadValue, `maxSize: found "4O", want a whole number from 0`},
-		"maxSize: [4]":           {BadValue, "maxSize: found a list, want a single value"},
-		"firewalls: [a, {b: c}]": {BadValue, "firewalls[1]: found an object, want a single value"},
-		"cloudInit: {a: b}":      {BadValue, "cloudInit: found an object, want one text (in YAML, begin it with |)"},
-		"labels: a":              {BadValue, "labels: found a single value, want an object of names and values"},
-		"fallbacks: [cx23]":      {BadValue, "fallbacks[0]: found a single value, want an object with keys from serverType, location"},
-		"serverType: cx23 A=b":   {BadValue, "serverType: found a text of 8 bytes, want one name"},
-		tooMany:                  {BadValue, "firewalls: found 1001 entries, want 1000 at most"},
-		"minSzie: 1":             {UnknownKey, `minSzie: unknown key, ignored; did you mean "minSize"?`},
-		"region: fsn1":           {UnknownKey, `region: unknown key, ignored; did you mean "location"?`},
-		"reserved: {pods: 1}":    {UnknownKey, "reserved.pods: unknown key, ignored; the keys here are cpu, memory, ephemeralStorage"},
-		"maxSize: 1, maxsize: 2": {RepeatedKey, "maxSize: the key is given more than once; the later values win"},
-		"labels: {a: 1, a: 2}":   {RepeatedKey, "labels.a: the key is given more than once; the later values win"},
+		"maxSize: 4O":            {Kind: BadValue, Message: `maxSize: found "4O", want a whole number from 0`},
+		"maxSize: [4]":           {Kind: BadValue, Message: "maxSize: found a list, want a single value"},
+		"firewalls: [a, {b: c}]": {Kind: BadValue, Message: "firewalls[1]: found an object, want a single value"},
+		"cloudInit: {a: b}":      {Kind: BadValue, Message: "cloudInit: found an object, want one text (in YAML, begin it with |)"},
+		"labels: a":              {Kind: BadValue, Message: "labels: found a single value, want an object of names and values"},
+		"fallbacks: [cx23]":      {Kind: BadValue, Message: "fallbacks[0]: found a single value, want an object with keys from serverType, location"},
+		"serverType: cx23 A=b":   {Kind: BadValue, Message: "serverType: found a text of 8 bytes, want one name"},
+		tooMany:                  {Kind: BadValue, Message: "firewalls: found 1001 entries, want 1000 at most"},
+		"minSzie: 1":             {Kind: UnknownKey, Message: `minSzie: unknown key, ignored; did you mean "minSize"?`},
+		"region: fsn1":           {Kind: UnknownKey, Message: `region: unknown key, ignored; did you mean "location"?`},
+		"reserved: {pods: 1}":    {Kind: UnknownKey, Message: "reserved.pods: unknown key, ignored; the keys here are cpu, memory, ephemeralStorage"},
+		"maxSize: 1, maxsize: 2": {Kind: RepeatedKey, Message: "maxSize: the key is given more than once; the later values win"},
+		"labels: {a: 1, a: 2}":   {Kind: RepeatedKey, Message: "labels.a: the key is given more than once; the later values win"},
 	} {
 		_, problems := decodePool(t, keys)
-		assert.Equal(t, []Problem{{want.Kind, "nodeConfigs.web." + want.Message}}, problems)
+		require.Len(t, problems, 1, keys)
+		assert.Equal(t, want.Kind, problems[0].Kind)
+		assert.Equal(t, "nodeConfigs.web."+want.Message, problems[0].Message)
 	}
 }
 
 func TestProblemsOutsideEntriesAreShared(t *testing.T) {
 	file, problems := decode(t, "maxSize: 1\ndefaults: {minSize: -1, location: fsn1}")
 	assert.Equal(t, []Problem{
-		{UnknownKey, "maxSize: unknown key, ignored; it belongs in defaults or in an entry of nodeConfigs"},
-		{BadValue, `defaults.minSize: found "-1", want a whole number from 0`},
+		{Kind: UnknownKey, Message: "maxSize: unknown key, ignored; it belongs in defaults or in an entry of nodeConfigs"},
+		{Kind: BadValue, Message: `defaults.minSize: found "-1", want a whole number from 0`},
 	}, problems.Shared)
 	assert.Equal(t, "fsn1", file.Defaults.Location, "a problem does not end the decoding")
 }

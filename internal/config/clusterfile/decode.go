@@ -27,6 +27,8 @@ const (
 type Problem struct {
 	Kind    ProblemKind
 	Message string
+	// LikelyKey is what an unknown key was probably meant to be.
+	LikelyKey string
 }
 
 // Problems keeps the problems of each nodeConfigs entry apart from the rest.
@@ -50,7 +52,7 @@ type decoder struct {
 }
 
 func (d *decoder) report(kind ProblemKind, path, format string, args ...any) {
-	d.problems = append(d.problems, Problem{kind, path + ": " + fmt.Sprintf(format, args...)})
+	d.problems = append(d.problems, Problem{Kind: kind, Message: path + ": " + fmt.Sprintf(format, args...)})
 }
 
 func (d *decoder) decode(value document.Value, target reflect.Value, path string) {
@@ -147,6 +149,7 @@ func (d *decoder) decodeStruct(value document.Value, target reflect.Value, path 
 			d.decode(member.Value, target.FieldByIndex(keys[i].index), at)
 		case !freeKey.MatchString(member.Key):
 			d.report(UnknownKey, Join(path, member.Key), "unknown key, ignored%s", unknownKeyHint(member.Key, target.Type()))
+			d.problems[len(d.problems)-1].LikelyKey = spelling.Nearest(member.Key, keyNames(target.Type()))
 		}
 	}
 }

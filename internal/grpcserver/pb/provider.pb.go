@@ -18,6 +18,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	anypb "google.golang.org/protobuf/types/known/anypb"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	emptypb "google.golang.org/protobuf/types/known/emptypb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
@@ -1154,11 +1155,270 @@ func (x *TemplateResponse) GetNode() []byte {
 	return nil
 }
 
+type OptionsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Defaults      *Options               `protobuf:"bytes,2,opt,name=defaults,proto3" json:"defaults,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OptionsRequest) Reset() {
+	*x = OptionsRequest{}
+	mi := &file_provider_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OptionsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OptionsRequest) ProtoMessage() {}
+
+func (x *OptionsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_provider_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OptionsRequest.ProtoReflect.Descriptor instead.
+func (*OptionsRequest) Descriptor() ([]byte, []int) {
+	return file_provider_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *OptionsRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *OptionsRequest) GetDefaults() *Options {
+	if x != nil {
+		return x.Defaults
+	}
+	return nil
+}
+
+type OptionsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Options       *Options               `protobuf:"bytes,1,opt,name=options,proto3" json:"options,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OptionsResponse) Reset() {
+	*x = OptionsResponse{}
+	mi := &file_provider_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OptionsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OptionsResponse) ProtoMessage() {}
+
+func (x *OptionsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_provider_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OptionsResponse.ProtoReflect.Descriptor instead.
+func (*OptionsResponse) Descriptor() ([]byte, []int) {
+	return file_provider_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *OptionsResponse) GetOptions() *Options {
+	if x != nil {
+		return x.Options
+	}
+	return nil
+}
+
+type Options struct {
+	state                   protoimpl.MessageState `protogen:"open.v1"`
+	UtilizationThreshold    float64                `protobuf:"fixed64,1,opt,name=utilization_threshold,json=utilizationThreshold,proto3" json:"utilization_threshold,omitempty"`
+	GpuUtilizationThreshold float64                `protobuf:"fixed64,2,opt,name=gpu_utilization_threshold,json=gpuUtilizationThreshold,proto3" json:"gpu_utilization_threshold,omitempty"`
+	// Up to 1.34.
+	LegacyUnneededTime  *LegacyDuration `protobuf:"bytes,3,opt,name=legacy_unneeded_time,json=legacyUnneededTime,proto3" json:"legacy_unneeded_time,omitempty"`
+	LegacyUnreadyTime   *LegacyDuration `protobuf:"bytes,4,opt,name=legacy_unready_time,json=legacyUnreadyTime,proto3" json:"legacy_unready_time,omitempty"`
+	LegacyProvisionTime *LegacyDuration `protobuf:"bytes,5,opt,name=legacy_provision_time,json=legacyProvisionTime,proto3" json:"legacy_provision_time,omitempty"`
+	// From 1.33.
+	ZeroOrMaxScaling            bool `protobuf:"varint,6,opt,name=zero_or_max_scaling,json=zeroOrMaxScaling,proto3" json:"zero_or_max_scaling,omitempty"`
+	IgnoreDaemonSetsUtilization bool `protobuf:"varint,7,opt,name=ignore_daemon_sets_utilization,json=ignoreDaemonSetsUtilization,proto3" json:"ignore_daemon_sets_utilization,omitempty"`
+	// From 1.34.2.
+	UnneededTime  *durationpb.Duration `protobuf:"bytes,8,opt,name=unneeded_time,json=unneededTime,proto3" json:"unneeded_time,omitempty"`
+	UnreadyTime   *durationpb.Duration `protobuf:"bytes,9,opt,name=unready_time,json=unreadyTime,proto3" json:"unready_time,omitempty"`
+	ProvisionTime *durationpb.Duration `protobuf:"bytes,10,opt,name=provision_time,json=provisionTime,proto3" json:"provision_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Options) Reset() {
+	*x = Options{}
+	mi := &file_provider_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Options) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Options) ProtoMessage() {}
+
+func (x *Options) ProtoReflect() protoreflect.Message {
+	mi := &file_provider_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Options.ProtoReflect.Descriptor instead.
+func (*Options) Descriptor() ([]byte, []int) {
+	return file_provider_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *Options) GetUtilizationThreshold() float64 {
+	if x != nil {
+		return x.UtilizationThreshold
+	}
+	return 0
+}
+
+func (x *Options) GetGpuUtilizationThreshold() float64 {
+	if x != nil {
+		return x.GpuUtilizationThreshold
+	}
+	return 0
+}
+
+func (x *Options) GetLegacyUnneededTime() *LegacyDuration {
+	if x != nil {
+		return x.LegacyUnneededTime
+	}
+	return nil
+}
+
+func (x *Options) GetLegacyUnreadyTime() *LegacyDuration {
+	if x != nil {
+		return x.LegacyUnreadyTime
+	}
+	return nil
+}
+
+func (x *Options) GetLegacyProvisionTime() *LegacyDuration {
+	if x != nil {
+		return x.LegacyProvisionTime
+	}
+	return nil
+}
+
+func (x *Options) GetZeroOrMaxScaling() bool {
+	if x != nil {
+		return x.ZeroOrMaxScaling
+	}
+	return false
+}
+
+func (x *Options) GetIgnoreDaemonSetsUtilization() bool {
+	if x != nil {
+		return x.IgnoreDaemonSetsUtilization
+	}
+	return false
+}
+
+func (x *Options) GetUnneededTime() *durationpb.Duration {
+	if x != nil {
+		return x.UnneededTime
+	}
+	return nil
+}
+
+func (x *Options) GetUnreadyTime() *durationpb.Duration {
+	if x != nil {
+		return x.UnreadyTime
+	}
+	return nil
+}
+
+func (x *Options) GetProvisionTime() *durationpb.Duration {
+	if x != nil {
+		return x.ProvisionTime
+	}
+	return nil
+}
+
+type LegacyDuration struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Nanoseconds   int64                  `protobuf:"varint,1,opt,name=nanoseconds,proto3" json:"nanoseconds,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LegacyDuration) Reset() {
+	*x = LegacyDuration{}
+	mi := &file_provider_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LegacyDuration) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LegacyDuration) ProtoMessage() {}
+
+func (x *LegacyDuration) ProtoReflect() protoreflect.Message {
+	mi := &file_provider_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LegacyDuration.ProtoReflect.Descriptor instead.
+func (*LegacyDuration) Descriptor() ([]byte, []int) {
+	return file_provider_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *LegacyDuration) GetNanoseconds() int64 {
+	if x != nil {
+		return x.Nanoseconds
+	}
+	return 0
+}
+
 var File_provider_proto protoreflect.FileDescriptor
 
 const file_provider_proto_rawDesc = "" +
 	"\n" +
-	"\x0eprovider.proto\x12/clusterautoscaler.cloudprovider.v1.externalgrpc\x1a\x19google/protobuf/any.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"g\n" +
+	"\x0eprovider.proto\x12/clusterautoscaler.cloudprovider.v1.externalgrpc\x1a\x19google/protobuf/any.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"g\n" +
 	"\tNodeGroup\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
 	"\bmin_size\x18\x02 \x01(\x05R\aminSize\x12\x19\n" +
@@ -1235,7 +1495,26 @@ const file_provider_proto_rawDesc = "" +
 	"\x10TemplateResponse\x12\x1f\n" +
 	"\vlegacy_node\x18\x01 \x01(\fR\n" +
 	"legacyNode\x12\x12\n" +
-	"\x04node\x18\x02 \x01(\fR\x04node*\x85\x01\n" +
+	"\x04node\x18\x02 \x01(\fR\x04node\"v\n" +
+	"\x0eOptionsRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12T\n" +
+	"\bdefaults\x18\x02 \x01(\v28.clusterautoscaler.cloudprovider.v1.externalgrpc.OptionsR\bdefaults\"e\n" +
+	"\x0fOptionsResponse\x12R\n" +
+	"\aoptions\x18\x01 \x01(\v28.clusterautoscaler.cloudprovider.v1.externalgrpc.OptionsR\aoptions\"\x87\x06\n" +
+	"\aOptions\x123\n" +
+	"\x15utilization_threshold\x18\x01 \x01(\x01R\x14utilizationThreshold\x12:\n" +
+	"\x19gpu_utilization_threshold\x18\x02 \x01(\x01R\x17gpuUtilizationThreshold\x12q\n" +
+	"\x14legacy_unneeded_time\x18\x03 \x01(\v2?.clusterautoscaler.cloudprovider.v1.externalgrpc.LegacyDurationR\x12legacyUnneededTime\x12o\n" +
+	"\x13legacy_unready_time\x18\x04 \x01(\v2?.clusterautoscaler.cloudprovider.v1.externalgrpc.LegacyDurationR\x11legacyUnreadyTime\x12s\n" +
+	"\x15legacy_provision_time\x18\x05 \x01(\v2?.clusterautoscaler.cloudprovider.v1.externalgrpc.LegacyDurationR\x13legacyProvisionTime\x12-\n" +
+	"\x13zero_or_max_scaling\x18\x06 \x01(\bR\x10zeroOrMaxScaling\x12C\n" +
+	"\x1eignore_daemon_sets_utilization\x18\a \x01(\bR\x1bignoreDaemonSetsUtilization\x12>\n" +
+	"\runneeded_time\x18\b \x01(\v2\x19.google.protobuf.DurationR\funneededTime\x12<\n" +
+	"\funready_time\x18\t \x01(\v2\x19.google.protobuf.DurationR\vunreadyTime\x12@\n" +
+	"\x0eprovision_time\x18\n" +
+	" \x01(\v2\x19.google.protobuf.DurationR\rprovisionTime\"2\n" +
+	"\x0eLegacyDuration\x12 \n" +
+	"\vnanoseconds\x18\x01 \x01(\x03R\vnanoseconds*\x85\x01\n" +
 	"\rInstanceState\x12\x1e\n" +
 	"\x1aINSTANCE_STATE_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16INSTANCE_STATE_RUNNING\x10\x01\x12\x1b\n" +
@@ -1245,7 +1524,7 @@ const file_provider_proto_rawDesc = "" +
 	"ErrorClass\x12\x1b\n" +
 	"\x17ERROR_CLASS_UNSPECIFIED\x10\x00\x12 \n" +
 	"\x1cERROR_CLASS_OUT_OF_RESOURCES\x10\x01\x12\x15\n" +
-	"\x11ERROR_CLASS_OTHER\x10c2\xbb\x0e\n" +
+	"\x11ERROR_CLASS_OTHER\x10c2\xe8\x0e\n" +
 	"\rCloudProvider\x129\n" +
 	"\aRefresh\x12\x16.google.protobuf.Empty\x1a\x16.google.protobuf.Empty\x129\n" +
 	"\aCleanup\x12\x16.google.protobuf.Empty\x1a\x16.google.protobuf.Empty\x12i\n" +
@@ -1261,8 +1540,8 @@ const file_provider_proto_rawDesc = "" +
 	"\x1bNodeGroupDecreaseTargetSize\x12>.clusterautoscaler.cloudprovider.v1.externalgrpc.ResizeRequest\x1a\x16.google.protobuf.Empty\x12s\n" +
 	"\x14NodeGroupDeleteNodes\x12C.clusterautoscaler.cloudprovider.v1.externalgrpc.DeleteNodesRequest\x1a\x16.google.protobuf.Empty\x12\x8f\x01\n" +
 	"\x0eNodeGroupNodes\x12=.clusterautoscaler.cloudprovider.v1.externalgrpc.GroupRequest\x1a>.clusterautoscaler.cloudprovider.v1.externalgrpc.NodesResponse\x12\x9d\x01\n" +
-	"\x19NodeGroupTemplateNodeInfo\x12=.clusterautoscaler.cloudprovider.v1.externalgrpc.GroupRequest\x1aA.clusterautoscaler.cloudprovider.v1.externalgrpc.TemplateResponse\x12l\n" +
-	"\x13NodeGroupGetOptions\x12=.clusterautoscaler.cloudprovider.v1.externalgrpc.GroupRequest\x1a\x16.google.protobuf.EmptyBCZAgithub.com/hcloudautoscaler/hcloud-autoscaler/internal/grpcserver/pbb\x06proto3"
+	"\x19NodeGroupTemplateNodeInfo\x12=.clusterautoscaler.cloudprovider.v1.externalgrpc.GroupRequest\x1aA.clusterautoscaler.cloudprovider.v1.externalgrpc.TemplateResponse\x12\x98\x01\n" +
+	"\x13NodeGroupGetOptions\x12?.clusterautoscaler.cloudprovider.v1.externalgrpc.OptionsRequest\x1a@.clusterautoscaler.cloudprovider.v1.externalgrpc.OptionsResponseBCZAgithub.com/hcloudautoscaler/hcloud-autoscaler/internal/grpcserver/pbb\x06proto3"
 
 var (
 	file_provider_proto_rawDescOnce sync.Once
@@ -1277,7 +1556,7 @@ func file_provider_proto_rawDescGZIP() []byte {
 }
 
 var file_provider_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_provider_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_provider_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_provider_proto_goTypes = []any{
 	(InstanceState)(0),               // 0: clusterautoscaler.cloudprovider.v1.externalgrpc.InstanceState
 	(ErrorClass)(0),                  // 1: clusterautoscaler.cloudprovider.v1.externalgrpc.ErrorClass
@@ -1300,16 +1579,21 @@ var file_provider_proto_goTypes = []any{
 	(*DeleteNodesRequest)(nil),       // 18: clusterautoscaler.cloudprovider.v1.externalgrpc.DeleteNodesRequest
 	(*NodesResponse)(nil),            // 19: clusterautoscaler.cloudprovider.v1.externalgrpc.NodesResponse
 	(*TemplateResponse)(nil),         // 20: clusterautoscaler.cloudprovider.v1.externalgrpc.TemplateResponse
-	nil,                              // 21: clusterautoscaler.cloudprovider.v1.externalgrpc.Node.LabelsEntry
-	nil,                              // 22: clusterautoscaler.cloudprovider.v1.externalgrpc.Node.AnnotationsEntry
-	nil,                              // 23: clusterautoscaler.cloudprovider.v1.externalgrpc.GPUTypesResponse.GpuTypesEntry
-	(*timestamppb.Timestamp)(nil),    // 24: google.protobuf.Timestamp
-	(*anypb.Any)(nil),                // 25: google.protobuf.Any
-	(*emptypb.Empty)(nil),            // 26: google.protobuf.Empty
+	(*OptionsRequest)(nil),           // 21: clusterautoscaler.cloudprovider.v1.externalgrpc.OptionsRequest
+	(*OptionsResponse)(nil),          // 22: clusterautoscaler.cloudprovider.v1.externalgrpc.OptionsResponse
+	(*Options)(nil),                  // 23: clusterautoscaler.cloudprovider.v1.externalgrpc.Options
+	(*LegacyDuration)(nil),           // 24: clusterautoscaler.cloudprovider.v1.externalgrpc.LegacyDuration
+	nil,                              // 25: clusterautoscaler.cloudprovider.v1.externalgrpc.Node.LabelsEntry
+	nil,                              // 26: clusterautoscaler.cloudprovider.v1.externalgrpc.Node.AnnotationsEntry
+	nil,                              // 27: clusterautoscaler.cloudprovider.v1.externalgrpc.GPUTypesResponse.GpuTypesEntry
+	(*timestamppb.Timestamp)(nil),    // 28: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),      // 29: google.protobuf.Duration
+	(*anypb.Any)(nil),                // 30: google.protobuf.Any
+	(*emptypb.Empty)(nil),            // 31: google.protobuf.Empty
 }
 var file_provider_proto_depIdxs = []int32{
-	21, // 0: clusterautoscaler.cloudprovider.v1.externalgrpc.Node.labels:type_name -> clusterautoscaler.cloudprovider.v1.externalgrpc.Node.LabelsEntry
-	22, // 1: clusterautoscaler.cloudprovider.v1.externalgrpc.Node.annotations:type_name -> clusterautoscaler.cloudprovider.v1.externalgrpc.Node.AnnotationsEntry
+	25, // 0: clusterautoscaler.cloudprovider.v1.externalgrpc.Node.labels:type_name -> clusterautoscaler.cloudprovider.v1.externalgrpc.Node.LabelsEntry
+	26, // 1: clusterautoscaler.cloudprovider.v1.externalgrpc.Node.annotations:type_name -> clusterautoscaler.cloudprovider.v1.externalgrpc.Node.AnnotationsEntry
 	5,  // 2: clusterautoscaler.cloudprovider.v1.externalgrpc.Instance.status:type_name -> clusterautoscaler.cloudprovider.v1.externalgrpc.InstanceStatus
 	0,  // 3: clusterautoscaler.cloudprovider.v1.externalgrpc.InstanceStatus.state:type_name -> clusterautoscaler.cloudprovider.v1.externalgrpc.InstanceState
 	6,  // 4: clusterautoscaler.cloudprovider.v1.externalgrpc.InstanceStatus.error:type_name -> clusterautoscaler.cloudprovider.v1.externalgrpc.InstanceError
@@ -1317,54 +1601,62 @@ var file_provider_proto_depIdxs = []int32{
 	2,  // 6: clusterautoscaler.cloudprovider.v1.externalgrpc.NodeGroupsResponse.node_groups:type_name -> clusterautoscaler.cloudprovider.v1.externalgrpc.NodeGroup
 	3,  // 7: clusterautoscaler.cloudprovider.v1.externalgrpc.NodeGroupForNodeRequest.node:type_name -> clusterautoscaler.cloudprovider.v1.externalgrpc.Node
 	2,  // 8: clusterautoscaler.cloudprovider.v1.externalgrpc.NodeGroupForNodeResponse.node_group:type_name -> clusterautoscaler.cloudprovider.v1.externalgrpc.NodeGroup
-	23, // 9: clusterautoscaler.cloudprovider.v1.externalgrpc.GPUTypesResponse.gpu_types:type_name -> clusterautoscaler.cloudprovider.v1.externalgrpc.GPUTypesResponse.GpuTypesEntry
+	27, // 9: clusterautoscaler.cloudprovider.v1.externalgrpc.GPUTypesResponse.gpu_types:type_name -> clusterautoscaler.cloudprovider.v1.externalgrpc.GPUTypesResponse.GpuTypesEntry
 	3,  // 10: clusterautoscaler.cloudprovider.v1.externalgrpc.NodePriceRequest.node:type_name -> clusterautoscaler.cloudprovider.v1.externalgrpc.Node
-	24, // 11: clusterautoscaler.cloudprovider.v1.externalgrpc.NodePriceRequest.legacy_start:type_name -> google.protobuf.Timestamp
-	24, // 12: clusterautoscaler.cloudprovider.v1.externalgrpc.NodePriceRequest.legacy_end:type_name -> google.protobuf.Timestamp
-	24, // 13: clusterautoscaler.cloudprovider.v1.externalgrpc.NodePriceRequest.start:type_name -> google.protobuf.Timestamp
-	24, // 14: clusterautoscaler.cloudprovider.v1.externalgrpc.NodePriceRequest.end:type_name -> google.protobuf.Timestamp
-	24, // 15: clusterautoscaler.cloudprovider.v1.externalgrpc.PodPriceRequest.legacy_start:type_name -> google.protobuf.Timestamp
-	24, // 16: clusterautoscaler.cloudprovider.v1.externalgrpc.PodPriceRequest.legacy_end:type_name -> google.protobuf.Timestamp
-	24, // 17: clusterautoscaler.cloudprovider.v1.externalgrpc.PodPriceRequest.start:type_name -> google.protobuf.Timestamp
-	24, // 18: clusterautoscaler.cloudprovider.v1.externalgrpc.PodPriceRequest.end:type_name -> google.protobuf.Timestamp
+	28, // 11: clusterautoscaler.cloudprovider.v1.externalgrpc.NodePriceRequest.legacy_start:type_name -> google.protobuf.Timestamp
+	28, // 12: clusterautoscaler.cloudprovider.v1.externalgrpc.NodePriceRequest.legacy_end:type_name -> google.protobuf.Timestamp
+	28, // 13: clusterautoscaler.cloudprovider.v1.externalgrpc.NodePriceRequest.start:type_name -> google.protobuf.Timestamp
+	28, // 14: clusterautoscaler.cloudprovider.v1.externalgrpc.NodePriceRequest.end:type_name -> google.protobuf.Timestamp
+	28, // 15: clusterautoscaler.cloudprovider.v1.externalgrpc.PodPriceRequest.legacy_start:type_name -> google.protobuf.Timestamp
+	28, // 16: clusterautoscaler.cloudprovider.v1.externalgrpc.PodPriceRequest.legacy_end:type_name -> google.protobuf.Timestamp
+	28, // 17: clusterautoscaler.cloudprovider.v1.externalgrpc.PodPriceRequest.start:type_name -> google.protobuf.Timestamp
+	28, // 18: clusterautoscaler.cloudprovider.v1.externalgrpc.PodPriceRequest.end:type_name -> google.protobuf.Timestamp
 	3,  // 19: clusterautoscaler.cloudprovider.v1.externalgrpc.DeleteNodesRequest.nodes:type_name -> clusterautoscaler.cloudprovider.v1.externalgrpc.Node
 	4,  // 20: clusterautoscaler.cloudprovider.v1.externalgrpc.NodesResponse.instances:type_name -> clusterautoscaler.cloudprovider.v1.externalgrpc.Instance
-	25, // 21: clusterautoscaler.cloudprovider.v1.externalgrpc.GPUTypesResponse.GpuTypesEntry.value:type_name -> google.protobuf.Any
-	26, // 22: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.Refresh:input_type -> google.protobuf.Empty
-	26, // 23: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.Cleanup:input_type -> google.protobuf.Empty
-	26, // 24: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroups:input_type -> google.protobuf.Empty
-	8,  // 25: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupForNode:input_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.NodeGroupForNodeRequest
-	26, // 26: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.GPULabel:input_type -> google.protobuf.Empty
-	26, // 27: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.GetAvailableGPUTypes:input_type -> google.protobuf.Empty
-	12, // 28: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.PricingNodePrice:input_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.NodePriceRequest
-	13, // 29: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.PricingPodPrice:input_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.PodPriceRequest
-	15, // 30: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupTargetSize:input_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.GroupRequest
-	17, // 31: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupIncreaseSize:input_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.ResizeRequest
-	17, // 32: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupDecreaseTargetSize:input_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.ResizeRequest
-	18, // 33: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupDeleteNodes:input_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.DeleteNodesRequest
-	15, // 34: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupNodes:input_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.GroupRequest
-	15, // 35: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupTemplateNodeInfo:input_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.GroupRequest
-	15, // 36: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupGetOptions:input_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.GroupRequest
-	26, // 37: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.Refresh:output_type -> google.protobuf.Empty
-	26, // 38: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.Cleanup:output_type -> google.protobuf.Empty
-	7,  // 39: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroups:output_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.NodeGroupsResponse
-	9,  // 40: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupForNode:output_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.NodeGroupForNodeResponse
-	10, // 41: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.GPULabel:output_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.GPULabelResponse
-	11, // 42: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.GetAvailableGPUTypes:output_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.GPUTypesResponse
-	14, // 43: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.PricingNodePrice:output_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.PriceResponse
-	14, // 44: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.PricingPodPrice:output_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.PriceResponse
-	16, // 45: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupTargetSize:output_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.TargetSizeResponse
-	26, // 46: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupIncreaseSize:output_type -> google.protobuf.Empty
-	26, // 47: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupDecreaseTargetSize:output_type -> google.protobuf.Empty
-	26, // 48: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupDeleteNodes:output_type -> google.protobuf.Empty
-	19, // 49: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupNodes:output_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.NodesResponse
-	20, // 50: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupTemplateNodeInfo:output_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.TemplateResponse
-	26, // 51: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupGetOptions:output_type -> google.protobuf.Empty
-	37, // [37:52] is the sub-list for method output_type
-	22, // [22:37] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	23, // 21: clusterautoscaler.cloudprovider.v1.externalgrpc.OptionsRequest.defaults:type_name -> clusterautoscaler.cloudprovider.v1.externalgrpc.Options
+	23, // 22: clusterautoscaler.cloudprovider.v1.externalgrpc.OptionsResponse.options:type_name -> clusterautoscaler.cloudprovider.v1.externalgrpc.Options
+	24, // 23: clusterautoscaler.cloudprovider.v1.externalgrpc.Options.legacy_unneeded_time:type_name -> clusterautoscaler.cloudprovider.v1.externalgrpc.LegacyDuration
+	24, // 24: clusterautoscaler.cloudprovider.v1.externalgrpc.Options.legacy_unready_time:type_name -> clusterautoscaler.cloudprovider.v1.externalgrpc.LegacyDuration
+	24, // 25: clusterautoscaler.cloudprovider.v1.externalgrpc.Options.legacy_provision_time:type_name -> clusterautoscaler.cloudprovider.v1.externalgrpc.LegacyDuration
+	29, // 26: clusterautoscaler.cloudprovider.v1.externalgrpc.Options.unneeded_time:type_name -> google.protobuf.Duration
+	29, // 27: clusterautoscaler.cloudprovider.v1.externalgrpc.Options.unready_time:type_name -> google.protobuf.Duration
+	29, // 28: clusterautoscaler.cloudprovider.v1.externalgrpc.Options.provision_time:type_name -> google.protobuf.Duration
+	30, // 29: clusterautoscaler.cloudprovider.v1.externalgrpc.GPUTypesResponse.GpuTypesEntry.value:type_name -> google.protobuf.Any
+	31, // 30: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.Refresh:input_type -> google.protobuf.Empty
+	31, // 31: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.Cleanup:input_type -> google.protobuf.Empty
+	31, // 32: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroups:input_type -> google.protobuf.Empty
+	8,  // 33: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupForNode:input_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.NodeGroupForNodeRequest
+	31, // 34: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.GPULabel:input_type -> google.protobuf.Empty
+	31, // 35: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.GetAvailableGPUTypes:input_type -> google.protobuf.Empty
+	12, // 36: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.PricingNodePrice:input_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.NodePriceRequest
+	13, // 37: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.PricingPodPrice:input_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.PodPriceRequest
+	15, // 38: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupTargetSize:input_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.GroupRequest
+	17, // 39: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupIncreaseSize:input_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.ResizeRequest
+	17, // 40: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupDecreaseTargetSize:input_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.ResizeRequest
+	18, // 41: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupDeleteNodes:input_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.DeleteNodesRequest
+	15, // 42: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupNodes:input_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.GroupRequest
+	15, // 43: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupTemplateNodeInfo:input_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.GroupRequest
+	21, // 44: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupGetOptions:input_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.OptionsRequest
+	31, // 45: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.Refresh:output_type -> google.protobuf.Empty
+	31, // 46: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.Cleanup:output_type -> google.protobuf.Empty
+	7,  // 47: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroups:output_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.NodeGroupsResponse
+	9,  // 48: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupForNode:output_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.NodeGroupForNodeResponse
+	10, // 49: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.GPULabel:output_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.GPULabelResponse
+	11, // 50: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.GetAvailableGPUTypes:output_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.GPUTypesResponse
+	14, // 51: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.PricingNodePrice:output_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.PriceResponse
+	14, // 52: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.PricingPodPrice:output_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.PriceResponse
+	16, // 53: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupTargetSize:output_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.TargetSizeResponse
+	31, // 54: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupIncreaseSize:output_type -> google.protobuf.Empty
+	31, // 55: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupDecreaseTargetSize:output_type -> google.protobuf.Empty
+	31, // 56: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupDeleteNodes:output_type -> google.protobuf.Empty
+	19, // 57: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupNodes:output_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.NodesResponse
+	20, // 58: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupTemplateNodeInfo:output_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.TemplateResponse
+	22, // 59: clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider.NodeGroupGetOptions:output_type -> clusterautoscaler.cloudprovider.v1.externalgrpc.OptionsResponse
+	45, // [45:60] is the sub-list for method output_type
+	30, // [30:45] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_provider_proto_init() }
@@ -1378,7 +1670,7 @@ func file_provider_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_provider_proto_rawDesc), len(file_provider_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   22,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -65,9 +65,7 @@ type CloudProviderClient interface {
 	NodeGroupDeleteNodes(ctx context.Context, in *DeleteNodesRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	NodeGroupNodes(ctx context.Context, in *GroupRequest, opts ...grpc.CallOption) (*NodesResponse, error)
 	NodeGroupTemplateNodeInfo(ctx context.Context, in *GroupRequest, opts ...grpc.CallOption) (*TemplateResponse, error)
-	// Never answered, so the options, field 2 of the request and field 1 of the
-	// response, are not declared.
-	NodeGroupGetOptions(ctx context.Context, in *GroupRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	NodeGroupGetOptions(ctx context.Context, in *OptionsRequest, opts ...grpc.CallOption) (*OptionsResponse, error)
 }
 
 type cloudProviderClient struct {
@@ -218,9 +216,9 @@ func (c *cloudProviderClient) NodeGroupTemplateNodeInfo(ctx context.Context, in 
 	return out, nil
 }
 
-func (c *cloudProviderClient) NodeGroupGetOptions(ctx context.Context, in *GroupRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+func (c *cloudProviderClient) NodeGroupGetOptions(ctx context.Context, in *OptionsRequest, opts ...grpc.CallOption) (*OptionsResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(emptypb.Empty)
+	out := new(OptionsResponse)
 	err := c.cc.Invoke(ctx, CloudProvider_NodeGroupGetOptions_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
@@ -248,9 +246,7 @@ type CloudProviderServer interface {
 	NodeGroupDeleteNodes(context.Context, *DeleteNodesRequest) (*emptypb.Empty, error)
 	NodeGroupNodes(context.Context, *GroupRequest) (*NodesResponse, error)
 	NodeGroupTemplateNodeInfo(context.Context, *GroupRequest) (*TemplateResponse, error)
-	// Never answered, so the options, field 2 of the request and field 1 of the
-	// response, are not declared.
-	NodeGroupGetOptions(context.Context, *GroupRequest) (*emptypb.Empty, error)
+	NodeGroupGetOptions(context.Context, *OptionsRequest) (*OptionsResponse, error)
 	mustEmbedUnimplementedCloudProviderServer()
 }
 
@@ -303,7 +299,7 @@ func (UnimplementedCloudProviderServer) NodeGroupNodes(context.Context, *GroupRe
 func (UnimplementedCloudProviderServer) NodeGroupTemplateNodeInfo(context.Context, *GroupRequest) (*TemplateResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method NodeGroupTemplateNodeInfo not implemented")
 }
-func (UnimplementedCloudProviderServer) NodeGroupGetOptions(context.Context, *GroupRequest) (*emptypb.Empty, error) {
+func (UnimplementedCloudProviderServer) NodeGroupGetOptions(context.Context, *OptionsRequest) (*OptionsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method NodeGroupGetOptions not implemented")
 }
 func (UnimplementedCloudProviderServer) mustEmbedUnimplementedCloudProviderServer() {}
@@ -580,7 +576,7 @@ func _CloudProvider_NodeGroupTemplateNodeInfo_Handler(srv interface{}, ctx conte
 }
 
 func _CloudProvider_NodeGroupGetOptions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(GroupRequest)
+	in := new(OptionsRequest)
 	if err := dec(in); err != nil {
 		return nil, err
 	}
@@ -592,7 +588,7 @@ func _CloudProvider_NodeGroupGetOptions_Handler(srv interface{}, ctx context.Con
 		FullMethod: CloudProvider_NodeGroupGetOptions_FullMethodName,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(CloudProviderServer).NodeGroupGetOptions(ctx, req.(*GroupRequest))
+		return srv.(CloudProviderServer).NodeGroupGetOptions(ctx, req.(*OptionsRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }

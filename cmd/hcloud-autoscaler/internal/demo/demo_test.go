@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
 )
 
@@ -19,7 +19,7 @@ func TestTheStoriesHappen(t *testing.T) {
 
 	bought := map[string]int{}
 	for _, server := range cloud.Created() {
-		bought[server.Labels[config.PoolLabel]]++
+		bought[server.Labels[model.PoolLabel]]++
 	}
 	assert.Equal(t, map[string]int{"web": 3, "arm": 2, "stuck": 1, "spare": 5}, bought)
 	assert.Empty(t, cloud.Servers())
@@ -27,8 +27,8 @@ func TestTheStoriesHappen(t *testing.T) {
 		`web: creates \d servers? \(cx23, amd64, fsn1\)`,
 		`arm: creates \d servers? \(cax11, arm64, fsn1\)`,
 		`(?s)web: web-\w+ fails to start.*web: the failed server web-\w+ is deleted`,
-		`(?s)cheap: rests for \S+ \(out-of-stock\).*spare: asks for 2 nodes, for reports`,
-		`(?s)stuck: cloud-init-deadlock.*stuck: turns Unhealthy.*stuck: rests for \S+ \(not-joining\)`,
+		`(?s)cheap: backs off for \S+ \(out-of-stock\).*spare: asks for 2 nodes, for reports`,
+		`(?s)stuck: cloud-init-deadlock.*stuck: turns Unhealthy.*stuck: backs off for \S+ \(not-joining\)`,
 		`11 created, 11 deleted, 0 left behind`,
 	} {
 		assert.Regexp(t, event, out.String())
@@ -38,7 +38,7 @@ func TestTheStoriesHappen(t *testing.T) {
 func TestAServerLeftBehindFailsTheDemo(t *testing.T) {
 	t.Parallel()
 	cloud := newCloud()
-	protected, err := cloud.AddServer(sim.ServerSpec{Name: "arm-protected", ServerType: "cax11", Labels: map[string]string{config.PoolLabel: "arm"}})
+	protected, err := cloud.AddServer(sim.ServerSpec{Name: "arm-protected", ServerType: "cax11", Labels: map[string]string{model.PoolLabel: "arm"}})
 	require.NoError(t, err)
 	cloud.SetProtected(protected.ID, true)
 

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/grpcserver/pb"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
 )
 
@@ -19,11 +19,11 @@ func joinedNodes(cloud *sim.Cloud) []*pb.Node {
 			nodes = append(nodes, &pb.Node{
 				Name:       server.Name,
 				ProviderId: fmt.Sprintf("hcloud://%d", server.ID),
-				Labels:     map[string]string{config.PoolLabel: server.Labels[config.PoolLabel]},
+				Labels:     map[string]string{model.PoolLabel: server.Labels[model.PoolLabel]},
 			})
 		}
 	}
 	return nodes
 }
 
-func poolOf(node *pb.Node) string { return node.GetLabels()[config.PoolLabel] }
+func poolOf(node *pb.Node) string { return node.GetLabels()[model.PoolLabel] }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/grpcserver/pb"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
@@ -20,7 +20,7 @@ func (t *timeline) watchCloud(cloud *sim.Cloud) {
 	news := func(event string, happened func(sim.Server) bool, tell func(pool string, batch []sim.Server)) {
 		batches := map[string][]sim.Server{}
 		for _, server := range servers {
-			if pool := server.Labels[config.PoolLabel]; happened(server) && t.first(event, server.Name) {
+			if pool := server.Labels[model.PoolLabel]; happened(server) && t.first(event, server.Name) {
 				batches[pool] = append(batches[pool], server)
 			}
 		}
@@ -47,7 +47,7 @@ func (t *timeline) watchCloud(cloud *sim.Cloud) {
 	})
 }
 
-var archNames = map[hcloud.Architecture]config.Arch{hcloud.ArchitectureX86: config.AMD64, hcloud.ArchitectureARM: config.ARM64}
+var archNames = map[hcloud.Architecture]model.Arch{hcloud.ArchitectureX86: model.AMD64, hcloud.ArchitectureARM: model.ARM64}
 
 // watchNodes tells which Nodes are new.
 func (t *timeline) watchNodes(nodes []*pb.Node) {
@@ -78,7 +78,7 @@ func (t *timeline) watchProvider(report status.Report) {
 				if gate.Until.IsZero() {
 					t.say(byProvider, "%s: may add only %s for now (%s)", group.ID, text.Count(gate.Headroom, "server"), gate.Reason)
 				} else {
-					t.say(byProvider, "%s: rests for %s (%s)", group.ID, gate.Until.Sub(report.Time).Round(10*time.Second), gate.Reason)
+					t.say(byProvider, "%s: backs off for %s (%s)", group.ID, gate.Until.Sub(report.Time).Round(10*time.Second), gate.Reason)
 				}
 			}
 		}

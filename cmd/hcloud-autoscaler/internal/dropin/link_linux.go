@@ -12,6 +12,7 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/cmd/hcloud-autoscaler/internal/selfsigned"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/cmd/hcloud-autoscaler/internal/serve"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 // The child inherits link.files as descriptors 3 to 6, in this order.
@@ -85,7 +86,7 @@ func (l *link) close() {
 // callTimeout is how long the stock binary waits for any one answer.
 func callTimeout(settings serve.Settings) time.Duration {
 	cfg := config.Load(config.Source{Nodes: settings.Nodes, Getenv: settings.Getenv})
-	if cfg.ScaleUpMode == config.Blocking {
+	if cfg.ScaleUpMode == model.Blocking {
 		return cfg.CreationTimeout + blockingMargin
 	}
 	return plainCallTimeout

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
 )
 
@@ -44,10 +45,10 @@ func simulated(settings Settings) Settings {
 }
 
 // furnish adds what the configuration names, so that a real one can be tried as it is.
-func furnish(cloud *sim.Cloud, cfg *config.Config) error {
+func furnish(cloud *sim.Cloud, cfg *model.Config) error {
 	firewalls := []string{cfg.Firewall}
 	var placementGroups, subnets []string
-	images := map[config.Arch][]string{}
+	images := map[model.Arch][]string{}
 	for _, pool := range cfg.Pools {
 		firewalls = append(firewalls, pool.Firewalls...)
 		placementGroups = append(placementGroups, pool.PlacementGroup)
@@ -81,9 +82,9 @@ func furnish(cloud *sim.Cloud, cfg *config.Config) error {
 }
 
 // imageFor describes an image that an id, a selector of key=value pairs or a name finds.
-func imageFor(ref string, arch config.Arch) sim.Image {
+func imageFor(ref string, arch model.Arch) sim.Image {
 	image := sim.Image{Architecture: hcloud.ArchitectureX86}
-	if arch == config.ARM64 {
+	if arch == model.ARM64 {
 		image.Architecture = hcloud.ArchitectureARM
 	}
 	if id, err := strconv.ParseInt(ref, 10, 64); err == nil {

@@ -45,6 +45,12 @@ func (v *view) provider() {
 	if v.ReloadError != "" {
 		v.linef("Reload failed, the last good configuration is in use: %s", v.ReloadError)
 	}
+	if v.Identity != "" {
+		v.linef("Cluster: %s", v.Identity)
+	}
+	for _, note := range v.Notes {
+		v.linef("Note: %s", note)
+	}
 	v.table("", []string{"REQUEST BUDGET", "REMAINING", "LIMIT", "RESERVE"}, rows(v.Budget, func(b status.Bucket) []string {
 		return []string{b.Name, strconv.Itoa(b.Remaining), strconv.Itoa(b.Limit), strconv.Itoa(b.Reserve)}
 	}))
@@ -53,6 +59,9 @@ func (v *view) provider() {
 		findings = append(findings, []string{string(f.Severity), string(f.Code), f.Pool, f.Message})
 	}
 	v.table("", []string{"FINDING", "CODE", "POOL", "MESSAGE"}, findings)
+	v.table("", []string{"SERVER OF NO KNOWN CLUSTER", "ID", "POOL", "CREATED"}, rows(v.Unclaimed, func(s status.Unclaimed) []string {
+		return []string{s.Name, strconv.FormatInt(s.ID, 10), s.Pool, v.ago(s.Created)}
+	}))
 	if len(v.Pools) == 0 {
 		v.linef("")
 		v.linef("No pools.")

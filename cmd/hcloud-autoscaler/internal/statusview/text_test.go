@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
 )
 
@@ -20,7 +20,7 @@ func fullReport(suffix string) status.Report {
 	return status.Report{
 		Time: now, Active: true, ListedAt: now.Add(-12 * time.Second), Currency: "EUR" + suffix,
 		APIError: "timeout" + suffix, ReloadError: "bad JSON" + suffix,
-		Findings: config.Findings{{Severity: config.Warning, Code: config.UnknownKey, Pool: "web" + suffix, Message: "100%s odd" + suffix}},
+		Findings: model.Findings{{Severity: model.Warning, Code: model.UnknownKey, Pool: "web" + suffix, Message: "100%s odd" + suffix}},
 		Budget:   []status.Bucket{{Name: "api" + suffix, Limit: 3600, Remaining: 3400, Reserve: 720}},
 		Pools: []status.Pool{{
 			Name: "web" + suffix, Phase: status.Unhealthy, Since: now.Add(-5 * time.Minute), Reason: "no node came" + suffix,

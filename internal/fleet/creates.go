@@ -1,0 +1,146 @@
+package fleet
+
+import (
+	"slices"
+	"time"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+)
+
+// obstacle returns what has come in the way of an order since it was made.
+func (v *View) obstacle(s *Server, now time.Time) (Failure, bool) {
+	o := s.pool.offerOf(s.Offering)
+	limit, blocked := v.unusable(s.pool, o, now)
+	if !blocked {
+		limit, blocked = v.backedOff(s.pool, o, now)
+	}
+	if !blocked && s.outdated() {
+		limit.Reason, limit.Message, blocked = status.Unlisted, "the pool's settings changed before the create was sent", true
+	}
+	return Failure{Reason: limit.Reason, Message: string(limit.Reason) + ": " + limit.Message}, blocked
+}
+
+// dropBlockedOrders stops batches for good, even if what stopped them passes soon.
+func (f *Fleet) dropBlockedOrders(now time.Time) {
+	f.eachQueued(func(s *Server) {
+		if failure, blocked := f.obstacle(s, now); blocked {
+			f.dropOrder(s, failure, false, now)
+		}
+	})
+}
+
+// MaySend reports whether the server's create may be sent, or sent again.
+func (v *View) MaySend(s *Server, now time.Time) bool {
+	_, blocked := v.obstacle(s, now)
+	return s.Phase().Ordering() && v.caller.Calling(now) && !blocked
+}
+
+// CreateSending is MaySend at the last moment, after which the order cannot be recalled.
+func (f *Fleet) CreateSending(s *Server, now time.Time) bool {
+	allowed := f.MaySend(s, now)
+	if allowed {
+		f.apply(s, server.CreateSending, now)
+	}
+	return allowed
+}
+
+// CreateDelayed records why an order has to wait.
+func (f *Fleet) CreateDelayed(s *Server, why string) {
+	if s.problem == "" {
+		f.notify(CreateDelayed, s, why)
+	}
+	s.problem = why
+}
+
+// CreateStopped ends an order that was not allowed to be sent. With unknown, an
+// earlier attempt may have made a server.
+func (f *Fleet) CreateStopped(s *Server, unknown bool, now time.Time) {
+	if failure, blocked := f.obstacle(s, now); blocked && s.Phase().Ordering() {
+		f.dropOrder(s, failure, unknown, now)
+	} else {
+		f.endOrder(s, unknown, now)
+	}
+}
+
+// CreateFailed ends an order that Hetzner has refused.
+func (f *Fleet) CreateFailed(s *Server, failure Failure, unknown bool, now time.Time) {
+	switch {
+	case !s.Phase().Ordering():
+		f.endOrder(s, unknown, now)
+	case s.order.refusal == failure.Reason: // Creates that were under way together get the same answer.
+		f.dropOrder(s, failure, unknown, now)
+	default:
+		s.order.refusal = failure.Reason
+		f.recordFailure(CreateRefused, s, failure, now)
+		f.startBackoff(s, failure, now)
+		g := s.group
+		f.endOrder(s, unknown, now)
+		f.report(s, g, failure, now)
+		f.dropBlockedOrders(now)
+	}
+}
+
+// dropOrder ends an order for a cause that has been told already.
+func (f *Fleet) dropOrder(s *Server, failure Failure, unknown bool, now time.Time) {
+	f.emit(Notice{Topic: OrderDropped, Pool: s.Pool, Server: s.Name, Reason: failure.Reason})
+	g := s.group
+	if f.endOrder(s, unknown, now); s.order.awaited {
+		s.order.unsent = append(s.order.unsent, failure.Message)
+	} else {
+		f.report(s, g, failure, now)
+	}
+}
+
+// endOrder keeps a server that may exist counted against the pool's maximum.
+func (f *Fleet) endOrder(s *Server, unknown bool, now time.Time) {
+	if unknown {
+		f.apply(s, server.OutcomeUnknown, now)
+	} else {
+		f.apply(s, server.CreateRefused, now)
+	}
+}
+
+// Rename orders under a new name, since the old one is somebody else's. It returns nil if it cannot.
+func (f *Fleet) Rename(s *Server, now time.Time) *Server {
+	order := s.order
+	if !s.Phase().Ordering() || len(order.renamed) >= len(order.Servers)+2 {
+		return nil
+	}
+	other := f.queue(order)
+	if other != nil {
+		order.renamed = append(order.renamed, other)
+		f.apply(s, server.CreateRefused, now)
+	}
+	return other
+}
+
+// CreateAccepted gives an order its server, and reports whether to await its launch.
+func (f *Fleet) CreateAccepted(s *Server, created model.Server, now time.Time) bool {
+	f.clearFailure(s) // We may have given it up, and now it counts as itself.
+	f.update(s, created, now)
+	s.KnownAt, s.problem = now, ""
+	f.notify(Created, s, s.InstanceID())
+	if f.apply(s, server.CreateAccepted, now); s.Phase() != server.Starting {
+		return false
+	}
+	s.launch = launching
+	f.matchNode(s, now)
+	return true
+}
+
+// Unattached counts the servers that were ordered before this order and will
+// join the network, or its subnet, but are not among its members yet.
+func (v *View) Unattached(order *Order, members []int64) (network, subnet int) {
+	for _, p := range v.pools {
+		for s := range p.pending {
+			if s.order != nil && s.order != order && !s.OrderedAt.After(order.at) && !slices.Contains(members, s.ID) {
+				if network++; s.order.Pool.Subnet == order.Pool.Subnet {
+					subnet++
+				}
+			}
+		}
+	}
+	return network, subnet
+}

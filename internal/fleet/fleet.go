@@ -1,0 +1,78 @@
+// Package fleet is the provider's state, and decides what follows from each
+// event. Events go in through the methods of Fleet, and effects come out for the
+// workers to carry out. It has no clock, lock, logger or client.
+package fleet
+
+import (
+	"time"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/autoscaler"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/nodeview"
+)
+
+// View is the state. None of its methods writes.
+type View struct {
+	cfg           *model.Config
+	reloadProblem string
+	// identity marks this cluster's servers. It is empty if there is none.
+	identity      string
+	hasKubernetes bool
+
+	pools  []*Pool
+	byPool map[string]*Pool
+	// groups also holds those that were dropped in this loop.
+	groups map[string]*Group
+
+	byID map[int64]*Server
+	// byName is keyed in lower case.
+	byName     map[string]*Server
+	tombstones map[int64]tombstone
+	// failed holds the group of each failed instance that the autoscaler has yet to delete.
+	failed map[string]*Group
+
+	backoffs backoff.Table
+	nodes    nodeview.View
+	caller   autoscaler.Presence
+	// unneededTime is the autoscaler's own setting, once it has told us.
+	unneededTime time.Duration
+
+	activity
+	catalog
+}
+
+// Fleet is the state, with the methods that change it.
+type Fleet struct {
+	View
+	// randomHex gives 16 digits for a server's name.
+	randomHex func() string
+	effects   []Effect
+	logged    map[model.Finding]bool
+}
+
+// New returns a fleet on standby.
+func New(cfg *model.Config, hasKubernetes bool, randomHex func() string, now time.Time) *Fleet {
+	f := &Fleet{randomHex: randomHex, logged: map[model.Finding]bool{}, View: View{
+		identity: cfg.ClusterName, hasKubernetes: hasKubernetes, byPool: map[string]*Pool{}, groups: map[string]*Group{},
+		byID: map[int64]*Server{}, byName: map[string]*Server{}, tombstones: map[int64]tombstone{}, failed: map[string]*Group{},
+		nodes: nodeview.New(""), catalog: catalog{typesInUse: map[string]*model.ServerType{}},
+	}}
+	if !hasKubernetes {
+		f.nodes.ListFailed("there is no access to Kubernetes")
+	}
+	f.configure(cfg, now)
+	return f
+}
+
+// Config returns the configuration in use.
+func (v *View) Config() *model.Config { return v.cfg }
+
+// TakeEffects returns what has to be done since the last call.
+func (f *Fleet) TakeEffects() []Effect {
+	effects := f.effects
+	f.effects = nil
+	return effects
+}
+
+func (f *Fleet) emit(e Effect) { f.effects = append(f.effects, e) }

@@ -1,0 +1,98 @@
+package fleet
+
+import (
+	"time"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+)
+
+// Verdict is how a launch has ended.
+type Verdict uint8
+
+// The verdicts.
+const (
+	Succeeded Verdict = iota
+	Failed
+	// Vanished means that someone else deleted the server.
+	Vanished
+	// Unproven means that the history shows neither a failure nor work to resume.
+	Unproven
+)
+
+// LaunchResult is what a worker has learnt of a launch.
+type LaunchResult struct {
+	Verdict Verdict
+	Failure Failure
+	// Read is the latest read of the server, if one was needed.
+	Read *model.Server
+	// Started is true if the server has had power.
+	Started bool
+}
+
+// LaunchEnded acts on the end of a launch.
+func (f *Fleet) LaunchEnded(s *Server, result LaunchResult, now time.Time) {
+	wasRunning := s.Status == model.Running
+	s.launch = notLaunching
+	if result.Read != nil && f.upsert(*result.Read, now) != s {
+		return // It is no longer ours.
+	}
+	if result.Started && s.StartedAt.IsZero() {
+		s.StartedAt = now
+	}
+	switch {
+	case result.Verdict == Unproven:
+		f.apply(s, server.LaunchEnded, now)
+	case result.Verdict == Vanished && s.HadNode():
+		f.apply(s, server.Vanished, now)
+	case result.Verdict != Succeeded:
+		f.launchFailed(s, result.Failure, result.Verdict == Vanished, now)
+	default:
+		if !wasRunning && s.Age(now) > server.QuickestJoin {
+			s.SlowUntil = now
+		}
+		s.Status = model.Running
+		f.apply(s, server.LaunchEnded, now)
+		f.backoffs.Note(backoff.ServerStarted, f.subject(s.pool, s.Offering))
+		for _, o := range s.pool.offers {
+			o.asks = 0
+		}
+		notice := Notice{Topic: Started, Pool: s.Pool, Server: s.Name}
+		if s.Origin == server.Ordered {
+			notice.Took = now.Sub(s.OrderedAt)
+		}
+		f.emit(notice)
+	}
+	s.order = nil
+}
+
+func (f *Fleet) launchFailed(s *Server, failure Failure, vanished bool, now time.Time) {
+	g := s.group
+	if vanished {
+		f.apply(s, server.Vanished, now)
+	} else if f.apply(s, server.LaunchFailed, now); s.Phase() != server.Discarding {
+		f.recordFailure(KeptDespiteFault, s, failure, now)
+		return
+	} else {
+		s.deletion.unlessStarted = failure.Reason == status.Timeout && !s.HasRun()
+	}
+	s.launch = launchFailed
+	f.recordFailure(LaunchFailed, s, failure, now)
+	f.startBackoff(s, failure, now)
+	f.report(s, g, failure, now)
+	f.dropBlockedOrders(now)
+}
+
+// resume examines a launch that an earlier process began. A running server waits
+// until its Node would have shown: with one it is never touched, and costs no request.
+func (f *Fleet) resume(s *Server, now time.Time) {
+	if s.Phase() != server.Inherited || !f.caller.Calling(now) || f.hasNode(s) || (s.HasRun() && !f.provenNodeless(s, now)) {
+		return
+	}
+	f.apply(s, server.LaunchResumed, now)
+	s.launch = launching
+	f.notify(Resuming, s, "")
+	f.emit(Resume{Server: s, Listed: s.Server.Server, Config: f.cfg, Pool: s.pool.spec})
+}

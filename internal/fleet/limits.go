@@ -1,0 +1,166 @@
+package fleet
+
+import (
+	"slices"
+	"time"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/health"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sizing"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+)
+
+// limiter is one rule on how many servers an offer may add. It returns false if it has no objection.
+type limiter func(v *View, p *Pool, o *offer, now time.Time) (sizing.Limit, bool)
+
+// limiters come in the order in which their reasons are worth telling.
+var limiters = []limiter{(*View).unusable, (*View).awaitingIdentity, (*View).backedOff, (*View).probing}
+
+func (v *View) unusable(p *Pool, o *offer, _ time.Time) (sizing.Limit, bool) {
+	switch {
+	case p.removed:
+		return sizing.Closed(status.Unlisted, "the pool is no longer in the configuration"), true
+	case o == nil:
+		return sizing.Closed(status.Unlisted, "the pool no longer buys servers like these"), true
+	case p.problems.errors != "":
+		return sizing.Closed(status.Config, p.problems.errors), true
+	case o.check.Problem != "":
+		return sizing.Closed(status.Config, o.check.Problem), true
+	case !p.listed:
+		return sizing.Closed(status.NoListing, "the pool's servers have not been listed yet"), true
+	}
+	return sizing.Limit{}, false
+}
+
+func (v *View) backedOff(p *Pool, o *offer, now time.Time) (sizing.Limit, bool) {
+	if len(v.backoffs) == 0 {
+		return sizing.Limit{}, false
+	}
+	e, active := v.backoffs.Active(v.subject(p, o.Offering), now)
+	return sizing.Limit{Reason: e.Reason, Message: e.Message, Until: e.Until}, active
+}
+
+func (v *View) probing(p *Pool, o *offer, now time.Time) (sizing.Limit, bool) {
+	if p.problems.userDataErrors != "" && !p.hasReadyNode {
+		return sizing.Probe(status.UserData, "one server at a time until one joins: "+p.problems.userDataErrors, p.anyPending((*Server).current)), true
+	}
+	subject := backoff.Subject{Pool: p.spec.Name, Offering: o.Offering}
+	e, reason := v.backoffs.Get(backoff.NotJoining, subject), status.NotJoining
+	if e.Failures == 0 && p.phase == status.Unhealthy {
+		e, reason = v.backoffs.Get(backoff.LaunchFailed, subject), status.StartFailed
+	}
+	if e.Failures == 0 {
+		return sizing.Limit{}, false
+	}
+	return sizing.Probe(reason, "one server as a probe: "+e.Message, p.anyPending(func(s *Server) bool { return !s.overdue(now) })), true
+}
+
+func (v *View) subject(p *Pool, offering model.Offering) backoff.Subject {
+	subject := backoff.Subject{Pool: p.spec.Name, Offering: offering}
+	if t := v.serverType(offering); t != nil {
+		subject.CPUType, subject.Cores = t.CPUType, t.Cores
+	}
+	return subject
+}
+
+// ownLimit leaves the pool's other offerings aside. The offer may be nil.
+func (v *View) ownLimit(p *Pool, o *offer, now time.Time) sizing.Limit {
+	least := sizing.Limit{Headroom: p.room()}
+	for _, limiter := range limiters {
+		if limit, objects := limiter(v, p, o, now); objects {
+			if least = sizing.Least(least, limit); limit.Headroom == 0 {
+				break
+			}
+		}
+	}
+	return least
+}
+
+// Limit is how many servers the group may add now.
+func (v *View) Limit(g *Group, now time.Time) sizing.Limit {
+	limit := v.ownLimit(g.pool, g.offer, now)
+	if limit.Headroom == 0 {
+		return limit
+	}
+	for _, o := range g.pool.offers {
+		if o == g.offer {
+			break
+		}
+		if v.canGrow(g.pool, o, now) {
+			return sizing.Closed(status.Fallback, o.group.ID+" is preferred and has room")
+		}
+	}
+	return limit
+}
+
+// canGrow is false while the autoscaler backs the group off, so that the next fallback may grow.
+func (v *View) canGrow(p *Pool, o *offer, now time.Time) bool {
+	avoided := v.backoffs.Get(backoff.Autoscaler, backoff.Subject{Pool: p.spec.Name, Offering: o.Offering}).Until.After(now)
+	return !avoided && v.ownLimit(p, o, now).Headroom > 0
+}
+
+func (f *Fleet) noteAutoscalerBackoff(g *Group, now time.Time) {
+	f.backoffs.Start(backoff.Autoscaler, f.subject(g.pool, g.offering), "", "", now, now)
+}
+
+// MinSize shares the pool's minimum out, so that the sum can neither fall below
+// it nor be enforced twice.
+func (v *View) MinSize(g *Group, now time.Time) int {
+	p := g.pool
+	if p.spec.MinSize == 0 && !p.problems.minimumUnknown {
+		return 0
+	}
+	shortfall := p.spec.MinSize - p.target()
+	switch {
+	case shortfall > 0 && g.offer != nil && v.fillsShortfall(p, now) == g.offer:
+		return g.Target() + min(shortfall, v.Limit(g, now).Headroom)
+	case shortfall > 0, p.problems.minimumUnknown:
+		return g.Target()
+	}
+	targets := make([]int, len(p.groups))
+	for i, other := range p.groups {
+		targets[i] = other.Target()
+	}
+	return sizing.Minimum(p.spec.MinSize, targets, slices.Index(p.groups, g), p.turn)
+}
+
+// fillsShortfall returns the one offer that is to bring the pool up to its minimum, or nil.
+func (v *View) fillsShortfall(p *Pool, now time.Time) *offer {
+	at := slices.IndexFunc(p.offers, func(o *offer) bool { return v.canGrow(p, o, now) })
+	if at < 0 {
+		at = slices.IndexFunc(p.offers, func(o *offer) bool { return v.ownLimit(p, o, now).Headroom > 0 })
+	}
+	if at < 0 {
+		return nil
+	}
+	return p.offers[at]
+}
+
+// NoteUnneededTime records how long the autoscaler lets a node be unneeded.
+func (f *Fleet) NoteUnneededTime(d time.Duration) { f.unneededTime = d }
+
+func (f *Fleet) passTurn(p *Pool, now time.Time) {
+	unneededTime := f.unneededTime
+	if own := p.spec.Autoscaling.ScaleDownUnneededTime; own != nil {
+		unneededTime = max(unneededTime, *own)
+	}
+	if now.Sub(p.turnAt) >= sizing.TurnLength(unneededTime) {
+		p.turn, p.turnAt = p.turn+1, now
+	}
+}
+
+func (f *Fleet) logLimit(p *Pool, o *offer, now time.Time) {
+	limit := f.ownLimit(p, o, now)
+	if limit.Reason == o.loggedLimit {
+		return
+	}
+	o.loggedLimit = limit.Reason
+	notice := Notice{Topic: GroupLimited, Pool: p.spec.Name, Group: o.group.ID, Reason: limit.Reason, Detail: limit.Message}
+	if limit.Reason == "" {
+		notice.Topic = GroupOpened
+	} else if !limit.Until.IsZero() {
+		notice.Detail += "; for " + health.Brief(limit.Until.Sub(now))
+	}
+	f.emit(notice)
+}

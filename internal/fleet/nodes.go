@@ -1,0 +1,155 @@
+package fleet
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/autoscaler"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/nodetemplate"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
+)
+
+const (
+	// watchGrace is how long the watch may lack a Node before we go on without it.
+	watchGrace = 30 * time.Second
+	// A watch that has been silent for this long is checked by a list. A sound one
+	// gets a bookmark each minute, but a Node that is not yet Ready cannot wait for that.
+	maxSilence, maxSilenceWhileStarting = 90 * time.Second, 10 * time.Second
+)
+
+// ShowNode records a Node that the autoscaler asks about, and returns its group or nil.
+func (f *Fleet) ShowNode(node *corev1.Node, now time.Time) *Group {
+	id := node.Spec.ProviderID
+	s := f.byInstanceID(id)
+	if autoscaler.KindOf(node) == autoscaler.RealNode {
+		f.nodes.Show(node.Name, id, now)
+		if s == nil {
+			f.matchNamesake(node.Name, now)
+		} else if s.Phase() != server.Ready {
+			f.matchNode(s, now)
+		}
+		if s != nil && s.comparedWith != s.pool.revision {
+			f.compare(s, node)
+		}
+		if s != nil && s.group != nil && s.group.offer != nil {
+			s.group.offer.template = max(s.group.offer.template, copiedNode)
+		}
+	}
+	// A node that is sure to go is disowned. Otherwise the autoscaler would count it
+	// in place of a booting server, and lift its taint after a restart.
+	g := f.failed[id]
+	if g == nil && s != nil && s.Phase() != server.Deleting {
+		g = s.group
+	}
+	if g == nil || g.pool.removed {
+		return nil
+	}
+	return g
+}
+
+// HasInstance says whether the node's server exists. known is false for one that is not ours.
+func (v *View) HasInstance(providerID string) (exists, known bool) {
+	if v.byInstanceID(providerID) != nil {
+		return true, true
+	}
+	_, deleted := v.tombstones[model.ParseProviderID(providerID)]
+	return false, deleted
+}
+
+// NodesListed takes in a list of Nodes that was begun at the given time.
+func (f *Fleet) NodesListed(nodes []model.Node, began, now time.Time) {
+	f.nodes.Listed(nodes, began)
+	for _, node := range nodes {
+		f.nodeSeen(node, now)
+	}
+}
+
+// NodeListFailed records that Kubernetes cannot be asked.
+func (f *Fleet) NodeListFailed(problem string) {
+	if f.nodes.Problem() == "" {
+		f.emit(Notice{Topic: KubernetesFailed, Detail: problem})
+	}
+	f.nodes.ListFailed(problem)
+}
+
+// NodeChanged takes in a new or changed Node from the watch.
+func (f *Fleet) NodeChanged(node model.Node, now time.Time) {
+	f.nodes.Changed(node, now)
+	f.nodeSeen(node, now)
+}
+
+// NodeDeleted takes in a deleted Node from the watch.
+func (f *Fleet) NodeDeleted(node model.Node, now time.Time) { f.nodes.Deleted(node, now) }
+
+// WatchAlive records that the watch works.
+func (f *Fleet) WatchAlive(now time.Time) { f.nodes.Heard(now) }
+
+// NeedsNodeList reports whether the watch has been silent for too long to be believed.
+func (v *View) NeedsNodeList(now time.Time) bool {
+	silence := maxSilence
+	for _, p := range v.pools {
+		if p.anyPending(func(s *Server) bool { return s.Phase() == server.Registered }) {
+			silence = maxSilenceWhileStarting
+		}
+	}
+	return !v.nodes.HeardSince(now.Add(-silence))
+}
+
+func (f *Fleet) nodeSeen(node model.Node, now time.Time) {
+	if s := f.byID[model.ParseProviderID(node.ProviderID)]; s != nil {
+		f.matchNode(s, now)
+	} else {
+		f.matchNamesake(node.Name, now)
+	}
+}
+
+// matchNamesake saves a server whose Node lacks its provider id.
+func (f *Fleet) matchNamesake(nodeName string, now time.Time) {
+	host, _, _ := strings.Cut(nodeName, ".")
+	for _, name := range []string{nodeName, host} {
+		if s := f.named(name); s != nil {
+			f.matchNode(s, now)
+		}
+	}
+}
+
+// matchNode moves a server on by what is known of its Node.
+func (f *Fleet) matchNode(s *Server, now time.Time) {
+	if s.Phase() == server.Discarding && f.hasNode(s) {
+		f.cancelDelete(s, "a Node has appeared", now)
+	}
+	if !f.nodes.Registered(s.ID) {
+		return
+	}
+	f.apply(s, server.NodeSeen, now)
+	if s.Phase() == server.Registered && f.isReady(s, now) {
+		f.nodeReady(s, now)
+	}
+}
+
+// isReady judges a registered server. Without Kubernetes, joining is all that we can see.
+func (v *View) isReady(s *Server, now time.Time) bool {
+	if node, watched := v.nodes.Watched(s.ID); v.nodes.Problem() == "" && watched {
+		return node.Readiness != model.NeverReady
+	}
+	return v.nodes.Problem() != "" || now.Sub(s.RegisteredAt) >= watchGrace
+}
+
+// compare holds a Node against its pool's template, once for each revision of that.
+func (f *Fleet) compare(s *Server, node *corev1.Node) {
+	p := s.pool
+	missing := nodetemplate.MissingLabels(p.spec, node.Labels)
+	unlike := len(missing) > 0 || slices.ContainsFunc(p.formerLabels, func(key string) bool { return node.Labels[key] != "" })
+	if watched, ok := f.nodes.Watched(s.ID); ok {
+		unlike = unlike || len(nodetemplate.MissingTaints(p.spec, watched.Taints)) > 0 || nodetemplate.ExtraTaints(p.spec, watched.Taints)
+	}
+	p.regroup = p.regroup || (unlike != s.unlike && s.outdated())
+	s.comparedWith, s.unlike = p.revision, unlike
+	if len(missing) > 0 && !s.outdated() {
+		f.adviseOnLabels(p, node.Name, missing)
+	}
+}

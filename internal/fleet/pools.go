@@ -1,0 +1,265 @@
+package fleet
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+)
+
+// defaultReadyTimeout serves a pool that is known only from its servers.
+const defaultReadyTimeout = 10 * time.Minute
+
+// Pool is one pool. Its minimum and maximum hold for the sum of its groups.
+type Pool struct {
+	spec model.Pool
+	// revision counts the changes of the pool's Node template.
+	revision int
+	// formerLabels holds the keys that the template once had.
+	formerLabels []string
+	problems     problems
+	// removed marks a pool that is not in the configuration, kept to report its servers.
+	removed bool
+	// listed is false until a listing has covered the pool.
+	listed bool
+
+	offers []*offer
+	// groups holds one group for each offer, then those that can only shrink.
+	groups []*Group
+	// named is the offering whose group has the pool's own name as its id, if any.
+	named model.Offering
+	// regroup is set when a server may be in the wrong group.
+	regroup bool
+	// turn decides which group is offered the surplus first.
+	turn   int
+	turnAt time.Time
+
+	pending, unclaimed serverSet
+	poolHealth
+}
+
+// offer is an offering that a pool lists.
+type offer struct {
+	model.Offering
+	hash  string
+	group *Group
+	// check is what Hetzner made of its names. The next is due at checkAt.
+	check   Check
+	checkAt time.Time
+	// asks counts its scale-ups since a server of the pool last started.
+	asks        int
+	template    templateState
+	loggedLimit status.Reason
+}
+
+// templateState is what the autoscaler simulates an offering by.
+type templateState uint8
+
+const (
+	ourTemplate templateState = iota
+	// copiedNode is a real Node, or its copy of one that is gone.
+	copiedNode
+	// staleCopy may be of a Node that new ones will differ from.
+	staleCopy
+)
+
+func (t *templateState) outdate() {
+	if *t == copiedNode {
+		*t = staleCopy
+	}
+}
+
+// problems sums up the findings on a pool's settings.
+type problems struct {
+	errors, userDataErrors, userDataWarnings string
+	// minimumUnknown keeps the pool from shrinking, since a mistake may have hidden its minimum.
+	minimumUnknown bool
+}
+
+func problemsOf(name string, findings model.Findings) problems {
+	of := func(severity model.Severity, userData bool) string {
+		return findings.Join(func(f model.Finding) bool {
+			return f.Pool == name && f.Severity == severity && f.AboutUserData() == userData
+		})
+	}
+	return problems{
+		errors: of(model.Error, false), userDataErrors: of(model.Error, true), userDataWarnings: of(model.Warning, true),
+		minimumUnknown: slices.ContainsFunc(findings, func(f model.Finding) bool {
+			return (f.Pool == name && f.Severity == model.Error && f.Code == model.ConfigInvalid) ||
+				((f.Pool == name || f.Pool == "") && f.LikelyKey == "minSize")
+		}),
+	}
+}
+
+// Reloaded takes in a reload. The problem says what was held back, if anything.
+func (f *Fleet) Reloaded(cfg *model.Config, problem string, now time.Time) {
+	if f.reloadProblem = problem; problem != "" {
+		f.emit(Notice{Topic: ReloadFailed, Detail: problem})
+	}
+	if reflect.DeepEqual(cfg, f.cfg) {
+		return
+	}
+	if cfg.Token != f.cfg.Token {
+		f.backoffs.NoteAll(backoff.TokenChanged)
+	}
+	f.emit(Notice{Topic: Reloaded})
+	f.configure(cfg, now)
+	f.dropBlockedOrders(now)
+	f.emit(Run{Job: ListServers})
+	f.emit(Run{Job: ReadCatalog})
+}
+
+// configure makes the pools match cfg. It never touches a server.
+func (f *Fleet) configure(cfg *model.Config, now time.Time) {
+	f.cfg = cfg
+	f.logFindings(cfg.Findings)
+	previous := f.pools
+	f.pools = nil
+	for _, spec := range cfg.Pools {
+		p := f.byPool[spec.Name]
+		if p == nil {
+			p = f.newPool(spec.Name, now)
+		}
+		if p.removed {
+			f.emit(Notice{Topic: PoolAdded, Pool: spec.Name})
+		}
+		f.pools = append(f.pools, p)
+		f.configurePool(p, spec)
+	}
+	for _, p := range previous {
+		if slices.Contains(f.pools, p) {
+			continue
+		}
+		if !p.removed {
+			f.emit(Notice{Topic: PoolRemoved, Pool: p.spec.Name})
+		}
+		p.removed, f.pools = true, append(f.pools, p)
+	}
+}
+
+// newPool returns a pool that counts as removed until it is configured.
+func (f *Fleet) newPool(name string, now time.Time) *Pool {
+	p := &Pool{
+		spec: model.Pool{Name: name, ReadyTimeout: defaultReadyTimeout}, removed: true, revision: 1, turnAt: now,
+		pending: serverSet{}, unclaimed: serverSet{}, poolHealth: poolHealth{phase: status.Ready, since: now},
+	}
+	f.byPool[name] = p
+	return p
+}
+
+func (f *Fleet) configurePool(p *Pool, spec model.Pool) {
+	old, oldOffers := p.spec, p.offers
+	if len(oldOffers) == 0 {
+		p.named = spec.Offerings[0]
+	}
+	p.spec, p.removed, p.problems = spec, false, problemsOf(spec.Name, f.cfg.Findings)
+
+	changed := len(spec.Offerings) != len(oldOffers)
+	offers := make([]*offer, len(spec.Offerings))
+	for i, offering := range spec.Offerings {
+		o := p.offerOf(offering)
+		if o == nil || o.Offering != offering {
+			o = &offer{Offering: offering}
+		}
+		if hash := model.SettingsHash(f.cfg, spec, offering); hash != o.hash {
+			changed, o.hash, o.check = true, hash, Check{Offering: o.check.Offering}
+			f.backoffs.Note(backoff.SettingsChanged, f.subject(p, offering))
+		}
+		offers[i], o.checkAt = o, time.Time{}
+	}
+	p.offers = offers
+	if changed {
+		p.startAfresh()
+	}
+	if len(oldOffers) > 0 && (!maps.Equal(spec.Labels, old.Labels) || !slices.Equal(spec.Taints, old.Taints) ||
+		spec.MaxPods != old.MaxPods || !reflect.DeepEqual(spec.Reserved, old.Reserved)) {
+		p.templateChanged(old)
+	}
+	f.regroup(p)
+}
+
+func (p *Pool) templateChanged(old model.Pool) {
+	p.revision++
+	p.missingLabels = ""
+	p.formerLabels = slices.DeleteFunc(slices.AppendSeq(p.formerLabels, maps.Keys(old.Labels)), func(key string) bool {
+		_, kept := p.spec.Labels[key]
+		return kept
+	})
+	for _, o := range p.offers {
+		o.template.outdate()
+	}
+}
+
+// offerOf also matches the names behind an offering that was configured by ids.
+func (p *Pool) offerOf(offering model.Offering) *offer {
+	for _, o := range p.offers {
+		if o.Offering == offering || o.check.Offering == offering {
+			return o
+		}
+	}
+	return nil
+}
+
+// dropEmptyPools forgets the removed pools that have nothing left to report.
+func (f *Fleet) dropEmptyPools() {
+	f.pools = slices.DeleteFunc(f.pools, func(p *Pool) bool {
+		if !p.removed || p.occupied() > 0 {
+			return false
+		}
+		for s := range p.unclaimed {
+			if s.Cluster == "" {
+				return false
+			}
+		}
+		for s := range p.unclaimed {
+			f.unname(s)
+			delete(f.byID, s.ID)
+		}
+		for _, g := range p.groups {
+			g.dropped = true
+		}
+		delete(f.byPool, p.spec.Name)
+		return true
+	})
+}
+
+// logFindings reports each finding the first time that it is made.
+func (f *Fleet) logFindings(findings model.Findings) {
+	for _, finding := range findings {
+		if !f.logged[finding] {
+			f.logged[finding] = true
+			f.emit(Notice{Topic: ConfigProblem, Pool: finding.Pool, Detail: string(finding.Severity) + " " + string(finding.Code) + ": " + finding.Message})
+		}
+	}
+}
+
+func (p *Pool) target() (n int) {
+	for _, g := range p.groups {
+		n += g.Target()
+	}
+	return n
+}
+
+// occupied also counts the servers that have left the target and are still billed.
+func (p *Pool) occupied() (n int) {
+	for _, g := range p.groups {
+		n += g.Target() + len(g.leaving)
+	}
+	return n
+}
+
+// room is how many more servers the maximum allows.
+func (p *Pool) room() int { return max(0, p.spec.MaxSize-p.occupied()) }
+
+func (p *Pool) anyPending(match func(*Server) bool) bool {
+	for s := range p.pending {
+		if match(s) {
+			return true
+		}
+	}
+	return false
+}

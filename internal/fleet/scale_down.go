@@ -1,0 +1,110 @@
+package fleet
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/autoscaler"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/health"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+)
+
+// joinAfterSlowLaunch is how long a server that was slow to start is shielded from the autoscaler's timeout.
+const joinAfterSlowLaunch = 5 * time.Minute
+
+// ErrNotAMember refuses the delete of a server that is not the pool's.
+var ErrNotAMember = errors.New("its server is not a member of the group")
+
+// Unlisted returns the id of the node's server if that must be read before it can
+// be deleted. It may be a member that no listing has shown yet, or not ours at all.
+func (v *View) Unlisted(node *corev1.Node) int64 {
+	id := model.ParseProviderID(node.Spec.ProviderID)
+	if _, gone := v.tombstones[id]; gone || v.byID[id] != nil || autoscaler.KindOf(node) == autoscaler.FailedNode {
+		return 0
+	}
+	return id
+}
+
+// AskDelete acts on the autoscaler's wish to delete a node. If it returns a
+// server, the caller waits for DeleteTried and then calls AnswerDelete.
+func (f *Fleet) AskDelete(g *Group, node *corev1.Node, now time.Time) (*Server, error) {
+	id, kind := node.Spec.ProviderID, autoscaler.KindOf(node)
+	// A failed instance is only a report. Its server, if it has one, is already being deleted.
+	if removed := f.removeFailedInstance(id); (removed && kind != autoscaler.RealNode) || kind == autoscaler.FailedNode {
+		return nil, nil
+	}
+	s := f.byInstanceID(id)
+	switch {
+	case s == nil && model.ParseProviderID(id) == 0 && !strings.HasPrefix(id, model.AliasPrefix):
+		return nil, fmt.Errorf("its provider id %q names no Hetzner Cloud server", id)
+	case s == nil:
+		return nil, nil
+	case s.pool != g.pool || s.pool.removed || (s.Phase() == server.Unclaimed && kind != autoscaler.RealNode):
+		return nil, ErrNotAMember
+	case kind == autoscaler.RealNode:
+		f.ShowNode(node, now)
+		f.gaveUpOn(s, now)
+		if f.apply(s, server.DeleteDrained, now) {
+			f.notify(Deleting, s, "drained")
+		}
+		return s, nil
+	}
+	return s, f.deleteUnregistered(s, now)
+}
+
+func (f *Fleet) deleteUnregistered(s *Server, now time.Time) error {
+	if node, exists := f.nodes.Find(&s.Server.Server); exists {
+		err := fmt.Errorf("server %q has a Node, which would go with its pods", s.Name)
+		if node.ProviderID != s.InstanceID() {
+			err = fmt.Errorf("%w: %s", err, health.NamesakeProblem(&s.Server, node))
+		}
+		if s.problem != err.Error() {
+			s.problem = err.Error()
+			f.recordFailure(KeptForItsNode, s, Failure{Reason: status.DeleteRefused, Message: s.problem}, now)
+		}
+		return err
+	}
+	slow := s.Age(now) > f.cfg.CreationTimeout && !s.HadNode() &&
+		((s.Phase() == server.Starting && !s.HasRun()) || now.Sub(s.SlowUntil) < min(joinAfterSlowLaunch, s.pool.spec.ReadyTimeout))
+	switch {
+	case s.ID == 0:
+		f.cancel(s, "the autoscaler gave it up", now)
+	case !f.nodes.Looped():
+		return fmt.Errorf("server %q may have a Node that the provider has not been shown yet; ask again in the next loop", s.Name)
+	case slow && s.Phase().InTarget():
+		message := fmt.Sprintf("server %q is slow to start, and still making progress", s.Name)
+		f.backoffs.Start(backoff.SlowLaunch, f.subject(s.pool, s.Offering), status.Timeout, message, s.OrderedAt, now)
+		return errors.New(message)
+	default:
+		f.gaveUpOn(s, now)
+		if f.apply(s, server.DeleteUnregistered, now) && s.Phase() == server.Discarding {
+			f.notify(Deleting, s, "it has no Node")
+		}
+	}
+	return nil
+}
+
+// AnswerDelete ends the caller's wait, and adds Hetzner's refusals to its error.
+// After any error the autoscaler lets pods back onto every node of the call, so
+// those that are not gone yet stay.
+func (f *Fleet) AnswerDelete(servers []*Server, err error, now time.Time) error {
+	for _, s := range servers {
+		if d := s.deletion; d != nil && d.refusal != "" {
+			err, d.refusal = errors.Join(err, errors.New(d.refusal)), ""
+		}
+	}
+	for _, s := range servers {
+		if s.Phase() == server.DeleteAsked && err != nil {
+			f.cancelDelete(s, "the autoscaler was given an error", now)
+		}
+		f.apply(s, server.DeletePromised, now)
+	}
+	return err
+}

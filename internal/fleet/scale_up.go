@@ -1,0 +1,153 @@
+package fleet
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sizing"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+)
+
+// Order is the servers of one scale-up, with the settings of that moment. Its
+// exported fields never change.
+type Order struct {
+	Settings
+	Identity string
+	Servers  []*Server
+
+	group *Group
+	at    time.Time
+	// renamed holds the servers that replace those whose name was taken.
+	renamed []*Server
+	// awaited is true while the caller waits for the answer, which these go into.
+	awaited          bool
+	failures, unsent []string
+	// refusal is the reason of its first refused create.
+	refusal status.Reason
+}
+
+// Increase orders up to delta servers. The order is nil if none may be added.
+// Otherwise the caller waits for it, and then calls Answer.
+func (f *Fleet) Increase(g *Group, delta int, now time.Time) (*Order, error) {
+	p := g.pool
+	f.nodes.CompleteLoop()
+	f.reconcile(p, now)
+	if p.room() > 0 && !p.removed {
+		p.clock.Asked(now)
+	}
+	if g.offer != nil {
+		g.offer.asks++
+	}
+	limit := f.Limit(g, now)
+	if limit.Headroom == 0 {
+		return nil, f.decline(g, limit, now)
+	}
+
+	order := &Order{Settings: Settings{f.cfg, p.spec, g.offering, g.offer.hash}, Identity: f.identity, group: g, at: now, awaited: true}
+	for range min(delta, limit.Headroom) {
+		if s := f.queue(order); s != nil {
+			order.Servers = append(order.Servers, s)
+		}
+	}
+	if len(order.Servers) == 0 {
+		return nil, errors.New("no server name is free: the pool's name leaves too few characters")
+	}
+	f.emit(Notice{Topic: ScalingUp, Pool: p.spec.Name, Group: g.ID, Detail: fmt.Sprintf("%d of the %d asked for", len(order.Servers), delta)})
+	f.emit(Provision{order})
+	f.reconcile(p, now)
+	f.caller.Block()
+	return order, nil
+}
+
+// queue adds a server to the target, or returns nil if no name is free.
+func (f *Fleet) queue(order *Order) *Server {
+	const tries = 64 // A very long pool name leaves few digits.
+	for range tries {
+		name := order.Pool.ServerName(f.randomHex())
+		if f.named(name) == nil && f.failed[model.AliasPrefix+name] == nil {
+			wanted := model.Server{Name: name, Pool: order.Pool.Name, Offering: order.Offering, Hash: order.Hash}
+			s := &Server{Server: server.Order(wanted, order.at), pool: order.group.pool, order: order}
+			f.byName[name] = s
+			s.place(order.group)
+			return s
+		}
+	}
+	return nil
+}
+
+// decline answers a scale-up for which there is no headroom. An error backs the
+// group off, which would also stop its booting servers from counting.
+func (f *Fleet) decline(g *Group, limit sizing.Limit, now time.Time) error {
+	cause := cmp.Or(limit.Message, fmt.Sprintf("the pool is at its maximum of %d", g.pool.spec.MaxSize))
+	f.emit(Notice{Topic: ScaleUpDeclined, Pool: g.pool.spec.Name, Group: g.ID, Reason: limit.Reason, Detail: cause})
+	if (!g.reportsFailures() && limit.Reason != status.Unlisted) || limit.Reason == status.Fallback || g.expectsServers(now) {
+		return nil
+	}
+	f.noteAutoscalerBackoff(g, now)
+	if limit.Reason != "" {
+		cause = string(limit.Reason) + ": " + cause
+	}
+	return errors.New(cause)
+}
+
+// Done reports whether the caller need wait no longer: in blocking mode once
+// every launch has ended, and otherwise once every create has been answered.
+func (o *Order) Done() bool {
+	busy := func(s *Server) bool {
+		return s.Phase().Ordering() || (o.Config.ScaleUpMode == model.Blocking && (s.launch == launching || !s.DeleteTried()))
+	}
+	for _, s := range slices.Backward(o.Servers) {
+		if busy(s) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(o.renamed, busy)
+}
+
+// Answer ends the caller's wait, and returns what it is to be told.
+func (f *Fleet) Answer(order *Order, now time.Time) error {
+	f.caller.Unblock(now)
+	order.awaited = false
+	// A refusal is said once, however many orders it stopped.
+	lines := order.failures
+	if len(lines) == 0 {
+		lines = order.unsent[:min(1, len(order.unsent))]
+	}
+	text := strings.Join(lines, "\n")
+	if stopped := len(order.failures) + len(order.unsent) - len(lines); stopped > 0 {
+		text += fmt.Sprintf("; that stopped %d more", stopped)
+	}
+
+	g, blocking := order.group, order.Config.ScaleUpMode == model.Blocking
+	if blocking && !order.Done() {
+		text = strings.TrimSpace(text + "\nsome launches have not ended, and go on in the background")
+	}
+	if text == "" || !g.reportsFailures() || (!blocking && g.expectsServers(now)) {
+		return nil
+	}
+	f.noteAutoscalerBackoff(g, now)
+	return errors.New(text)
+}
+
+// Decrease cancels up to n orders that have not been sent.
+func (f *Fleet) Decrease(g *Group, n int, now time.Time) {
+	f.noteAutoscalerBackoff(g, now) // It calls this when it has timed the group out.
+	for s := range g.members {
+		if n > 0 && s.Phase() == server.Queued {
+			f.cancel(s, "the autoscaler took it back", now)
+			n--
+		}
+	}
+}
+
+func (f *Fleet) cancel(s *Server, why string, now time.Time) {
+	if f.apply(s, server.OrderCancelled, now) {
+		f.notify(OrderCancelled, s, why)
+	}
+}

@@ -1,0 +1,156 @@
+package fleet
+
+import (
+	"strings"
+	"time"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
+)
+
+// Server is a server in its place in the fleet. Workers only hand it back.
+type Server struct {
+	server.Server
+	pool *Pool
+	// group is nil while the server is not counted.
+	group *Group
+	// order is kept until the launch has ended.
+	order    *Order
+	launch   launchState
+	deletion *deletion
+	join     joinState
+	// problem says what holds its create or its delete up.
+	problem string
+	// comparedWith is the revision of its pool's settings that its Node was last compared with.
+	comparedWith int
+	// unlike is set if its Node differs from the pool's template.
+	unlike bool
+}
+
+type launchState uint8
+
+const (
+	notLaunching launchState = iota
+	launching
+	launchFailed
+)
+
+type serverSet map[*Server]struct{}
+
+func (set serverSet) put(s *Server, member bool) {
+	if member {
+		set[s] = struct{}{}
+	} else {
+		delete(set, s)
+	}
+}
+
+// tombstone remembers a server that is gone, since a listing may still show it.
+type tombstone struct {
+	at      time.Time
+	origin  server.Origin
+	drained bool
+}
+
+func (v *View) named(name string) *Server { return v.byName[strings.ToLower(name)] }
+
+func (v *View) byInstanceID(instanceID string) *Server {
+	if name, isAlias := strings.CutPrefix(instanceID, model.AliasPrefix); isAlias {
+		return v.named(name)
+	}
+	return v.byID[model.ParseProviderID(instanceID)]
+}
+
+func (v *View) hasNode(s *Server) bool {
+	_, exists := v.nodes.Find(&s.Server.Server)
+	return exists
+}
+
+// outdated reports whether we built the server from other settings than its pool has now.
+func (s *Server) outdated() bool { return s.Hash != "" && !s.current() && len(s.pool.offers) > 0 }
+
+// current reports whether we built it from the present ones.
+func (s *Server) current() bool {
+	o := s.pool.offerOf(s.Offering)
+	return o != nil && s.Hash == o.hash
+}
+
+// apply passes an event to the server's state machine, and has every index and
+// size follow. It reports whether the event meant anything.
+func (f *Fleet) apply(s *Server, event server.Event, now time.Time) bool {
+	before := s.Phase()
+	if !s.Apply(event, f.hasNode(s), now) {
+		return false
+	}
+	phase := s.Phase()
+	// A launch of our own is still awaited once there is a Node, to report how it ends.
+	if s.launch == launching && phase != server.Starting && (!phase.InTarget() || s.Origin != server.Ordered) {
+		s.launch = notLaunching
+		f.emit(StopLaunch{s})
+	}
+	switch {
+	case phase.Doomed() && !before.Doomed():
+		s.deletion, s.problem = &deletion{began: now, by: event}, ""
+		f.emit(Delete{s})
+	case before.Doomed() && phase.InTarget():
+		s.problem = ""
+		f.clearFailure(s)
+	}
+
+	switch {
+	case !phase.Counted():
+		s.place(nil)
+	case s.group == nil:
+		s.place(f.groupFor(s))
+	default:
+		s.place(s.group)
+	}
+	if phase == server.Gone {
+		f.forget(s, before, now)
+	}
+	return true
+}
+
+// place puts the server into the sets that its phase calls for.
+func (s *Server) place(g *Group) {
+	if old := s.group; old != nil {
+		delete(old.members, s)
+		delete(old.leaving, s)
+	}
+	if s.group = g; g != nil {
+		g.members.put(s, s.Phase().InTarget())
+		g.leaving.put(s, !s.Phase().InTarget())
+	}
+	s.pool.pending.put(s, s.Phase().Pending())
+	s.pool.unclaimed.put(s, s.Phase() == server.Unclaimed)
+}
+
+func (f *Fleet) forget(s *Server, before server.Phase, now time.Time) {
+	f.unname(s)
+	if s.ID == 0 {
+		return
+	}
+	delete(f.byID, s.ID)
+	if before != server.Unclaimed {
+		f.tombstones[s.ID] = tombstone{at: now, origin: s.Origin, drained: before == server.DeleteAsked || before == server.Deleting}
+	}
+}
+
+func (f *Fleet) unname(s *Server) {
+	if f.named(s.Name) == s {
+		delete(f.byName, strings.ToLower(s.Name))
+	}
+}
+
+// update takes in what a reply says about the server.
+func (f *Fleet) update(s *Server, reply model.Server, now time.Time) {
+	if s.ID != 0 && s.Offering != reply.Offering {
+		s.pool.regroup = true // Someone has rescaled it.
+	}
+	f.unname(s)
+	s.Server.Server, s.ReadAt = reply, now
+	f.byID[s.ID], f.byName[strings.ToLower(s.Name)] = s, s
+	if s.Status == model.Running && s.StartedAt.IsZero() {
+		s.StartedAt = now
+	}
+}

@@ -1,0 +1,124 @@
+package fleet
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+)
+
+// Status describes the whole state, but for the request budget.
+func (v *View) Status(now time.Time) status.Report {
+	report := status.Report{
+		Time: now, Active: v.Active(), ListedAt: v.listedAt, APIError: v.listProblem, ReloadError: v.reloadProblem,
+		Currency: v.prices.Currency, Identity: v.identity, Findings: append(model.Findings{}, v.cfg.Findings...), Pools: []status.Pool{},
+	}
+	if v.identity == "" && v.Active() {
+		report.Notes = append(report.Notes, "the cluster has no identity, so after a restart only its Nodes show which servers are its own; set HCLOUD_CLUSTER_NAME")
+	}
+	if problem := v.nodes.Problem(); problem != "" {
+		report.Notes = append(report.Notes, "a Node counts as Ready once it is registered, because "+problem)
+	}
+	for _, p := range v.pools {
+		if !p.removed || p.occupied() > 0 {
+			report.Pools = append(report.Pools, v.poolStatus(p, now))
+		}
+		for _, o := range p.offers {
+			for _, f := range o.check.Findings {
+				if !slices.Contains(report.Findings, f) {
+					report.Findings = append(report.Findings, f)
+				}
+			}
+		}
+		for s := range p.unclaimed {
+			if s.Cluster == "" {
+				report.Unclaimed = append(report.Unclaimed, status.Unclaimed{Name: s.Name, ID: s.ID, Pool: s.Pool, Created: s.CreatedAt})
+			}
+		}
+	}
+	slices.SortFunc(report.Unclaimed, func(a, b status.Unclaimed) int { return cmp.Compare(a.ID, b.ID) })
+	return report
+}
+
+func (v *View) poolStatus(p *Pool, now time.Time) status.Pool {
+	out := status.Pool{
+		Name: p.spec.Name, Phase: p.phase, Since: p.since, Removed: p.removed,
+		MinSize: p.spec.MinSize, MaxSize: p.spec.MaxSize, TargetSize: p.target(),
+		Failures: append([]status.Failure{}, p.failures...), Servers: make([]status.Server, 0, p.occupied()),
+		Notes: slices.DeleteFunc([]string{p.missingLabels, p.belowMinimum}, func(note string) bool { return note == "" }),
+	}
+	if p.problems.minimumUnknown {
+		out.Notes = append(out.Notes, "the pool does not shrink while a mistake in its settings may hide its minimum")
+	}
+	if p.phase != status.Ready && p.clock.Phase(p.spec.ReadyTimeout, now) == status.Ready && len(p.pending) == 0 {
+		out.Phase, out.Since = status.Ready, now // Ahead of the next tick.
+	} else if p.phase == status.Unhealthy {
+		out.Reason = v.diagnose(p, now)
+	}
+	var cost model.Money
+	for _, g := range p.groups {
+		limit := v.Limit(g, now)
+		out.Groups = append(out.Groups, status.Group{
+			ID: g.ID, ServerType: g.offering.ServerType, Location: g.offering.Location,
+			MinSize: v.MinSize(g, now), MaxSize: g.Target() + limit.Headroom, TargetSize: g.Target(), Gate: status.Gate(limit),
+		})
+		for _, s := range g.servers() {
+			if s.ID != 0 {
+				price, _ := v.price(s.Offering, s.IPv4.IsValid())
+				cost += price.Hourly
+			} else if !s.Phase().Ordering() {
+				continue
+			}
+			out.Servers = append(out.Servers, v.serverStatus(s, now))
+		}
+	}
+	out.HourlyCost = cost.Float()
+	slices.SortFunc(out.Servers, func(a, b status.Server) int {
+		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Name, b.Name))
+	})
+	return out
+}
+
+func (v *View) serverStatus(s *Server, now time.Time) status.Server {
+	out := status.Server{
+		Name: s.Name, ID: s.ID, Group: s.group.ID, State: status.Running, Problem: cmp.Or(s.problem, missingFirewall(s)),
+		Created: cmp.Or(s.CreatedAt, s.OrderedAt), AgeSeconds: int64(s.Age(now).Seconds()), Outdated: s.outdated(),
+	}
+	switch {
+	case s.ID == 0:
+		out.State = status.Requested
+	case s.launch == launchFailed:
+		out.State = status.Failed
+	case s.Phase().Leaving():
+		out.State, out.Problem = status.Deleting, s.problem
+	case s.Booting(v.cfg.CreationTimeout, now):
+		out.State = status.Creating
+	case s.Status == model.Off && s.launch != launching:
+		out.State = status.Off
+	case s.HadNode():
+		out.State = status.Joined
+	}
+	if s.Phase().Pending() && s.join != unobserved && s.overdue(now) {
+		out.Problem = "overdue; " + v.likelyCause(s)
+	}
+	return out
+}
+
+// missingFirewall passes over a server with no public address, which no firewall applies to.
+func missingFirewall(s *Server) string {
+	if len(s.pool.offers) == 0 || !s.Phase().InTarget() || s.Phase() == server.Starting || (!s.IPv4.IsValid() && !s.IPv6.IsValid()) {
+		return ""
+	}
+	firewalls := s.pool.offers[0].check.Firewalls
+	for _, id := range slices.Sorted(maps.Keys(firewalls)) {
+		if !slices.Contains(s.Firewalls, id) {
+			return fmt.Sprintf("it lacks the firewall %q, which its pool has", firewalls[id])
+		}
+	}
+	return ""
+}

@@ -1,0 +1,159 @@
+package report
+
+import (
+	"slices"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+)
+
+const metricPrefix = "hcloud_autoscaler_"
+
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(metricPrefix+name, help, labels, nil)
+}
+
+// The gauges are read from the status at each scrape, so the two cannot disagree.
+var (
+	activeGauge       = describe("active", "1 while the autoscaler is calling, 0 on a standby.")
+	apiUpGauge        = describe("api_up", "0 while listing servers fails.")
+	reloadFailedGauge = describe("config_reload_failed", "1 while the files on disk cannot be loaded.")
+	remainingGauge    = describe("request_budget_remaining", "Requests left in a rate-limit bucket of the project.", "bucket")
+	limitGauge        = describe("request_budget_limit", "Size of a rate-limit bucket.", "bucket")
+	reserveGauge      = describe("request_budget_reserve", "Requests of a bucket that are left to other clients.", "bucket")
+	phaseGauge        = describe("pool_phase", "1 for the phase that a pool is in.", "pool", "phase")
+	serversGauge      = describe("pool_servers", "Servers of a pool, by state.", "pool", "state")
+	outdatedGauge     = describe("pool_outdated_servers", "Servers built from other settings than the present ones.", "pool")
+	stuckGauge        = describe("pool_stuck_deletes", "Servers whose delete has failed and is being retried.", "pool")
+	costGauge         = describe("pool_hourly_cost", "Net list price per hour of a pool's servers and IPv4 addresses.", "pool")
+	headroomGauge     = describe("gate_headroom", "Servers that a group may add now.", "pool", "group")
+	closedGauge       = describe("gate_closed", "1 while a reason limits a group.", "pool", "group", "reason")
+
+	gauges = []*prometheus.Desc{
+		activeGauge, apiUpGauge, reloadFailedGauge, remainingGauge, limitGauge, reserveGauge,
+		phaseGauge, serversGauge, outdatedGauge, stuckGauge, costGauge, headroomGauge, closedGauge,
+	}
+)
+
+// metrics is one collector, so that it registers whole or not at all.
+type metrics struct {
+	snapshot            func() status.Report
+	launches            *prometheus.CounterVec
+	toRunning, toJoined *prometheus.HistogramVec
+	parts               []prometheus.Collector
+}
+
+func newMetrics(snapshot func() status.Report, others []prometheus.Collector) *metrics {
+	histogram := func(name, help string) *prometheus.HistogramVec {
+		return prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: metricPrefix + name, Help: help, Buckets: []float64{10, 20, 30, 45, 60, 90, 120, 180, 300, 600, 900},
+		}, []string{"pool"})
+	}
+	c := &metrics{
+		snapshot: snapshot,
+		launches: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: metricPrefix + "launches_total", Help: "Launches that have ended, by outcome and reason.",
+		}, []string{"pool", "outcome", "reason"}),
+		toRunning: histogram("time_to_running_seconds", "Time from a scale-up to the end of a server's last action."),
+		toJoined:  histogram("time_to_joined_seconds", "Time from a scale-up to a server's Node."),
+	}
+	c.parts = slices.Concat(others, []prometheus.Collector{c.launches, c.toRunning, c.toJoined})
+	return c
+}
+
+func (c *metrics) count(n fleet.Notice) {
+	switch n.Topic { //nolint:exhaustive // Few topics are counted.
+	case fleet.PoolAdded: // The series start at zero, or rate() would miss the first batch.
+		c.toRunning.WithLabelValues(n.Pool)
+		c.toJoined.WithLabelValues(n.Pool)
+	case fleet.CreateRefused, fleet.OrderDropped:
+		c.launches.WithLabelValues(n.Pool, "refused", string(n.Reason)).Inc()
+	case fleet.LaunchFailed:
+		c.launches.WithLabelValues(n.Pool, "failed", string(n.Reason)).Inc()
+	case fleet.Started:
+		if n.Took > 0 {
+			c.launches.WithLabelValues(n.Pool, "started", "none").Inc()
+			c.toRunning.WithLabelValues(n.Pool).Observe(n.Took.Seconds())
+		}
+	case fleet.Joined:
+		c.toJoined.WithLabelValues(n.Pool).Observe(n.Took.Seconds())
+	}
+}
+
+func (c *metrics) Describe(ch chan<- *prometheus.Desc) {
+	for _, part := range c.parts {
+		part.Describe(ch)
+	}
+	for _, gauge := range gauges {
+		ch <- gauge
+	}
+}
+
+func (c *metrics) Collect(ch chan<- prometheus.Metric) {
+	for _, part := range c.parts {
+		part.Collect(ch)
+	}
+	report, out := c.snapshot(), gaugeWriter(ch)
+	out.flag(activeGauge, report.Active)
+	out.flag(apiUpGauge, report.APIError == "")
+	out.flag(reloadFailedGauge, report.ReloadError != "")
+	for _, bucket := range report.Budget {
+		out.set(remainingGauge, float64(bucket.Remaining), bucket.Name)
+		out.set(limitGauge, float64(bucket.Limit), bucket.Name)
+		out.set(reserveGauge, float64(bucket.Reserve), bucket.Name)
+	}
+	if report.Active { // A standby's view is stale, and sums would count it twice.
+		for _, pool := range report.Pools {
+			out.pool(pool)
+		}
+	}
+}
+
+type gaugeWriter chan<- prometheus.Metric
+
+func (w gaugeWriter) set(gauge *prometheus.Desc, value float64, labels ...string) {
+	metric, err := prometheus.NewConstMetric(gauge, prometheus.GaugeValue, value, labels...)
+	if err != nil {
+		metric = prometheus.NewInvalidMetric(gauge, err)
+	}
+	w <- metric
+}
+
+func (w gaugeWriter) flag(gauge *prometheus.Desc, on bool, labels ...string) {
+	value := 0.0
+	if on {
+		value = 1
+	}
+	w.set(gauge, value, labels...)
+}
+
+func (w gaugeWriter) pool(pool status.Pool) {
+	for _, phase := range []status.Phase{status.Ready, status.Scaling, status.Unhealthy} {
+		w.flag(phaseGauge, pool.Phase == phase, pool.Name, string(phase))
+	}
+	var outdated, stuck float64
+	states := map[status.State]float64{}
+	for _, s := range pool.Servers {
+		states[s.State]++
+		if s.Outdated {
+			outdated++
+		}
+		if s.Problem != "" && (s.State == status.Failed || s.State == status.Deleting) {
+			stuck++
+		}
+	}
+	for _, state := range []status.State{status.Requested, status.Creating, status.Running, status.Joined, status.Off, status.Failed, status.Deleting} {
+		w.set(serversGauge, states[state], pool.Name, string(state))
+	}
+	w.set(outdatedGauge, outdated, pool.Name)
+	w.set(stuckGauge, stuck, pool.Name)
+	w.set(costGauge, pool.HourlyCost, pool.Name)
+	for _, g := range pool.Groups {
+		w.set(headroomGauge, float64(g.Gate.Headroom), pool.Name, g.ID)
+		if g.Gate.Reason != "" {
+			w.set(closedGauge, 1, pool.Name, g.ID, string(g.Gate.Reason))
+		}
+	}
+}

@@ -1,0 +1,82 @@
+// Package report turns the fleet's notices and status into log lines, Events,
+// metrics and /status.
+package report
+
+import (
+	"encoding/json"
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/klog/v2"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/health"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/kube"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+)
+
+// Reporter is a Prometheus collector and the handler of /status.
+type Reporter struct {
+	*metrics
+	log klog.Logger
+	// events is nil without access to Kubernetes.
+	events *kube.Recorder
+}
+
+// New returns a Reporter whose metrics include those of others.
+func New(log klog.Logger, events *kube.Recorder, snapshot func() status.Report, others []prometheus.Collector) *Reporter {
+	return &Reporter{metrics: newMetrics(snapshot, others), log: log, events: events}
+}
+
+// problems are the topics that must stand out in the log.
+var problems = map[fleet.Topic]bool{
+	fleet.ConfigProblem: true, fleet.Advice: true, fleet.ReloadFailed: true, fleet.ListingFailed: true, fleet.CatalogFailed: true,
+	fleet.KubernetesFailed: true, fleet.PoolUnhealthy: true, fleet.CreateDelayed: true, fleet.CreateRefused: true, fleet.LaunchFailed: true,
+	fleet.KeptDespiteFault: true, fleet.DeleteRefused: true, fleet.DeleteFailed: true, fleet.KeptForItsNode: true,
+}
+
+// Notify reports one notice in every way that suits it. It does not wait.
+func (r *Reporter) Notify(n fleet.Notice) {
+	r.count(n)
+	r.write(n)
+	if event, ok := eventFor(n); ok && r.events != nil {
+		r.events.Record(event)
+	}
+}
+
+func (r *Reporter) write(n fleet.Notice) {
+	log := r.log
+	for _, field := range [][2]string{{"pool", n.Pool}, {"group", n.Group}, {"server", n.Server}, {"reason", string(n.Reason)}, {"detail", n.Detail}} {
+		if field[1] != "" {
+			log = log.WithValues(field[0], field[1])
+		}
+	}
+	if n.Took > 0 {
+		log = log.WithValues("after", health.Brief(n.Took))
+	}
+	switch {
+	case problems[n.Topic]:
+		log.Error(nil, string(n.Topic))
+	case n.Topic == fleet.OrderDropped: // Its cause has a line, and one cause can drop hundreds.
+		log.V(2).Info(string(n.Topic))
+	default:
+		log.Info(string(n.Topic))
+	}
+}
+
+func eventFor(n fleet.Notice) (kube.Event, bool) {
+	switch n.Topic { //nolint:exhaustive // Few topics are worth an Event.
+	case fleet.PoolUnhealthy:
+		return kube.Event{Warning: true, Reason: "HetznerPoolUnhealthy", Message: "Pool " + n.Pool + " is unhealthy: " + n.Detail}, true
+	case fleet.PoolRecovered:
+		return kube.Event{Reason: "HetznerPoolRecovered", Message: "Pool " + n.Pool + " is " + n.Detail + " again"}, true
+	}
+	return kube.Event{}, false
+}
+
+// ServeHTTP answers with the status as JSON.
+func (r *Reporter) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	_ = json.NewEncoder(w).Encode(r.snapshot()) // Only the reader's going away can fail this.
+}

@@ -1,0 +1,85 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/catalog"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+)
+
+func (w *Workers) readCatalog() (next time.Duration, err error) {
+	var typesErr error
+	if len(ask(w, (*fleet.View).Config).Pools) > 0 {
+		if typesErr = w.readTypes(); typesErr == nil {
+			err = errors.Join(w.checkOfferings(), w.readPrices())
+		}
+	}
+	problem := ""
+	if err = errors.Join(typesErr, err); err != nil {
+		problem = err.Error()
+	}
+	w.update(func(f *fleet.Fleet, now time.Time) { next = f.CatalogRead(problem, now) })
+	if typesErr != nil {
+		next = maxJobPause
+		if !ask(w, (*fleet.View).KnowsTypes) { // No group can grow yet.
+			next = tickInterval
+		}
+	}
+	return next, err
+}
+
+func (w *Workers) readTypes() error {
+	types, err := w.catalog.Types(w.ctx)
+	if err != nil {
+		return err
+	}
+	described := map[string]*model.ServerType{}
+	for name, t := range types {
+		described[name] = catalog.DescribeType(t)
+		described[strconv.FormatInt(t.ID, 10)] = described[name]
+	}
+	w.update(func(f *fleet.Fleet, _ time.Time) { f.TypesRead(described) })
+	return nil
+}
+
+func (w *Workers) readPrices() error {
+	prices, err := w.catalog.Prices(w.ctx)
+	if err == nil {
+		w.update(func(f *fleet.Fleet, _ time.Time) { f.PricesRead(prices) })
+	}
+	return err
+}
+
+func (w *Workers) checkOfferings() error {
+	for _, settings := range ask(w, func(v *fleet.View) []fleet.Settings { return v.DueChecks(time.Now()) }) {
+		if _, err := w.resolve(w.ctx, settings); err != nil {
+			w.update(func(f *fleet.Fleet, now time.Time) { f.CheckFailed(settings, now) })
+			return err
+		}
+	}
+	return nil
+}
+
+// resolve looks an offering's names up, and tells the fleet what came of it.
+func (w *Workers) resolve(ctx context.Context, settings fleet.Settings) (catalog.Plan, error) {
+	plan, err := w.catalog.Resolve(ctx, settings.Config, settings.Pool, settings.Offering)
+	if err != nil {
+		return plan, err
+	}
+	check := fleet.Check{Offering: settings.Offering, Findings: plan.Findings, Firewalls: map[int64]string{}}
+	if plan.Type != nil {
+		check.Offering = model.Offering{ServerType: plan.Type.Name, Location: plan.Location}
+	}
+	for _, firewall := range plan.Firewalls {
+		check.Firewalls[firewall.ID] = firewall.Name
+	}
+	if err := plan.Err(); err != nil {
+		check.Problem = err.Error()
+	}
+	w.update(func(f *fleet.Fleet, now time.Time) { f.Checked(settings, check, now) })
+	return plan, nil
+}

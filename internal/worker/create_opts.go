@@ -1,0 +1,45 @@
+package worker
+
+import (
+	"maps"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/catalog"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+)
+
+func createOpts(order *fleet.Order, name string, plan catalog.Plan) hcloud.ServerCreateOpts {
+	flow := plan.Flow()
+	labels := map[string]string{model.PoolLabel: order.Pool.Name, model.LaunchLabel: string(flow), model.HashLabel: order.Hash}
+	maps.Copy(labels, order.Pool.ServerLabels)
+	if order.Identity != "" {
+		labels[model.ClusterLabel] = order.Identity
+	}
+	if order.Offering != order.Pool.Offerings[0] {
+		labels[model.FallbackLabel] = "true"
+	}
+
+	opts := hcloud.ServerCreateOpts{
+		Name:             name,
+		ServerType:       &hcloud.ServerType{Name: plan.Type.Name},
+		Location:         &hcloud.Location{Name: plan.Location},
+		Image:            plan.Image,
+		UserData:         string(order.Pool.UserData),
+		Labels:           labels,
+		PlacementGroup:   plan.PlacementGroup,
+		StartAfterCreate: new(flow != model.SubnetFlow),
+		PublicNet:        &hcloud.ServerCreatePublicNet{EnableIPv4: order.Config.PublicIPv4, EnableIPv6: order.Config.PublicIPv6},
+	}
+	if flow == model.NetworkFlow {
+		opts.Networks = []*hcloud.Network{plan.Network}
+	}
+	if plan.SSHKey != nil {
+		opts.SSHKeys = []*hcloud.SSHKey{plan.SSHKey}
+	}
+	for _, firewall := range plan.Firewalls {
+		opts.Firewalls = append(opts.Firewalls, &hcloud.ServerCreateFirewall{Firewall: hcloud.Firewall{ID: firewall.ID}})
+	}
+	return opts
+}

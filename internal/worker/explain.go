@@ -1,0 +1,66 @@
+package worker
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/launch"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+)
+
+// unusableError means that something which the pool names cannot be used.
+type unusableError struct{ error }
+
+// fullError means that a count has shown there to be no room.
+type fullError struct{ error }
+
+// explain puts a failed create or launch into the fleet's terms. It needs the store's lock.
+func explain(s *fleet.Server, pool model.Pool, err error) fleet.Failure {
+	f, verb, prefix := fleet.Failure{Reason: status.StartFailed}, "launch", ""
+	created := s.ID != 0
+	if !created {
+		verb = "create"
+	}
+	_, unusable := errors.AsType[unusableError](err)
+	_, full := errors.AsType[fullError](err)
+	action, failed := errors.AsType[launch.ActionError](err)
+
+	switch reaction := api.Classify(err); {
+	case unusable:
+		f.Reason = status.Config
+	case full, reaction == api.Full:
+		f.Cause, f.Reason = backoff.Full, status.Full
+	case reaction == api.OutOfStock:
+		f.Cause, f.Reason = backoff.SoldOut, status.OutOfStock
+	case reaction == api.Quota:
+		quota := api.QuotaOf(err)
+		if f.Cause, f.Reason = backoff.Quota, status.Quota; quota.Cores != "" {
+			f.Cause = backoff.CoreQuota
+		}
+		if quota.Name != "" {
+			prefix = "quota " + quota.Name + ": "
+		}
+	case reaction == api.BadToken:
+		f.Cause, f.Reason, prefix = backoff.BadToken, status.Token, "the API token is wrong, revoked or read-only: "
+	case reaction == api.Forbidden:
+		f.Cause, f.Reason, prefix = backoff.Forbidden, status.Token, "the API token is read-only, or the account may not buy this: "
+	case failed && action.FoundNoHost():
+		f.Cause = backoff.SoldOut
+	case !created && reaction == api.Rejected:
+		f.Cause, f.Reason = backoff.Rejected, status.Config
+	case !created:
+		f.Reason = status.APIError
+	}
+	if f.Cause == backoff.SoldOut && pool.PlacementGroup != "" {
+		f.Cause = backoff.NoDistinctHost
+	}
+	if errors.Is(err, launch.ErrTimeout) {
+		f.Reason = status.Timeout
+	}
+	f.Message = fmt.Sprintf("%s server %q (%s in %s): %s%v", verb, s.Name, s.Offering.ServerType, s.Offering.Location, prefix, api.Redact(err, pool.UserData))
+	return f
+}

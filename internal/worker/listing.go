@@ -1,0 +1,124 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/catalog"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+)
+
+const (
+	// Listings cost 120 requests an hour at most, up to 500 servers. They only
+	// show what others did: our own changes reach the fleet at once.
+	intervalPerPage = 30 * time.Second
+	minListInterval = time.Minute
+	maxListInterval = 5 * time.Minute
+	// secondListing catches a server that the last process bought just before it died.
+	secondListing = 20 * time.Second
+	// maxConfirmed bounds what a listing that is wrongly empty can cost.
+	maxConfirmed = 50
+)
+
+var errListShifted = errors.New("servers came or went between pages")
+
+func (w *Workers) listServers() (time.Duration, error) {
+	w.identify()
+	var listing *fleet.Listing
+	w.Store.Update(func(f *fleet.Fleet, now time.Time) { listing = f.BeginListing(now) })
+
+	pages, err := w.readPages(listing)
+	// A delete between pages can hide a server. The fleet is still empty, so list again.
+	for again := 0; listing.First && errors.Is(err, errListShifted) && again < 2; again++ {
+		pages, err = w.readPages(listing)
+	}
+	if err != nil && !errors.Is(err, errListShifted) {
+		w.update(func(f *fleet.Fleet, _ time.Time) { f.ListingFailed(err.Error()) })
+		if listing.First {
+			return tickInterval, err
+		}
+		return minListInterval, err
+	}
+
+	var doubtful []int64
+	w.update(func(f *fleet.Fleet, now time.Time) { doubtful = f.ListingEnded(listing, now) })
+	for _, id := range doubtful[:min(len(doubtful), maxConfirmed)] {
+		if err := w.ReadServer(w.ctx, id); err != nil && !errors.Is(err, fleet.ErrNotAMember) {
+			break // The next listing raises the same doubt.
+		}
+	}
+	if listing.First {
+		return secondListing, nil
+	}
+	return min(max(time.Duration(pages)*intervalPerPage, minListInterval), maxListInterval), nil
+}
+
+// readPages hands each page over as it comes, so that one at most is in memory.
+func (w *Workers) readPages(listing *fleet.Listing) (pages int, err error) {
+	selector := model.PoolLabel
+	if !listing.Everything {
+		if len(listing.Pools) == 0 {
+			return 0, nil
+		}
+		// Each name is a valid label value, so none can alter the selector.
+		selector += " in (" + strings.Join(listing.Pools, ",") + ")"
+	}
+	opts := hcloud.ServerListOpts{Sort: []string{"id:asc"}, ListOpts: hcloud.ListOpts{Page: 1, PerPage: api.PageSize, LabelSelector: selector}}
+
+	var shifted error
+	for total, seen := -1, 0; ; opts.Page++ {
+		servers, resp, err := w.Client.Server.List(w.ctx, opts)
+		if err != nil {
+			return 0, fmt.Errorf("list servers: %w", err)
+		}
+		w.update(func(f *fleet.Fleet, now time.Time) { f.PageListed(listing, describe(f, servers...), now) })
+		seen += len(servers)
+		page := resp.Meta.Pagination
+		if page == nil {
+			return opts.Page, nil
+		}
+		last := page.NextPage <= opts.Page
+		if (total >= 0 && page.TotalEntries != total) || (last && seen < page.TotalEntries) {
+			shifted = errListShifted
+		}
+		if last {
+			return opts.Page, shifted
+		}
+		total = page.TotalEntries
+	}
+}
+
+// ReadServer tells the fleet how one server is now. It returns fleet.ErrNotAMember
+// for one that exists and is in none of our pools.
+func (w *Workers) ReadServer(ctx context.Context, id int64) error {
+	found, err := w.launcher.Get(ctx, id)
+	if err != nil {
+		return err
+	}
+	w.update(func(f *fleet.Fleet, now time.Time) {
+		if found == nil {
+			f.ServerMissing(id, now)
+		} else if !f.ServerRead(describe(f, found)[0], now) {
+			err = fleet.ErrNotAMember
+		}
+	})
+	return err
+}
+
+// describe converts servers, and tells the fleet of types that are new to it.
+func describe(f *fleet.Fleet, servers ...*hcloud.Server) []model.Server {
+	described := make([]model.Server, len(servers))
+	for i, s := range servers {
+		if described[i] = catalog.DescribeServer(s); s.ServerType != nil && !f.KnowsTypeInUse(s.ServerType.Name) {
+			f.TypeInUse(catalog.DescribeType(s.ServerType))
+		}
+	}
+	return described
+}
