@@ -22,7 +22,7 @@ func byOffering(servers []sim.Server) map[string]int {
 
 func TestFallbacksServeWhileSoldOutAndNoLonger(t *testing.T) {
 	pool := cluster.Pool{Name: "work", Fallbacks: []cluster.Offering{{Location: "nbg1"}, {ServerType: "cpx22"}}}
-	bothWays(t, cluster.Config{Pools: []cluster.Pool{pool}}, func(t *testing.T, s scene) {
+	allWays(t, cluster.Config{Pools: []cluster.Pool{pool}}, func(t *testing.T, s scene) {
 		s.Cloud.SetStock("cx23", "fsn1", 0)
 		s.Cloud.SetStock("cx23", "nbg1", 0)
 
@@ -45,7 +45,7 @@ func TestPriceExpanderPicksTheCheaperPool(t *testing.T) {
 		{Name: "b", Offering: cluster.Offering{ServerType: "cx23"}},
 		{Name: "c", Offering: cluster.Offering{ServerType: "cpx22", Location: "hel1"}},
 	}
-	bothWays(t, cluster.Config{Pools: pools, Flags: []string{"--expander=price"}}, func(t *testing.T, s scene) {
+	allWays(t, cluster.Config{Pools: pools, Flags: []string{"--expander=price"}}, func(t *testing.T, s scene) {
 		// Three rounds, so that a random choice would hardly pass.
 		for pods := 2; pods <= 6; pods += 2 {
 			s.place(cluster.AnyPool, pods)
@@ -56,7 +56,7 @@ func TestPriceExpanderPicksTheCheaperPool(t *testing.T) {
 
 func TestPoolAddedToTheFileScalesUp(t *testing.T) {
 	old := cluster.Pool{Name: "old", InFile: true}
-	bothWays(t, cluster.Config{Pools: []cluster.Pool{old}}, func(t *testing.T, s scene) {
+	allWays(t, cluster.Config{Pools: []cluster.Pool{old}}, func(t *testing.T, s scene) {
 		s.place("old", 1)
 
 		added := cluster.Pool{Name: "added", InFile: true, Tainted: true, Offering: cluster.Offering{ServerType: "cax11", Location: "nbg1"}}

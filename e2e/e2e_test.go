@@ -60,17 +60,17 @@ type scene struct {
 	overGRPC bool
 }
 
-// bothWays runs a test over gRPC and compiled in, each in a cluster of its own.
-func bothWays(t *testing.T, cfg cluster.Config, test func(*testing.T, scene)) {
+// allWays runs a test beside `serve`, in the drop-in mode and compiled in, each in a cluster of its own.
+func allWays(t *testing.T, cfg cluster.Config, test func(*testing.T, scene)) {
 	t.Parallel()
-	for way, variable := range map[string]string{"grpc": "E2E_AUTOSCALER", "intree": "E2E_AUTOSCALER_INTREE"} {
+	for way, variable := range map[string]string{"grpc": "E2E_AUTOSCALER", "dropin": "E2E_AUTOSCALER", "intree": "E2E_AUTOSCALER_INTREE"} {
 		t.Run(way, func(t *testing.T) {
 			t.Parallel()
-			autoscaler := cluster.Autoscaler{Path: binaryFromEnv(t, variable)}
+			autoscaler := cluster.Autoscaler{Path: binaryFromEnv(t, variable), DropIn: way == "dropin"}
 			if err := controlplane.Missing(); err != nil {
 				t.Skip(err)
 			}
-			if way == "grpc" {
+			if way != "intree" {
 				autoscaler.Provider = providerBinary(t)
 			}
 			c, err := cluster.Start(t.Context(), t.TempDir(), cfg)
@@ -84,7 +84,7 @@ func bothWays(t *testing.T, cfg cluster.Config, test func(*testing.T, scene)) {
 			require.NoError(t, c.RunAutoscaler(t.Context(), autoscaler))
 			require.NoError(t, c.AwaitAutoscaler(t.Context()))
 
-			test(t, scene{c, t, way == "grpc"})
+			test(t, scene{c, t, way != "intree"})
 
 			require.Zero(t, c.Exits(), "exits")
 			require.Zero(t, c.Disrupted(), "disrupted pods")

@@ -25,7 +25,7 @@ func TestDeadlockingPoolBuysOneServerAndSaysWhy(t *testing.T) {
 		// As by default, the ready timeout passes before the autoscaler gives up.
 		Flags: []string{"--max-node-provision-time=90s"},
 	}
-	bothWays(t, cfg, func(t *testing.T, s scene) {
+	allWays(t, cfg, func(t *testing.T, s scene) {
 		assert.Contains(t, s.ProviderLog(), "cloud-init status --wait", "flagged before anything is bought")
 		s.deploy(cluster.AnyPool, 5)
 

@@ -17,7 +17,7 @@ var rankedPools = []cluster.Pool{{Name: "first"}, {Name: "second", Offering: clu
 
 func TestFiftyNodesUpAndDown(t *testing.T) {
 	cfg := cluster.Config{Pools: []cluster.Pool{{Name: "work", Max: 60, Tainted: true}}, Flags: cluster.QuickScaleDown()}
-	bothWays(t, cfg, func(t *testing.T, s scene) {
+	allWays(t, cfg, func(t *testing.T, s scene) {
 		s.place("work", 50)
 		require.Equal(t, 50, s.Nodes())
 		for _, server := range s.Servers("work") {
@@ -33,7 +33,7 @@ func TestFiftyNodesUpAndDown(t *testing.T) {
 }
 
 func TestFailedLaunchesAreDeletedAndThePodsPlaced(t *testing.T) {
-	bothWays(t, cluster.Config{Pools: []cluster.Pool{{Name: "work"}}}, func(t *testing.T, s scene) {
+	allWays(t, cluster.Config{Pools: []cluster.Pool{{Name: "work"}}}, func(t *testing.T, s scene) {
 		fates := []sim.Fate{{Fail: sim.CommandStart}, {}, {Fail: sim.CommandAttach}, {Fail: sim.CommandStart}, {Fail: sim.CommandAttach}}
 		s.Cloud.SetFate(func(sim.Order) (fate sim.Fate) {
 			if len(fates) > 0 {
@@ -52,7 +52,7 @@ func TestFailedLaunchesAreDeletedAndThePodsPlaced(t *testing.T) {
 }
 
 func TestPoolInWhichNothingStartsIsBackedOff(t *testing.T) {
-	bothWays(t, cluster.Config{Pools: rankedPools, Ranked: true}, func(t *testing.T, s scene) {
+	allWays(t, cluster.Config{Pools: rankedPools, Ranked: true}, func(t *testing.T, s scene) {
 		s.Cloud.SetFate(sim.First(100, "first-", sim.Fate{Fail: sim.CommandCreate, BootTime: 20 * time.Second}))
 
 		s.place(cluster.AnyPool, 5)
@@ -65,7 +65,7 @@ func TestPoolInWhichNothingStartsIsBackedOff(t *testing.T) {
 }
 
 func TestSoldOutPoolIsBackedOffAndTheNextUsed(t *testing.T) {
-	bothWays(t, cluster.Config{Pools: rankedPools, Ranked: true}, func(t *testing.T, s scene) {
+	allWays(t, cluster.Config{Pools: rankedPools, Ranked: true}, func(t *testing.T, s scene) {
 		s.Cloud.SetStock("cx23", "fsn1", 0)
 
 		s.place(cluster.AnyPool, 10)

@@ -49,6 +49,7 @@ const (
 	always      guard = ""
 	withNode    guard = "a Node has its id or name"
 	withoutNode guard = "no Node has its id or name"
+	neverJoined guard = "it never had a Node"
 	ourLaunch   guard = "it has our launch label"
 	presumed    guard = "it is only presumed ours"
 )
@@ -85,7 +86,7 @@ var table = []transition{
 	{[]Phase{Starting}, LaunchEnded, always, AwaitingNode},
 	{[]Phase{Starting}, LaunchFailed, withNode, AwaitingNode},
 	{[]Phase{Starting}, LaunchFailed, always, Discarding},
-	{[]Phase{Discarding}, StartedLate, always, Inherited},
+	{[]Phase{Discarding}, StartedLate, neverJoined, Inherited},
 
 	{slices.Concat(nodeless, []Phase{Unclaimed}), NodeSeen, always, Registered},
 	{[]Phase{Registered}, NodeReady, always, Ready},
@@ -138,6 +139,8 @@ func (s *Server) passes(g guard, hasNode bool) bool {
 		return hasNode
 	case withoutNode:
 		return !hasNode
+	case neverJoined:
+		return !s.HadNode()
 	case ourLaunch:
 		return s.Flow.Known()
 	case presumed:

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -22,6 +23,8 @@ type Autoscaler struct {
 	// Provider is the path of hcloud-autoscaler, to be reached over gRPC. If it
 	// is empty, the binary's own `hetzner` provider is used.
 	Provider string
+	// DropIn has the provider stand in for the autoscaler, and run it.
+	DropIn bool
 }
 
 // RunAutoscaler starts the autoscaler, and restarts it whenever it exits.
@@ -30,6 +33,7 @@ func (c *Cluster) RunAutoscaler(ctx context.Context, a Autoscaler) error {
 	if !c.cfg.NoNetwork {
 		env = append(env, "HCLOUD_NETWORK="+networkName)
 	}
+	env = append(env, c.cfg.Env...)
 	flags := []string{"--kubeconfig=" + c.Kubeconfig, "--leader-elect=false", "--address=" + process.FreeAddress().String(), "-v=2"}
 	if c.cfg.Ranked {
 		if err := c.rankPools(ctx); err != nil {
@@ -38,12 +42,27 @@ func (c *Cluster) RunAutoscaler(ctx context.Context, a Autoscaler) error {
 		flags = append(flags, "--expander=priority")
 	}
 	flags = append(flags, c.cfg.Flags...)
+	path, err := exec.LookPath(a.Path)
+	if err == nil {
+		a.Path, err = filepath.Abs(path)
+	}
+	if err != nil {
+		return err
+	}
 	if a.Provider == "" {
 		return c.run("autoscaler", a.Path, slices.Concat(flags, nodesFlags(c.cfg.Pools), []string{"--cloud-provider=hetzner"}), env)
 	}
 
-	listen, cloudConfig := process.FreeAddress().String(), c.path("cloud-config.yaml")
 	c.providerHTTP = process.FreeAddress().String()
+	if a.DropIn {
+		dropIn := c.path("cluster-autoscaler")
+		if err := errors.Join(os.Symlink(a.Provider, dropIn), os.Symlink(a.Path, dropIn+".stock")); err != nil {
+			return err
+		}
+		return c.run("autoscaler", dropIn, append(flags, nodesFlags(c.cfg.Pools)...), append(env, "HCLOUD_AUTOSCALER_HTTP_LISTEN="+c.providerHTTP))
+	}
+
+	listen, cloudConfig := process.FreeAddress().String(), c.path("cloud-config.yaml")
 	serve := []string{"serve", "--listen=" + listen, "--http-listen=" + c.providerHTTP, "--kubeconfig=" + c.Kubeconfig}
 	if err := c.run("provider", a.Provider, append(serve, nodesFlags(c.cfg.Pools)...), env); err != nil {
 		return err
@@ -55,10 +74,6 @@ func (c *Cluster) RunAutoscaler(ctx context.Context, a Autoscaler) error {
 }
 
 func (c *Cluster) run(name, path string, args, env []string) error {
-	path, err := exec.LookPath(path)
-	if err != nil {
-		return err
-	}
 	p := &program{spec: process.Spec{Path: path, Args: args, Env: env, Log: c.path(name + ".log")}}
 	if err := p.start(); err != nil {
 		return err
@@ -79,6 +94,9 @@ func (c *Cluster) AwaitAutoscaler(ctx context.Context) error {
 
 // KillProvider sends SIGKILL to the process that holds the provider. It is back a second later.
 func (c *Cluster) KillProvider() { c.programs[0].kill() }
+
+// KillAutoscaler does the same to the autoscaler, which takes a provider in its process along.
+func (c *Cluster) KillAutoscaler() { c.programs[len(c.programs)-1].kill() }
 
 // ProviderLog returns the output of the process that holds the provider.
 func (c *Cluster) ProviderLog() string { return c.programs[0].current().Output() }

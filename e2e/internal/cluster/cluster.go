@@ -23,6 +23,9 @@ const (
 	// WriteLatency is how long the simulator takes to answer a write.
 	WriteLatency = 300 * time.Millisecond
 
+	// Neighbours is a label for servers of another cluster, which get no Node here.
+	Neighbours = "example.com/neighbours"
+
 	networkName = "cluster"
 	tick        = 200 * time.Millisecond
 )
@@ -41,6 +44,10 @@ type Config struct {
 	RateLimit  sim.RateLimit
 	// Flags are added to the autoscaler's.
 	Flags []string
+	// Env is added to the provider's variables.
+	Env []string
+	// Prepare sets the project up before the autoscaler starts.
+	Prepare func(*sim.Cloud)
 }
 
 // Cluster is a running cluster. It has one tainted Node, whose server is in no pool.
@@ -99,6 +106,9 @@ func (c *Cluster) start(ctx context.Context) error {
 	if _, err := c.Cloud.AddServer(sim.ServerSpec{Name: controlPlaneNode, Age: time.Hour}); err != nil {
 		return err
 	}
+	if c.cfg.Prepare != nil {
+		c.cfg.Prepare(c.Cloud)
+	}
 	if err := c.SetPools(c.cfg.Pools); err != nil {
 		return err
 	}
@@ -155,7 +165,7 @@ func (c *Cluster) HealthyDeleted() (n int) {
 
 func inPool(servers []sim.Server, pool string) (kept []sim.Server) {
 	for _, s := range servers {
-		if name, ok := s.Labels[model.PoolLabel]; ok && (pool == "" || name == pool) {
+		if name, ok := s.Labels[model.PoolLabel]; ok && s.Labels[Neighbours] == "" && (pool == "" || name == pool) {
 			kept = append(kept, s)
 		}
 	}

@@ -64,7 +64,7 @@ func (c *Cluster) joins(s sim.Server) bool {
 	if !inPool {
 		return s.Name == controlPlaneNode
 	}
-	return pool != c.cfg.NeverJoins && s.Healthy() && time.Since(s.RunningSince) >= c.cfg.JoinDelay
+	return pool != c.cfg.NeverJoins && s.Labels[Neighbours] == "" && s.Healthy() && time.Since(s.RunningSince) >= c.cfg.JoinDelay
 }
 
 func (c *Cluster) nodeFor(s sim.Server) *corev1.Node {

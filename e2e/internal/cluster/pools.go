@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
 
@@ -24,7 +25,7 @@ type Offering struct {
 	Location   string `json:"location,omitempty"`
 }
 
-// Pool is a pool with a minimum of zero.
+// Pool is a pool, by default with a minimum of zero.
 type Pool struct {
 	Name string
 	Offering
@@ -38,7 +39,12 @@ type Pool struct {
 
 	Fallbacks    []Offering
 	ReadyTimeout string
+	// More holds further keys of its entry, which replace those above.
+	More Keys
 }
+
+// Keys is a part of the cluster config.
+type Keys map[string]any
 
 func (p Pool) withDefaults() Pool {
 	p.ServerType, p.Location = cmp.Or(p.ServerType, "cx23"), cmp.Or(p.Location, "fsn1")
@@ -53,35 +59,29 @@ func (p Pool) taints() []corev1.Taint {
 	return []corev1.Taint{{Key: poolLabel, Value: p.Name, Effect: corev1.TaintEffectNoSchedule}}
 }
 
-type nodeConfig struct {
-	Offering
-	MaxSize      int               `json:"maxSize,omitempty"`
-	CloudInit    string            `json:"cloudInit"`
-	Labels       map[string]string `json:"labels"`
-	Taints       []corev1.Taint    `json:"taints,omitempty"`
-	Fallbacks    []Offering        `json:"fallbacks,omitempty"`
-	ReadyTimeout string            `json:"readyTimeout,omitempty"`
-}
-
 // SetPools replaces the config file in one step.
 func (c *Cluster) SetPools(pools []Pool) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.cfg.Pools = nil
 	file := struct {
-		Images map[string]string     `json:"imagesForArch"`
-		Pools  map[string]nodeConfig `json:"nodeConfigs"`
-	}{map[string]string{"amd64": "ubuntu-24.04", "arm64": "ubuntu-24.04"}, map[string]nodeConfig{}}
+		Images map[string]string `json:"imagesForArch"`
+		Pools  map[string]Keys   `json:"nodeConfigs"`
+	}{map[string]string{"amd64": "ubuntu-24.04", "arm64": "ubuntu-24.04"}, map[string]Keys{}}
 	for _, p := range pools {
 		p = p.withDefaults()
 		c.cfg.Pools = append(c.cfg.Pools, p)
-		entry := nodeConfig{
-			CloudInit: p.UserData, Labels: map[string]string{poolLabel: p.Name}, Taints: p.taints(),
-			Fallbacks: p.Fallbacks, ReadyTimeout: p.ReadyTimeout,
+		entry := Keys{"cloudInit": p.UserData, "labels": Keys{poolLabel: p.Name}, "taints": p.taints()}
+		if p.Fallbacks != nil {
+			entry["fallbacks"] = p.Fallbacks
+		}
+		if p.ReadyTimeout != "" {
+			entry["readyTimeout"] = p.ReadyTimeout
 		}
 		if p.InFile {
-			entry.Offering, entry.MaxSize = p.Offering, p.Max
+			entry["serverType"], entry["location"], entry["maxSize"] = p.ServerType, p.Location, p.Max
 		}
+		maps.Copy(entry, p.More)
 		file.Pools[p.Name] = entry
 	}
 	text, err := json.Marshal(file)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -26,16 +27,28 @@ type workload struct {
 
 // Deploy sets the number of pods for a pool, or for AnyPool. Each fills a node with two cores.
 func (c *Cluster) Deploy(ctx context.Context, pool string, replicas int) error {
+	return c.DeployAs(ctx, pool, replicas, func(pod *corev1.PodTemplateSpec) {
+		if pool != AnyPool {
+			pod.Spec.NodeSelector = map[string]string{poolLabel: pool}
+			pod.Spec.Tolerations = []corev1.Toleration{{Key: poolLabel, Value: pool}}
+		}
+	})
+}
+
+// DeployAs sets the number of pods of a named workload. At the first call, shape may change their template.
+func (c *Cluster) DeployAs(ctx context.Context, name string, replicas int, shape func(*corev1.PodTemplateSpec)) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	w := c.workloads[pool]
+	w := c.workloads[name]
 	if w == nil {
-		set, err := c.Client.AppsV1().ReplicaSets(metav1.NamespaceDefault).Create(ctx, replicaSet(pool), metav1.CreateOptions{})
+		set := replicaSet(strings.TrimSuffix("work-"+name, "-"))
+		shape(&set.Spec.Template)
+		set, err := c.Client.AppsV1().ReplicaSets(metav1.NamespaceDefault).Create(ctx, set, metav1.CreateOptions{})
 		if err != nil {
 			return err
 		}
 		w = &workload{set: set}
-		c.workloads[pool] = w
+		c.workloads[name] = w
 	}
 	w.replicas = replicas
 	return c.syncPods(ctx)
@@ -101,19 +114,13 @@ func (c *Cluster) syncPods(ctx context.Context) error {
 	return nil
 }
 
-func replicaSet(pool string) *appsv1.ReplicaSet {
-	name := "work"
+func replicaSet(name string) *appsv1.ReplicaSet {
 	spec := corev1.PodSpec{Containers: []corev1.Container{{
 		Name: "work", Image: "never-pulled",
 		Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
 			corev1.ResourceCPU: resource.MustParse("1200m"), corev1.ResourceMemory: resource.MustParse("1Gi"),
 		}},
 	}}}
-	if pool != AnyPool {
-		name += "-" + pool
-		spec.NodeSelector = map[string]string{poolLabel: pool}
-		spec.Tolerations = []corev1.Toleration{{Key: poolLabel, Value: pool}}
-	}
 	labels := map[string]string{"app": name}
 	return &appsv1.ReplicaSet{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
