@@ -133,7 +133,9 @@ func TestRecorder(t *testing.T) {
 		var sent []string
 		recorder := kube.NewRecorder(t.Context(), connect(t, func(r *http.Request) (int, string) {
 			var e corev1.Event
-			assert.NoError(t, json.NewDecoder(r.Body).Decode(&e))
+			if json.NewDecoder(r.Body).Decode(&e) != nil {
+				return 400, ""
+			}
 			sent = append(sent, fmt.Sprintf("%s %s %s %s %s %d", r.Method, r.URL.Path, e.InvolvedObject.Name, e.Type, e.Reason, len(e.Message)))
 			return 201, "{}"
 		}), "scaling")
