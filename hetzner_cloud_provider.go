@@ -40,6 +40,8 @@ type Options struct {
 	Registerer prometheus.Registerer
 	// Logger defaults to klog's.
 	Logger klog.Logger
+	// Expander says that the autoscaler will call BestOptions before each scale-up.
+	Expander bool
 }
 
 // CloudProvider manages the pools of one cluster.
@@ -64,6 +66,10 @@ func (p *CloudProvider) Activate(ctx context.Context) error {
 	return p.m.activate(ctx, (*fleet.Fleet).Called)
 }
 
+// AutoscalerStarted tells the provider that a new process of the autoscaler is
+// calling, which does not know what the last one has ordered.
+func (p *CloudProvider) AutoscalerStarted() { p.m.cache.Update((*fleet.Fleet).AutoscalerStarted) }
+
 // Deactivate tells the provider that the autoscaler has gone, so that it stops
 // buying and deleting at once. Silence has the same effect after 15 seconds.
 func (p *CloudProvider) Deactivate() { p.m.cache.Update((*fleet.Fleet).Left) }
@@ -82,7 +88,7 @@ func (p *CloudProvider) Refresh(ctx context.Context) error {
 // servers match none.
 func (p *CloudProvider) NodeGroups() (groups []*NodeGroup) {
 	p.m.cache.Read(func(v *fleet.View) {
-		listed := v.Groups()
+		listed := v.Groups(time.Now())
 		groups = make([]*NodeGroup, len(listed))
 		for i, g := range listed {
 			groups[i] = p.m.handle(g)
@@ -114,6 +120,23 @@ func (p *CloudProvider) HasInstance(node *corev1.Node) (exists, known bool) {
 		p.m.cache.Read(func(v *fleet.View) { exists, known = v.HasInstance(node.Spec.ProviderID) })
 	}
 	return exists, known
+}
+
+// ExpansionOption is the autoscaler's estimate that so many nodes of a group take these pods.
+type ExpansionOption struct {
+	Group string
+	Nodes int
+	Pods  []*corev1.Pod
+}
+
+// BestOptions is an expander. It keeps the best option of each pool, and returns their groups.
+func (p *CloudProvider) BestOptions(options []ExpansionOption) (groups []string) {
+	own := make([]fleet.Option, len(options))
+	for i, option := range options {
+		own[i] = fleet.Option(option)
+	}
+	p.m.cache.Update(func(f *fleet.Fleet, now time.Time) { groups = f.BestOptions(own, now) })
+	return groups
 }
 
 // NodePrice is the net list price of the node between two times, with its IPv4

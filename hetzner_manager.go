@@ -57,7 +57,10 @@ func newManager(cfg *ClusterConfig, opts Options) (*manager, error) {
 		events = kube.NewRecorder(m.running, opts.CoreV1, cmp.Or(cfg.source.Getenv("POD_NAMESPACE"), "kube-system"))
 	}
 	m.reporter = report.New(log, events, m.status, m.client.Collectors())
-	m.cache.Update(func(*fleet.Fleet, time.Time) { // The lock keeps the workers out until all is wired.
+	m.cache.Update(func(f *fleet.Fleet, _ time.Time) { // The lock keeps the workers out until all is wired.
+		if opts.Expander {
+			f.ExpectExpander()
+		}
 		m.workers = worker.Start(m.running, worker.Options{
 			Store: &m.cache, Client: m.client, Kubernetes: opts.CoreV1,
 			Files: cfg.loaded.Files, Load: func() *model.Config { return config.Load(cfg.source) },

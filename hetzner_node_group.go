@@ -81,13 +81,14 @@ func (g *NodeGroup) MinSize() (size int) {
 // MaxSize is the target plus what the group may add now. Lowering it is how a
 // group sends the autoscaler elsewhere.
 func (g *NodeGroup) MaxSize() (size int) {
-	g.m.cache.Read(func(v *fleet.View) { size = g.group.Target() + v.Limit(g.group, time.Now()).Headroom })
+	g.m.cache.Read(func(v *fleet.View) { size = v.MaxSize(g.group, time.Now()) })
 	return size
 }
 
-// TargetSize is the number of entries in Nodes that are not being deleted.
+// TargetSize is the number of entries in Nodes that are not being deleted. It is
+// overstated for a loop or two when the provider looks for pods that need a fallback.
 func (g *NodeGroup) TargetSize() (size int) {
-	g.m.cache.Read(func(*fleet.View) { size = g.group.Target() })
+	g.m.cache.observe(func(f *fleet.Fleet) { size = f.SizeRead(g.group) })
 	return size
 }
 
@@ -193,7 +194,7 @@ func (g *NodeGroup) Nodes() (instances []Instance) {
 
 // TemplateNode describes a new node of the group, so that it can grow from zero.
 func (g *NodeGroup) TemplateNode() (node *corev1.Node, err error) {
-	g.m.cache.Read(func(v *fleet.View) { node, err = v.Template(g.group) })
+	g.m.cache.observe(func(f *fleet.Fleet) { node, err = f.TemplateRead(g.group) })
 	return node, err
 }
 
@@ -201,8 +202,8 @@ func (g *NodeGroup) TemplateNode() (node *corev1.Node, err error) {
 // learns the autoscaler's settings.
 func (g *NodeGroup) Options(defaults AutoscalingOptions) AutoscalingOptions {
 	var own model.Autoscaling
-	g.m.cache.Update(func(f *fleet.Fleet, _ time.Time) {
-		f.NoteUnneededTime(defaults.ScaleDownUnneededTime)
+	g.m.cache.Update(func(f *fleet.Fleet, now time.Time) {
+		f.OptionsRead(g.group, defaults.ScaleDownUnneededTime, now)
 		own = g.group.Autoscaling()
 	})
 	override(&defaults.ScaleDownUtilizationThreshold, own.ScaleDownUtilizationThreshold)
@@ -211,6 +212,13 @@ func (g *NodeGroup) Options(defaults AutoscalingOptions) AutoscalingOptions {
 	override(&defaults.ScaleDownUnreadyTime, own.ScaleDownUnreadyTime)
 	override(&defaults.MaxNodeProvisionTime, own.MaxNodeProvisionTime)
 	return defaults
+}
+
+// ScaleDownOptions is Options for a client that loses the node start-up time with
+// any answer, as the gRPC client does from 1.35. It must send none after false.
+func (g *NodeGroup) ScaleDownOptions(defaults AutoscalingOptions) (AutoscalingOptions, bool) {
+	g.Options(defaults)
+	return defaults, false
 }
 
 func override[T float64 | time.Duration](value, with *T) {

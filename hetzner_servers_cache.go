@@ -41,6 +41,13 @@ func (c *serversCache) Update(events func(f *fleet.Fleet, now time.Time)) {
 	}
 }
 
+// observe is Update for a frequent event that needs no time and has no effect.
+func (c *serversCache) observe(event func(*fleet.Fleet)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	event(c.fleet)
+}
+
 // Read looks at the fleet.
 func (c *serversCache) Read(read func(*fleet.View)) {
 	c.mu.Lock()

@@ -23,6 +23,7 @@ const (
 	autoscalerPort = "8085"
 	grpcPort       = "8086"
 	statusPort     = "8087"
+	expanderPort   = "8088"
 )
 
 // pod plays the kubelet for the installed Deployment. Its containers are plain
@@ -42,7 +43,7 @@ func newPod(t *testing.T, c *cluster.Cluster, namespace string) *pod {
 	deployment, err := c.Client.AppsV1().Deployments(namespace).Get(t.Context(), release, metav1.GetOptions{})
 	require.NoError(t, err)
 	p := &pod{t: t, cluster: c, namespace: namespace, spec: deployment.Spec.Template.Spec, dir: t.TempDir(), addresses: map[string]string{}}
-	for _, port := range []string{autoscalerPort, grpcPort, statusPort} {
+	for _, port := range []string{autoscalerPort, grpcPort, statusPort, expanderPort} {
 		p.addresses[port] = process.FreeAddress().String()
 	}
 	p.kubeconfig, err = c.ServiceAccountKubeconfig(t.Context(), namespace, p.spec.ServiceAccountName)
@@ -58,7 +59,7 @@ func (p *pod) relocate(text string, mounts ...corev1.VolumeMount) string {
 		pairs = append(pairs, "127.0.0.1:"+port, address, ":"+port, address)
 	}
 	for _, mount := range mounts {
-		pairs = append(pairs, mount.MountPath+"/", filepath.Join(p.dir, mount.Name)+"/")
+		pairs = append(pairs, mount.MountPath+"/", filepath.Join(p.dir, mount.Name)+"/", "="+mount.MountPath, "="+filepath.Join(p.dir, mount.Name))
 	}
 	return strings.NewReplacer(pairs...).Replace(text)
 }
@@ -79,6 +80,9 @@ func (p *pod) syncVolumes() {
 func (p *pod) filesOf(volume corev1.Volume) map[string][]byte {
 	p.t.Helper()
 	api, files := p.cluster.Client.CoreV1(), map[string][]byte{}
+	if volume.EmptyDir != nil {
+		return nil
+	}
 	if volume.ConfigMap != nil {
 		configMap, err := api.ConfigMaps(p.namespace).Get(p.t.Context(), volume.ConfigMap.Name, metav1.GetOptions{})
 		require.NoError(p.t, err)

@@ -58,6 +58,8 @@ type scene struct {
 	*cluster.Cluster
 	t        *testing.T
 	overGRPC bool
+	// hasExpander is false beside `serve`, where the autoscaler gets no flag for it.
+	hasExpander bool
 }
 
 // allWays runs a test beside `serve`, in the drop-in mode and compiled in, each in a cluster of its own.
@@ -84,7 +86,7 @@ func allWays(t *testing.T, cfg cluster.Config, test func(*testing.T, scene)) {
 			require.NoError(t, c.RunAutoscaler(t.Context(), autoscaler))
 			require.NoError(t, c.AwaitAutoscaler(t.Context()))
 
-			test(t, scene{c, t, way != "intree"})
+			test(t, scene{c, t, way != "intree", way != "grpc"})
 
 			require.Zero(t, c.Exits(), "exits")
 			require.Zero(t, c.Disrupted(), "disrupted pods")

@@ -35,11 +35,16 @@ func BuildHetzner(opts *coreoptions.AutoscalerOptions, do cloudprovider.NodeGrou
 	if err != nil {
 		klog.Fatalf("Cannot build the Hetzner provider: %v", err)
 	}
+	cloud.AutoscalerStarted()
+	built := provider{cloud: cloud, limiter: rl}
+	if err := useExpander(opts, built); err != nil {
+		klog.Fatalf("Cannot build the expanders: %v", err)
+	}
 	for {
 		ctx, cancel := context.WithTimeout(context.Background(), waitReport)
 		if err = cloud.Activate(ctx); err == nil {
 			cancel()
-			return provider{cloud: cloud, limiter: rl}
+			return built
 		}
 		klog.ErrorS(err, "Still waiting for the first listing of servers")
 		<-ctx.Done() // An early error must not make this loop spin.
@@ -58,7 +63,7 @@ func newCloud(opts *coreoptions.AutoscalerOptions, nodes []string) (*hetzner.Clo
 	if err != nil {
 		return nil, err
 	}
-	options := hetzner.Options{Registerer: legacyregistry.Registerer()}
+	options := hetzner.Options{Registerer: legacyregistry.Registerer(), Expander: true}
 	if opts.KubeClient != nil {
 		options.CoreV1 = opts.KubeClient.CoreV1().RESTClient()
 	}

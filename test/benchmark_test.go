@@ -2,10 +2,16 @@ package test
 
 import (
 	"fmt"
+	"net"
 	"testing"
 
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/protobuf/types/known/emptypb"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/grpcserver"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/grpcserver/pb"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/harness"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
 )
@@ -67,4 +73,52 @@ func BenchmarkLoop(b *testing.B) {
 			}
 		}
 	})
+}
+
+// BenchmarkManyOfferings makes the calls of an idle loop over gRPC, with 10 pools of 18 offerings and 1,000 nodes.
+func BenchmarkManyOfferings(b *testing.B) {
+	const pools, servers = 10, 1000
+	w := harness.NewWorld(b, sim.Options{RateLimit: sim.NoRateLimit})
+	text := harness.BaseConfig + "  maxSize: 500\n  minSize: 1\n  serverTypes: [cx23, cx33, cx43, cx53, cpx32, cpx42]\n  locations: [fsn1, nbg1, hel1]\nnodeConfigs:\n"
+	for i := range pools {
+		text += fmt.Sprintf("  pool%d: {}\n", i)
+	}
+	w.Configure(text)
+	var nodes []*pb.Node
+	for i := range servers {
+		s := w.AddServer(sim.ServerSpec{Labels: harness.InPool(fmt.Sprint("pool", i%pools)), Location: locations[i%3%2]})
+		nodes = append(nodes, &pb.Node{Name: s.Name, ProviderId: harness.ProviderID(s.ID)})
+	}
+	w.Start()
+	listener, err := new(net.ListenConfig).Listen(b.Context(), "tcp", "127.0.0.1:0")
+	w.NoError(err)
+	server := grpcserver.New(w.Provider)
+	go func() { _ = server.Serve(listener) }()
+	defer server.Stop()
+	connection, err := grpc.NewClient(listener.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	w.NoError(err)
+	defer connection.Close()
+
+	client, ctx := pb.NewCloudProviderClient(connection), b.Context()
+	for b.Loop() {
+		_, err := client.Refresh(ctx, &emptypb.Empty{})
+		w.NoError(err)
+		groups, err := client.NodeGroups(ctx, &emptypb.Empty{})
+		w.NoError(err)
+		w.Len(groups.GetNodeGroups(), 180)
+		for _, g := range groups.GetNodeGroups() {
+			_, err = client.NodeGroupTemplateNodeInfo(ctx, &pb.GroupRequest{Id: g.GetId()})
+			for range 5 {
+				w.NoError(err)
+				_, err = client.NodeGroupTargetSize(ctx, &pb.GroupRequest{Id: g.GetId()})
+			}
+		}
+		for _, node := range nodes {
+			reply, err := client.NodeGroupForNode(ctx, &pb.NodeGroupForNodeRequest{Node: node})
+			w.NoError(err)
+			for range 3 {
+				_, _ = client.NodeGroupGetOptions(ctx, &pb.OptionsRequest{Id: reply.GetNodeGroup().GetId()}) // Having none is an error.
+			}
+		}
+	}
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/harness"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
 )
@@ -23,7 +25,11 @@ func (c *chaos) span(most time.Duration) time.Duration {
 func (c *chaos) disturb() string {
 	r, cloud := c.rand, c.Cloud
 	switch r.IntN(24) {
-	case 0, 1, 2, 3:
+	case 3:
+		pod := pick(r, harness.Pod{Millicores: 3000}, unfit, selecting(corev1.LabelTopologyRegion, "nbg1"), selecting(corev1.LabelArchStable, "arm64"))
+		c.picky = append(c.picky, c.Submit(1+r.IntN(2), pod)...)
+		return fmt.Sprintf("picky pods %+v", pod)
+	case 0, 1, 2:
 		c.Pods = r.IntN(13)
 		return fmt.Sprint("pods ", c.Pods)
 	case 4, 5, 6:
@@ -126,7 +132,7 @@ func (c *chaos) meddle() string {
 	case action == 0:
 		c.Cloud.Delete(s.ID)
 		return "delete by hand " + s.Name
-	case action == 1 && s.Healthy() && c.Cluster[s.ID] != nil:
+	case action == 1 && s.Healthy() && c.Node(s.ID) != nil:
 		c.Cloud.PowerOff(s.ID)
 		return "power off " + s.Name
 	}
@@ -142,7 +148,7 @@ func (c *chaos) reconfigure() {
 		text += "defaultSubnetIPRange: 10.0.1.0/24\n"
 	}
 	text += fmt.Sprintf("nodeConfigs:\n  a: {fallbacks: %s, serverLabels: {edition: v%d}}\n",
-		pick(c.rand, "[]", "[{location: nbg1}]", "[{serverType: cx33}, {serverType: cax11, location: nbg1}]"), c.rand.IntN(2))
+		pick(c.rand, "[]", "[{location: nbg1}]", "[], serverTypes: [cx33, cx23], locations: [nbg1]", "[{serverType: cx33}, {serverType: cax11, location: nbg1}]"), c.rand.IntN(2))
 	if c.calm || c.rand.IntN(3) > 0 {
 		text += "  c: {minSize: 0, maxSize: 3, serverType: cx33, location: nbg1}\n"
 	}
@@ -181,7 +187,6 @@ func (c *chaos) restart() {
 	if c.rand.IntN(2) == 0 {
 		c.restartAutoscaler()
 	}
-	clear(c.Drained) // It is free to ask again.
 }
 
 // changeLeader leaves the former leader's provider running, as a sidecar does.
@@ -197,10 +202,7 @@ func (c *chaos) changeLeader() {
 
 // restartAutoscaler puts the nodes that it had drained back to use.
 func (c *chaos) restartAutoscaler() {
-	for id, node := range c.Cluster {
-		if c.Drained[node.Name] {
-			c.drainedUntil[harness.ProviderID(id)] = time.Now()
-		}
+	for _, id := range c.Restart() {
+		c.drainedUntil[harness.ProviderID(id)] = time.Now()
 	}
-	c.Forget()
 }

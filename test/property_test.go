@@ -13,9 +13,11 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	corev1 "k8s.io/api/core/v1"
+	k8slabels "k8s.io/apimachinery/pkg/labels"
 
 	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/harness"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
 )
@@ -73,6 +75,8 @@ type chaos struct {
 	foreignIDs  bool
 	broken      map[int64]bool
 
+	// picky holds the pods that need a certain size, architecture or location.
+	picky    []*harness.Pod
 	foreign  []int64
 	bought   map[string]bool
 	letGo    map[int64]bool
@@ -97,6 +101,8 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 	c := &chaos{Autoscaler: harness.NewAutoscaler(w), rand: r, quirks: quirks, broken: map[int64]bool{}, bought: map[string]bool{}, letGo: map[int64]bool{}, released: map[string]bool{}, drainedUntil: map[string]time.Time{}}
 	c.Register, c.DeleteNodes = c.kubelet, c.watchedDelete
 	c.JoinTime, c.Pods = c.span(40*time.Second), r.IntN(13)
+
+	c.Random, c.Expander = r, r.IntN(2) == 0
 
 	if flow := r.IntN(3); flow > 0 {
 		c.UseNetwork(false)
@@ -140,7 +146,7 @@ func (c *chaos) claimedServers() []sim.Server {
 
 // mayBeLetGo reports whether a provider may ever have had reason to take the server for a neighbour's.
 func (c *chaos) mayBeLetGo(s sim.Server) bool {
-	id, node := harness.ProviderID(s.ID), c.Cluster[s.ID]
+	id, node := harness.ProviderID(s.ID), c.Node(s.ID)
 	if s.Labels[clusterLabel] != harness.ClusterName && (node == nil || node.Spec.ProviderID != id) {
 		c.letGo[s.ID] = c.letGo[s.ID] || time.Since(s.Created) > 14*time.Minute || c.released[id]
 	}
@@ -293,22 +299,40 @@ func (c *chaos) converge() {
 		c.step()
 	}
 	for _, s := range c.claimedServers() {
-		if !s.Created.After(calmSince) && c.Cluster[s.ID] == nil {
+		if !s.Created.After(calmSince) && c.Node(s.ID) == nil {
 			c.False(s.Failed || s.RunningSince.IsZero() || (s.Stuck && s.Status != hcloud.ServerStatusRunning), "%s was left behind: %+v", s.Name, s)
 		}
 	}
 
 	c.ProvisionTime = 15 * time.Minute
-	for id, node := range c.Cluster { // The cloud controller manager is installed at last.
-		c.Cluster[id] = harness.NodeOf(sim.Server{ID: id, Name: node.Name})
-		if c.Kubernetes != nil && node.Spec.ProviderID != harness.ProviderID(id) {
-			c.Kubernetes.Put(c.Cluster[id], corev1.ConditionTrue)
-		}
+	c.SetProviderIDs()
+	for c.neglected() != nil {
+		c.Less(time.Since(calmSince), 2*time.Hour, "a pod that fits an offering in stock gets no node: %+v", c.neglected())
+		c.step()
 	}
+	c.Finish(c.picky...)
+	calmSince = time.Now()
 	for c.unsettled() != "" {
 		c.Less(time.Since(calmSince), 3*time.Hour, "the pools do not converge: %s", c.unsettled())
 		c.step()
 	}
+}
+
+// neglected returns a waiting pod that fits an offering of a pool with room.
+func (c *chaos) neglected() *harness.Pod {
+	for _, pool := range c.Status().Pools {
+		for _, g := range pool.Groups {
+			for _, pod := range c.Waiting {
+				labels := map[string]string{corev1.LabelTopologyRegion: g.Location, corev1.LabelArchStable: string(model.ArchOf(g.ServerType))}
+				selected := k8slabels.SelectorFromSet(pod.Selector).Matches(k8slabels.Set(labels))
+				fits := pod.Millicores < map[string]int64{"cx23": 2000, "cax11": 2000, "cx33": 4000}[g.ServerType]
+				if selected && fits && len(pool.Servers) < pool.MaxSize && g.Gate.Reason != status.Unlisted {
+					return pod
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // unsettled says how the project, the cluster and the provider's view still differ from the demand.
@@ -328,8 +352,8 @@ func (c *chaos) unsettled() string {
 	switch n := len(servers); {
 	case !slices.Equal(servers, instances):
 		return "servers " + strings.Join(servers, " ") + ", but instances " + strings.Join(instances, " ")
-	case n != len(c.Cluster) || inA < minimum || n != max(c.Pods, minimum):
-		return fmt.Sprintf("%d servers and %d Nodes for %d pods and a minimum of %d", n, len(c.Cluster), c.Pods, minimum)
+	case n != len(c.Nodes()) || inA < minimum || n != max(c.Pods, minimum):
+		return fmt.Sprintf("%d servers and %d Nodes for %d pods and a minimum of %d", n, len(c.Nodes()), c.Pods, minimum)
 	}
 	return ""
 }

@@ -75,6 +75,11 @@ autoscaler:
       cpu: 50m
       memory: 128Mi
 
+# Lets the provider choose among the types and locations of each pool, before the
+# autoscaler's own expander chooses among pools.
+expander:
+  enabled: true
+
 # The replicas elect a leader. A standby sends no request to Hetzner.
 replicaCount: 1
 

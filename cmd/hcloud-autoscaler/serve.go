@@ -40,6 +40,8 @@ func newServeCommand() *cobra.Command {
 	flags.StringVar(&opts.TLS.Cert, "tls-cert", "", "PEM `file` of the server's certificate")
 	flags.StringVar(&opts.TLS.Key, "tls-key", "", "PEM `file` of the server's key")
 	flags.StringVar(&opts.TLS.ClientCA, "tls-client-ca", "", "PEM `file` of the authorities that sign client certificates")
+	flags.StringVar(&opts.ExpanderCertDir, "expander-cert-dir", "", "serve the gRPC expander, and keep its certificate in this `folder` as tls.crt")
+	flags.StringVar(&opts.ExpanderListen, "expander-listen", serve.DefaultExpanderListen, "`address` of the expander")
 	flags.StringVar(&opts.Kubeconfig, "kubeconfig", "", "kubeconfig `file` (default $KUBECONFIG, then the pod's service account, then no access)")
 	flags.BoolVar(&opts.Simulate, "simulate", false, "use a simulated Hetzner Cloud; needs no token")
 	flags.Uint8VarP(&verbosity, "v", "v", 0, "log `level`")

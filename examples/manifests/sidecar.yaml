@@ -92,6 +92,8 @@ spec:
           args:
             - --listen=127.0.0.1:8086
             - --http-listen=:8087
+            - --expander-listen=127.0.0.1:8088
+            - --expander-cert-dir=/run/expander
           env:
             - name: HCLOUD_CLUSTER_CONFIG_FILE
               value: "/etc/hcloud-autoscaler/config/config"
@@ -150,6 +152,8 @@ spec:
             - name: config
               mountPath: /etc/hcloud-autoscaler/config
               readOnly: true
+            - name: expander
+              mountPath: /run/expander
       containers:
         - name: cluster-autoscaler
           image: "registry.k8s.io/autoscaling/cluster-autoscaler:v1.36.1"
@@ -163,6 +167,9 @@ spec:
             - --leader-elect=true
             - --enforce-node-group-min-size=true
             - --force-delete-unregistered-nodes=true
+            - "--expander=grpc,least-waste"
+            - --grpc-expander-url=127.0.0.1:8088
+            - --grpc-expander-cert=/run/expander/tls.crt
           ports:
             - name: autoscaler
               containerPort: 8085
@@ -185,7 +192,13 @@ spec:
             - name: grpc
               mountPath: /etc/cluster-autoscaler
               readOnly: true
+            - name: expander
+              mountPath: /run/expander
+              readOnly: true
       volumes:
+        - name: expander
+          emptyDir:
+            medium: Memory
         - name: token
           secret:
             secretName: "hcloud"

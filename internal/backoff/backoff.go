@@ -46,6 +46,7 @@ const (
 	NodeReady
 	SettingsChanged
 	TokenChanged
+	AutoscalerStarted
 )
 
 // scope is how far a back-off reaches.
@@ -78,7 +79,7 @@ var rules = map[Cause]rule{
 	LaunchFailed:   {group, 30 * time.Second, 5 * time.Minute, SettingsChanged, ServerStarted},
 	SlowLaunch:     {group, 2 * time.Minute, 2 * time.Minute, NodeReady, 0},
 	NotJoining:     {pool, 10 * time.Minute, time.Hour, NodeReady | SettingsChanged, NodeReady},
-	Autoscaler:     {group, 30 * time.Minute, 30 * time.Minute, 0, 0}, // Its longest, by default.
+	Autoscaler:     {group, 5 * time.Minute, 30 * time.Minute, AutoscalerStarted, ServerStarted}, // Its defaults.
 }
 
 // Subject is an offering of a pool.

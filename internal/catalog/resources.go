@@ -10,7 +10,6 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/spelling"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
@@ -161,7 +160,7 @@ func (r *resolver) resolveNetwork(ctx context.Context) error {
 		r.report(model.Error, SubnetNotFound, fmt.Sprintf("subnetIPRange %s is no subnet of network %q, which has %v", r.pool.Subnet, network.Name, ranges))
 	}
 	// All subnets of a network lie in one zone. The API has let a server attach from outside it.
-	if zone := config.NetworkZone(r.plan.Location); zone != "" && len(network.Subnets) > 0 && string(network.Subnets[0].NetworkZone) != zone {
+	if zone := model.NetworkZone(r.plan.Location); zone != "" && len(network.Subnets) > 0 && string(network.Subnets[0].NetworkZone) != zone {
 		r.report(model.Error, NetworkZoneDiffer, fmt.Sprintf("location %s is in the network zone %s, but network %q is in %s",
 			r.plan.Location, zone, network.Name, network.Subnets[0].NetworkZone))
 	}

@@ -89,11 +89,6 @@ func TestWarningsLeaveThePoolRunning(t *testing.T) {
 		"Hetzner's prefix":   {web("serverLabels: {hetzner.cloud/a: b}"), nil, nil, model.LabelInvalid, "reserves"},
 		"six firewalls":      {web("firewalls: [a, b, c, d, e, e]"), vars{"HCLOUD_FIREWALL": "f"}, nil, model.ConfigInvalid, "6 firewalls"},
 		"placement group":    {images + "defaults: {placementGroup: g}", nil, []string{webFlag, "0:8:cx23:fsn1:db"}, model.ConfigInvalid, "(web, db) add up to 11"},
-		"larger fallback":    {web("fallbacks: [{serverType: cx33}]"), nil, nil, model.FallbackLimit, `the size of "cx33"`},
-		"unknown fallback":   {web("fallbacks: [{serverType: cx99}]"), nil, nil, model.FallbackLimit, `"cx99"`},
-		"Arm fallback":       {web("fallbacks: [{serverType: cax11}]"), nil, nil, model.FallbackLimit, "needs arm64 waits"},
-		"fallback elsewhere": {web("fallbacks: [{location: hel1}]"), network, nil, model.FallbackLimit, `a volume in "hel1"`},
-		"far, no network":    {web("fallbacks: [{location: sin}]"), nil, nil, model.FallbackLimit, `"sin"`},
 		"memory, no unit":    {web("reserved: {memory: 512}"), nil, nil, model.ConfigInvalid, "less than 1Mi"},
 		"cpu, no unit":       {web("reserved: {cpu: 300}"), nil, nil, model.ConfigInvalid, "no room for pods on cx23"},
 		"binary user data":   {"", vars{envCloudInit: "/9j/", envImage: "a"}, nil, model.ConfigInvalid, "not UTF-8"},
@@ -107,7 +102,6 @@ func TestWarningsLeaveThePoolRunning(t *testing.T) {
 }
 
 func TestPoolErrorsKeepThePoolListed(t *testing.T) {
-	network := vars{"HCLOUD_NETWORK": "net"}
 	for name, tc := range map[string]findingCase{
 		"no entry":           {images, nil, nil, model.PoolConfigMissing, "nodeConfigs"},
 		"name of 62":         {images + "defaults: {}", nil, []string{"0:1:cx23:fsn1:" + strings.Repeat("a", 62)}, model.NodesInvalid, "62 characters, want 61"},

@@ -29,7 +29,6 @@ func (l *loader) assemble(file clusterfile.File, shape poolShape) (model.Pool, c
 		Name:           shape.name,
 		MinSize:        shape.minSize,
 		MaxSize:        shape.maxSize,
-		Offerings:      offerings(shape.offering, entry.Fallbacks),
 		UserData:       model.Secret(entry.CloudInit),
 		Labels:         maps.Clone(entry.Labels),
 		ServerLabels:   maps.Clone(entry.ServerLabels),
@@ -46,6 +45,10 @@ func (l *loader) assemble(file clusterfile.File, shape poolShape) (model.Pool, c
 			MaxNodeProvisionTime:             (*time.Duration)(options.MaxNodeProvisionTime),
 		},
 	}
+	if own := file.NodeConfigs[shape.name]; shape.fromFlag { // The flag wins over the lists in defaults.
+		entry.ServerTypes, entry.Locations = own.ServerTypes, own.Locations
+	}
+	setOfferings(&pool, shape.offering, entry)
 	delete(pool.ServerLabels, model.PoolLabel)
 	maps.DeleteFunc(pool.Images, func(_ model.Arch, image string) bool { return image == "" })
 	// The scheduler has no use for a label that no pod can select, or a taint

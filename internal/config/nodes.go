@@ -18,7 +18,8 @@ type poolShape struct {
 	minSize, maxSize int
 	offering         model.Offering
 	// origin names the flag or entry for messages.
-	origin string
+	origin   string
+	fromFlag bool
 }
 
 func (l *loader) readNodes() []poolShape {
@@ -68,5 +69,5 @@ func parseNodes(value string) (poolShape, error) {
 	if len(faults) > 0 {
 		return poolShape{}, errors.New(strings.Join(faults, ", "))
 	}
-	return poolShape{fields[4], sizes[0], sizes[1], newOffering(fields[2], fields[3]), fmt.Sprintf("--nodes %q", value)}, nil
+	return poolShape{fields[4], sizes[0], sizes[1], newOffering(fields[2], fields[3]), fmt.Sprintf("--nodes %q", value), true}, nil
 }

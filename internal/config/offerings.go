@@ -6,87 +6,72 @@ import (
 	"strings"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/clusterfile"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/spelling"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
-// maxFallbacks bounds the node groups of a pool, each of which the autoscaler
-// simulates in every loop.
-const maxFallbacks = 100
+// maxOfferings bounds the node groups of a pool, each of which the autoscaler
+// simulates. It allows a pool's own offering and 100 fallbacks.
+const maxOfferings = 101
 
 func newOffering(serverType, location string) model.Offering {
-	return model.Offering{strings.ToLower(serverType), strings.ToLower(location)}
+	return model.Offering{ServerType: strings.ToLower(serverType), Location: strings.ToLower(location)}
 }
 
-func offerings(own model.Offering, fallbacks []clusterfile.Fallback) []model.Offering {
-	list := []model.Offering{own}
-	for _, fallback := range fallbacks {
-		offering := newOffering(cmp.Or(fallback.ServerType, own.ServerType), cmp.Or(fallback.Location, own.Location))
-		if !slices.Contains(list, offering) {
-			list = append(list, offering)
-		}
-	}
-	return list
-}
-
-// networkZones serves checks without the API. Unknown locations are not judged.
-var networkZones = map[string]string{
-	"fsn1": "eu-central", "nbg1": "eu-central", "hel1": "eu-central",
-	"ash": "us-east", "hil": "us-west", "sin": "ap-southeast",
-}
-
-// NetworkZone returns the network zone of a location, or "" if it is not known.
-func NetworkZone(location string) string { return networkZones[location] }
-
-type typeSize struct{ cores, memoryGB int }
-
-// typeSizes serves only warnings, so a type that is missing here stops nothing.
-var typeSizes = map[string]typeSize{
-	"cx23": {2, 4}, "cx33": {4, 8}, "cx43": {8, 16}, "cx53": {16, 32},
-	"cax11": {2, 4}, "cax21": {4, 8}, "cax31": {8, 16}, "cax41": {16, 32},
-	"cpx02": {1, 1}, "cpx12": {1, 2}, "cpx22": {2, 4}, "cpx32": {4, 8}, "cpx42": {8, 16}, "cpx52": {12, 24}, "cpx62": {16, 32},
-	"cpx11": {2, 2}, "cpx21": {3, 4}, "cpx31": {4, 8}, "cpx41": {8, 16}, "cpx51": {16, 32},
-	"ccx13": {2, 8}, "ccx23": {4, 16}, "ccx33": {8, 32}, "ccx43": {16, 64}, "ccx53": {32, 128}, "ccx63": {48, 192},
-}
-
-func (l *loader) checkOfferings(report reporter, path string, pool model.Pool) {
-	own, fallbacks := pool.Offerings[0], pool.Offerings[1:]
-	if len(fallbacks) > maxFallbacks {
-		report.errorf(model.ConfigInvalid, "%s: found %d fallbacks, want %d at most", path, len(fallbacks), maxFallbacks)
-		return
-	}
-	var differences []string
-	for _, fallback := range fallbacks {
-		zone, ownZone := networkZones[fallback.Location], networkZones[own.Location]
-		if l.cfg.Network != "" && zone != "" && ownZone != "" && zone != ownZone {
-			report.errorf(model.ConfigInvalid, "%s: %s is in the network zone %s and the pool's own %s in %s, but HCLOUD_NETWORK reaches only one zone",
-				path, fallback.Location, zone, own.Location, ownZone)
-		}
-		for _, difference := range advantages(fallback, own) {
-			if !slices.Contains(differences, difference) {
-				differences = append(differences, difference)
+// setOfferings lists each type in each location, and then each fallback in a tier
+// of its own. The first offering is own, which may come from a --nodes value.
+func setOfferings(pool *model.Pool, own model.Offering, entry clusterfile.Pool) {
+	types := append([]string{own.ServerType}, entry.ServerTypes...)
+	locations := append([]string{own.Location}, entry.Locations...)
+	add := func(tier int, types, locations []string) {
+		for _, serverType := range types {
+			for _, location := range locations {
+				o := newOffering(cmp.Or(serverType, own.ServerType), cmp.Or(location, own.Location))
+				if len(pool.Offerings) > maxOfferings {
+					return
+				} else if !slices.Contains(pool.Offerings, o) {
+					pool.Offerings, pool.Tiers = append(pool.Offerings, o), append(pool.Tiers, tier)
+				}
 			}
 		}
 	}
-	if len(differences) > 0 {
-		report.warnf(model.FallbackLimit, "%s: a pod that needs %s waits for as long as an earlier offering can be had; give such pods a pool of their own",
-			path, strings.Join(differences, " or "))
+	add(0, types, locations)
+	for i, fallback := range entry.Fallbacks {
+		if fallback.Location == "" {
+			add(i+1, []string{fallback.ServerType}, locations)
+		} else {
+			add(i+1, []string{fallback.ServerType}, []string{fallback.Location})
+		}
 	}
 }
 
-// advantages names what a pod might need of a fallback and not get from the first offering.
-func advantages(fallback, own model.Offering) []string {
-	var found []string
-	size, known := typeSizes[fallback.ServerType]
-	ownSize := typeSizes[own.ServerType]
-	if fallback.ServerType != own.ServerType && (!known || size.cores > ownSize.cores || size.memoryGB > ownSize.memoryGB) {
-		found = append(found, "the size of "+spelling.Quote(fallback.ServerType))
+// firstOffering is the pool's own type and location, or else the first of each list.
+func firstOffering(entry clusterfile.Pool) model.Offering {
+	return newOffering(cmp.Or(entry.ServerType, cmp.Or(entry.ServerTypes...)), cmp.Or(entry.Location, cmp.Or(entry.Locations...)))
+}
+
+// checkLists refuses a list beside the keys that it takes the place of.
+func checkLists(report reporter, path string, entry clusterfile.Pool) {
+	if len(entry.ServerTypes) > 0 && (entry.ServerType != "" || len(entry.Fallbacks) > 0) {
+		report.errorf(model.ConfigInvalid, "%s: serverTypes takes the place of serverType and fallbacks; keep one or the other", path)
 	}
-	if arch := model.ArchOf(fallback.ServerType); arch != model.ArchOf(own.ServerType) {
-		found = append(found, string(arch))
+	if len(entry.Locations) > 0 && entry.Location != "" {
+		report.errorf(model.ConfigInvalid, "%s: locations takes the place of location; keep one of them", path)
 	}
-	if fallback.Location != own.Location {
-		found = append(found, "a volume in "+spelling.Quote(fallback.Location))
+}
+
+func (l *loader) checkOfferings(report reporter, path string, pool model.Pool) {
+	if len(pool.Offerings) > maxOfferings {
+		report.errorf(model.ConfigInvalid, "%s: found more than %d pairs of type and location, which is the most (100 fallbacks)", path, maxOfferings)
+		return
 	}
-	return found
+	own := pool.Offerings[0]
+	var reported []string
+	for _, other := range pool.Offerings[1:] {
+		zone, ownZone := model.NetworkZone(other.Location), model.NetworkZone(own.Location)
+		if l.cfg.Network != "" && zone != "" && ownZone != "" && zone != ownZone && !slices.Contains(reported, other.Location) {
+			reported = append(reported, other.Location)
+			report.errorf(model.ConfigInvalid, "%s: %s is in the network zone %s and the pool's own %s in %s, but HCLOUD_NETWORK reaches only one zone",
+				path, other.Location, zone, own.Location, ownZone)
+		}
+	}
 }

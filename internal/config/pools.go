@@ -51,16 +51,16 @@ func (l *loader) buildPools(source poolSource, flags []poolShape) {
 func (l *loader) addEntry(source poolSource, name string, orphans []string) {
 	own, path := source.file.NodeConfigs[name], clusterfile.Join("nodeConfigs", name)
 	entry := settings(source.file, name)
-	shape := poolShape{name, int(ptr.Deref(entry.MinSize, 0)), int(ptr.Deref(entry.MaxSize, 0)), newOffering(entry.ServerType, entry.Location), path}
+	shape := poolShape{name, int(ptr.Deref(entry.MinSize, 0)), int(ptr.Deref(entry.MaxSize, 0)), firstOffering(entry), path, false}
 	var missing []string
-	for key, isSet := range map[string]bool{"maxSize": entry.MaxSize != nil, "serverType": entry.ServerType != "", "location": entry.Location != ""} {
+	for key, isSet := range map[string]bool{"maxSize": entry.MaxSize != nil, "serverType": shape.offering.ServerType != "", "location": shape.offering.Location != ""} {
 		if !isSet {
 			missing = append(missing, key)
 		}
 	}
 	slices.Sort(missing)
 	// Beside flags, these keys may be notes that upstream has always dropped.
-	meantAsPool := len(l.src.Nodes) == 0 && (own.MinSize != nil || own.MaxSize != nil || own.ServerType != "" || own.Location != "")
+	meantAsPool := len(l.src.Nodes) == 0 && (own.MinSize != nil || own.MaxSize != nil || firstOffering(own) != model.Offering{})
 	switch {
 	case len(missing) == 0:
 		l.addPool(source, shape)
@@ -99,7 +99,12 @@ func (l *loader) addPool(source poolSource, shape poolShape) {
 		return clusterfile.Join(at("serverLabels", isOwn), key)
 	})
 	l.applyImageVariable(report, path, &pool)
-	l.checkOfferings(report, at("fallbacks", own.Fallbacks != nil), pool)
+	checkLists(report, path, entry)
+	if len(entry.Fallbacks) > 0 {
+		l.checkOfferings(report, at("fallbacks", own.Fallbacks != nil), pool)
+	} else {
+		l.checkOfferings(report, at("locations", own.Locations != nil), pool)
+	}
 	checkReserved(report, pool)
 	checkFirewalls(report, at("firewalls", own.Firewalls != nil), pool, l.cfg.Firewall)
 	if entry.SubnetIPRange != "" {

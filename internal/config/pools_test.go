@@ -64,15 +64,16 @@ func TestLayers(t *testing.T) {
 	assert.Len(t, plain.Reserved, 2)
 	own.Reserved, plain.Reserved, flagOnly.Reserved = nil, nil, nil
 	assert.Equal(t, model.Pool{
-		Name: "own", MinSize: 1, MaxSize: 4, Offerings: []model.Offering{{"cx33", "fsn1"}, {"cx23", "fsn1"}},
-		UserData: "own", Images: map[model.Arch]string{model.AMD64: "shared", model.ARM64: "own-arm"},
+		Name: "own", MinSize: 1, MaxSize: 4, Tiers: []int{0, 1},
+		Offerings: []model.Offering{newOffering("cx33", "fsn1"), newOffering("cx23", "fsn1")},
+		UserData:  "own", Images: map[model.Arch]string{model.AMD64: "shared", model.ARM64: "own-arm"},
 		Labels: map[string]string{"a": "shared", "b": "own"}, ServerLabels: map[string]string{"s": "shared", "t": "own"},
 		Firewalls: []string{"x"}, PlacementGroup: "spread", Subnet: netip.MustParsePrefix("10.0.2.0/24"),
 		MaxPods: 70, ReadyTimeout: 90 * time.Second,
 		Autoscaling: model.Autoscaling{ScaleDownUtilizationThreshold: new(0.4), ScaleDownUnneededTime: new(time.Duration(0))},
 	}, own)
 	want := model.Pool{
-		Name: "plain", MaxSize: 4, Offerings: []model.Offering{{"cx33", "fsn1"}},
+		Name: "plain", MaxSize: 4, Offerings: []model.Offering{newOffering("cx33", "fsn1")}, Tiers: []int{0},
 		UserData: " shared\n", Images: map[model.Arch]string{model.AMD64: "shared", model.ARM64: "top-arm"},
 		Labels: map[string]string{"a": "shared", "b": "shared"}, ServerLabels: map[string]string{"s": "shared"},
 		Taints:    []corev1.Taint{{Key: "a", Value: "b", Effect: corev1.TaintEffectNoSchedule}},
@@ -172,5 +173,22 @@ func BenchmarkLoadHundredPools(b *testing.B) {
 	}
 	for b.Loop() {
 		require.Len(b, load(text.String(), nil).Pools, 100)
+	}
+}
+
+func TestListsOfTypesAndLocations(t *testing.T) {
+	load := func(pool string) *model.Config {
+		env := map[string]string{envConfig: "imagesForArch: {amd64: x}\ndefaults: {maxSize: 1}\nnodeConfigs: {web: {" + pool + "}}", "HCLOUD_NETWORK": "n"}
+		return Load(Source{Getenv: func(name string) string { return env[name] }})
+	}
+	pool := load("serverTypes: [CX33, cx43, cx33], locations: [fsn1, hel1]").Pools[0]
+	assert.Equal(t, "[{cx33 fsn1} {cx33 hel1} {cx43 fsn1} {cx43 hel1}] [0 0 0 0]", fmt.Sprint(pool.Offerings, pool.Tiers))
+	for keys, want := range map[string]string{
+		"serverTypes: [cx33], serverType: cx23, location: fsn1": "takes the place of serverType",
+		"serverType: cx23, locations: [fsn1], location: fsn1":   "takes the place of location",
+		"serverTypes: [cx33, cax21], location: fsn1":            "no image for arm64",
+		"serverType: cx23, locations: [fsn1, ash]":              "reaches only one zone",
+	} {
+		assert.Contains(t, load(keys).Findings.Join(func(f model.Finding) bool { return f.Severity == model.Error }), want)
 	}
 }

@@ -18,3 +18,14 @@ func checkReserved(report reporter, pool model.Pool) {
 		}
 	}
 }
+
+type typeSize struct{ cores, memoryGB int }
+
+// typeSizes serves only warnings, so a type that is missing here stops nothing.
+var typeSizes = map[string]typeSize{
+	"cx23": {2, 4}, "cx33": {4, 8}, "cx43": {8, 16}, "cx53": {16, 32},
+	"cax11": {2, 4}, "cax21": {4, 8}, "cax31": {8, 16}, "cax41": {16, 32},
+	"cpx02": {1, 1}, "cpx12": {1, 2}, "cpx22": {2, 4}, "cpx32": {4, 8}, "cpx42": {8, 16}, "cpx52": {12, 24}, "cpx62": {16, 32},
+	"cpx11": {2, 2}, "cpx21": {3, 4}, "cpx31": {4, 8}, "cpx41": {8, 16}, "cpx51": {16, 32},
+	"ccx13": {2, 8}, "ccx23": {4, 16}, "ccx33": {8, 32}, "ccx43": {16, 64}, "ccx53": {32, 128}, "ccx63": {48, 192},
+}

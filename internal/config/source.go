@@ -84,7 +84,7 @@ func (l *loader) parseConfig(from string, data []byte) (poolSource, bool) {
 	}
 	// Defaults multiply as aliases do.
 	d := ptr.Deref(file.Defaults, clusterfile.Pool{})
-	inherited := len(d.Labels) + len(d.ServerLabels) + len(d.Taints) + len(d.Firewalls) + len(d.Fallbacks)
+	inherited := len(d.Labels) + len(d.ServerLabels) + len(d.Taints) + len(d.Firewalls) + len(d.Fallbacks) + min(max(1, len(d.ServerTypes))*max(1, len(d.Locations))-1, maxOfferings)
 	if pools := max(len(file.NodeConfigs), len(l.src.Nodes)); inherited*pools > document.MaxValues {
 		report.errorf(model.ConfigInvalid, "defaults: %d values for each of %d pools are more than %d in all", inherited, pools, document.MaxValues)
 		return poolSource{}, false

@@ -79,6 +79,7 @@ func (f *Fleet) Left(now time.Time) {
 // BeginLoop is the only place where groups go away or change their ids, so that
 // one loop of the autoscaler sees one set of them.
 func (f *Fleet) BeginLoop(now time.Time) {
+	f.planLoop(now)
 	f.caller.BeginLoop()
 	f.nodes.BeginLoop(now)
 	for id, g := range f.groups {

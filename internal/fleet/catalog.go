@@ -135,13 +135,18 @@ func (f *Fleet) CatalogRead(problem string, now time.Time) time.Duration {
 	return next
 }
 
-// Template describes a new node of the group.
-func (v *View) Template(g *Group) (*corev1.Node, error) {
-	t := v.serverType(g.offering)
-	if t == nil && v.types == nil {
+// TemplateRead describes a new node of the group. The autoscaler asks only if it has no Node to copy.
+func (f *Fleet) TemplateRead(g *Group) (*corev1.Node, error) {
+	if g.offer != nil && g.empty() && g.offer.template == unknownTemplate {
+		g.offer.template = ourTemplate
+	}
+	t := f.serverType(g.offering)
+	if g.role == overdueGroup {
+		t = nil
+	} else if t == nil && f.types == nil {
 		return nil, errors.New("the list of server types has not been read from Hetzner yet")
 	}
-	return nodetemplate.Node(v.cfg, g.pool.spec, g.offering, t), nil
+	return nodetemplate.Node(f.cfg, g.pool.spec, g.offering, t), nil
 }
 
 func (v *View) price(o model.Offering, ipv4 bool) (model.Price, bool) {

@@ -121,6 +121,9 @@ func (f *Fleet) CreateAccepted(s *Server, created model.Server, now time.Time) b
 	f.clearFailure(s) // We may have given it up, and now it counts as itself.
 	f.update(s, created, now)
 	s.KnownAt, s.problem = now, ""
+	if o := s.group.offer; o != nil {
+		o.approved = 0
+	}
 	f.notify(Created, s, s.InstanceID())
 	if f.apply(s, server.CreateAccepted, now); s.Phase() != server.Starting {
 		return false

@@ -66,11 +66,13 @@ func (f *Fleet) startBackoff(s *Server, failure Failure, now time.Time) {
 }
 
 // reportsFailures says whether the autoscaler may hear of the group's failures.
-// Its back-off outlasts ours, so a preferred offering is spared it once. Not twice
-// in a row, since each scale-up that seems to work pauses scale-down everywhere.
-func (g *Group) reportsFailures() bool {
+// Its back-off outlasts ours, so it is spared that while another offering of the pool
+// can grow. But not twice in a row, since each scale-up that seems to work pauses
+// scale-down everywhere.
+func (v *View) reportsFailures(g *Group, now time.Time) bool {
 	p := g.pool
-	return !p.removed && g.offer != nil && (g.offer == p.offers[len(p.offers)-1] || g.offer.asks > 1)
+	return !p.removed && g.offer != nil &&
+		(g.offer.asks > 1 || !slices.ContainsFunc(p.offers, func(o *offer) bool { return o != g.offer && v.canGrow(p, o, now) }))
 }
 
 // report decides what the autoscaler hears of a server that has left the target of g.
@@ -83,7 +85,7 @@ func (f *Fleet) report(s *Server, g *Group, failure Failure, now time.Time) {
 		s.order.failures = append(s.order.failures, failure.Message)
 		return
 	}
-	if g == nil || !g.reportsFailures() {
+	if g == nil || s.standing != announced || !f.reportsFailures(g, now) {
 		return
 	}
 	g.unreported = slices.DeleteFunc(g.unreported, func(u unreported) bool { return now.Sub(u.at) > together })

@@ -34,12 +34,29 @@ type View struct {
 
 	backoffs backoff.Table
 	nodes    nodeview.View
-	caller   autoscaler.Presence
-	// unneededTime is the autoscaler's own setting, once it has told us.
-	unneededTime time.Duration
 
+	autoscalerState
 	activity
 	catalog
+}
+
+// autoscalerState is what we know of the autoscaler.
+type autoscalerState struct {
+	caller autoscaler.Presence
+	// startedAt is when its present process first called, if we saw that.
+	startedAt time.Time
+	// readopting lasts from then until it has had a loop with nothing to ask for.
+	readopting bool
+	// unneededTime is its own setting, once it has told us.
+	unneededTime time.Duration
+
+	loop   autoscaler.Loop
+	survey autoscaler.Survey
+	demand autoscaler.Demand
+
+	expander expanderState
+	// chosen holds how many servers our expander has agreed to in this loop.
+	chosen map[*Group]int
 }
 
 // Fleet is the state, with the methods that change it.
@@ -56,7 +73,8 @@ func New(cfg *model.Config, hasKubernetes bool, randomHex func() string, now tim
 	f := &Fleet{randomHex: randomHex, logged: map[model.Finding]bool{}, View: View{
 		identity: cfg.ClusterName, hasKubernetes: hasKubernetes, byPool: map[string]*Pool{}, groups: map[string]*Group{},
 		byID: map[int64]*Server{}, byName: map[string]*Server{}, tombstones: map[int64]tombstone{}, failed: map[string]*Group{},
-		nodes: nodeview.New(""), catalog: catalog{typesInUse: map[string]*model.ServerType{}},
+		autoscalerState: autoscalerState{chosen: map[*Group]int{}},
+		nodes:           nodeview.New(""), catalog: catalog{typesInUse: map[string]*model.ServerType{}},
 	}}
 	if !hasKubernetes {
 		f.nodes.ListFailed("there is no access to Kubernetes")

@@ -1,11 +1,13 @@
 package fleet
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
 )
 
 // Group is a node group. The autoscaler simulates a group by any one of its
@@ -16,33 +18,57 @@ type Group struct {
 	offering model.Offering
 	// offer is nil for a group that can only shrink.
 	offer *offer
+	role  role
 
 	// members and failed are the target. leaving is still listed, but not in the target.
 	members, leaving serverSet
-	failed           map[string]Failure
+	// unannounced is out of the autoscaler's sight.
+	unannounced serverSet
+	failed      map[string]Failure
 	// unreported holds the latest failures that left the target in silence.
 	unreported []unreported
 
 	// hidden leaves the group out of one loop. dropped is for good, though it answers for one more.
 	hidden, dropped bool
+	// In this loop: how often its size was read, and by how much that is overstated.
+	sizeReads, placeholders int
 }
+
+type role uint8
+
+const (
+	offeringGroup role = iota
+	// overdueGroup has a template with no room for pods, so that none waits for its servers.
+	overdueGroup
+)
 
 // Target is the number of its instances that are not being deleted.
 func (g *Group) Target() int { return len(g.members) + len(g.failed) }
 
-func (g *Group) empty() bool { return g.Target()+len(g.leaving) == 0 }
+func (g *Group) occupied() int { return g.Target() + len(g.unannounced) + len(g.leaving) }
+
+func (g *Group) empty() bool { return g.occupied() == 0 }
 
 func (g *Group) servers() []*Server {
-	return slices.AppendSeq(slices.Collect(maps.Keys(g.members)), maps.Keys(g.leaving))
+	return slices.AppendSeq(slices.AppendSeq(slices.Collect(maps.Keys(g.members)), maps.Keys(g.unannounced)), maps.Keys(g.leaving))
 }
 
-// expectsServers reports whether the autoscaler is counting on a server of this group.
+// expected is how many servers of this group the autoscaler is counting on.
+func (g *Group) expected(now time.Time) (n int) {
+	for s := range g.pool.pending {
+		if s.group == g && s.standing == announced && !s.overdue(now) {
+			n++
+		}
+	}
+	return n
+}
+
 func (g *Group) expectsServers(now time.Time) bool {
-	return g.pool.anyPending(func(s *Server) bool { return s.group == g && !s.overdue(now) })
+	return g.pool.anyPending(func(s *Server) bool { return s.group == g && s.standing == announced && !s.overdue(now) })
 }
 
 // Groups lists the groups that the autoscaler is to see.
-func (v *View) Groups() []*Group {
+func (v *View) Groups(now time.Time) []*Group {
 	groups := make([]*Group, 0, len(v.groups))
 	for _, p := range v.pools {
 		for _, g := range p.groups {
@@ -50,6 +76,10 @@ func (v *View) Groups() []*Group {
 				groups = append(groups, g)
 			}
 		}
+	}
+	// What the autoscaler does with the last group tells nothing, so that must not be a pool's only open one.
+	if n := len(groups); n > 1 && groups[n-2].pool == groups[n-1].pool && v.Limit(groups[n-1], now).Headroom > 0 && v.Limit(groups[n-2], now).Reason == status.Fallback {
+		groups[n-2], groups[n-1] = groups[n-1], groups[n-2]
 	}
 	return groups
 }
@@ -71,7 +101,7 @@ func (f *Fleet) groupOf(p *Pool, offering model.Offering) *Group {
 func (f *Fleet) ensureGroup(p *Pool, id string, offering model.Offering) *Group {
 	g := f.groups[id]
 	if g == nil || g.pool != p {
-		g = &Group{ID: id, pool: p, members: serverSet{}, leaving: serverSet{}, failed: map[string]Failure{}}
+		g = &Group{ID: id, pool: p, members: serverSet{}, leaving: serverSet{}, unannounced: serverSet{}, failed: map[string]Failure{}}
 		f.groups[id] = g
 	}
 	if g.offering, g.dropped = offering, false; !slices.Contains(p.groups, g) {
@@ -83,6 +113,8 @@ func (f *Fleet) ensureGroup(p *Pool, id string, offering model.Offering) *Group 
 // groupFor keeps a server whose Node would mislead the autoscaler apart from those that it can buy.
 func (f *Fleet) groupFor(s *Server) *Group {
 	switch p, o := s.pool, s.pool.offerOf(s.Offering); {
+	case s.standing == setAside:
+		return s.group
 	case o == nil:
 		return f.groupOf(p, s.Offering)
 	case s.unlike && s.outdated():
@@ -121,7 +153,7 @@ func (f *Fleet) regroup(p *Pool) {
 // prefers it to our template. It forgets the copy only when a loop lacks the id.
 // It also counts booting servers by id, so a group keeps its id until they are in.
 func (f *Fleet) arrangeGroups(p *Pool, now time.Time) {
-	settled := func(g *Group) bool { return len(g.failed) == 0 && !g.expectsServers(now) }
+	settled := func(g *Group) bool { return len(g.failed)+g.expected(now) == 0 }
 	if !p.removed {
 		switch first, unnamed := p.offers[0], (model.Offering{}); {
 		case p.named == unnamed && first.Offering != unnamed && settled(first.group):
@@ -130,6 +162,7 @@ func (f *Fleet) arrangeGroups(p *Pool, now time.Time) {
 			p.named, p.regroup, first.template = unnamed, true, ourTemplate
 		}
 	}
+	f.setOverdueAside(p, now)
 	if p.regroup {
 		f.regroup(p)
 	}
@@ -145,4 +178,25 @@ func (f *Fleet) arrangeGroups(p *Pool, now time.Time) {
 		g.dropped = g.offer == nil && g.empty()
 		return g.dropped
 	})
+}
+
+// setOverdueAside frees the pods that the autoscaler has planned onto servers that
+// do not come. It still deletes them, at any minimum. Each loop's get a new group,
+// since it caches a group's instances and would lose its timers for them.
+func (f *Fleet) setOverdueAside(p *Pool, now time.Time) {
+	var aside *Group
+	for s := range p.pending {
+		// One whose Node merely lacks the provider id does its work, and must not be replaced.
+		if s.standing == setAside || !s.overdue(now) || !f.knownUnready(s, now) || (!s.HadNode() && f.hasNode(s)) {
+			continue
+		}
+		if aside == nil {
+			p.setAside++
+			aside = f.ensureGroup(p, fmt.Sprintf("%s/overdue/%d", p.spec.Name, p.setAside), s.Offering)
+			aside.role = overdueGroup
+		}
+		s.standing = setAside
+		s.place(aside)
+		f.notify(SetAside, s, "")
+	}
 }

@@ -171,9 +171,6 @@ func (v *View) diagnose(p *Pool, now time.Time) string {
 	notJoining := v.backoffs.Get(backoff.NotJoining, backoff.Subject{Pool: p.spec.Name})
 	switch {
 	case len(waiting) > 0 && waiting[0].overdue(now):
-		if p.target()-len(waiting) < p.spec.MinSize {
-			reason += "at the pool's minimum the autoscaler removes such servers only with --force-delete-unregistered-nodes; "
-		}
 		return reason + v.likelyCause(waiting[0])
 	case !p.lastFailure.Time.Before(notJoining.Since) && !p.lastFailure.Time.Before(p.clock.WaitingSince):
 		return fmt.Sprintf("%slast failure (%s): %s", reason, p.lastFailure.Reason, p.lastFailure.Message)
@@ -210,13 +207,13 @@ func (f *Fleet) adviseOnLabels(p *Pool, nodeName string, missing []string) {
 
 func (f *Fleet) adviseOnMinimum(p *Pool, now time.Time) {
 	switch {
-	case p.removed || p.target() >= p.spec.MinSize:
+	case p.removed || p.size() >= p.spec.MinSize:
 		p.belowSince, p.belowMinimum = time.Time{}, ""
 	case p.belowSince.IsZero() || f.fillsShortfall(p, now) == nil || p.phase != status.Ready:
 		p.belowSince = now // The flag would not help: nothing can be bought, or the pool is being asked.
 	case p.belowMinimum == "" && now.Sub(p.belowSince) >= minimumPatience:
 		p.belowMinimum = fmt.Sprintf("the pool has %d of its minimum of %d servers; the autoscaler grows a pool to its minimum only with --enforce-node-group-min-size",
-			p.target(), p.spec.MinSize)
+			p.size(), p.spec.MinSize)
 		f.emit(Notice{Topic: Advice, Pool: p.spec.Name, Detail: p.belowMinimum})
 	}
 }

@@ -31,7 +31,7 @@ func (v *View) EachInstance(g *Group, now time.Time, visit func(id string, state
 		visit(id, InstanceCreating, &failure)
 	}
 	for s := range g.leaving {
-		if id := s.InstanceID(); s.Phase().Leaving() && v.failed[id] == nil {
+		if id := s.InstanceID(); s.Phase().Leaving() && v.failed[id] == nil && s.standing != unannounced {
 			visit(id, InstanceDeleting, nil)
 		}
 	}

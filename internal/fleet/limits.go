@@ -77,27 +77,34 @@ func (v *View) ownLimit(p *Pool, o *offer, now time.Time) sizing.Limit {
 	return least
 }
 
-// Limit is how many servers the group may add now.
-func (v *View) Limit(g *Group, now time.Time) sizing.Limit {
+// purchaseLimit is how many servers the autoscaler may have bought in the group now.
+func (v *View) purchaseLimit(g *Group, now time.Time) sizing.Limit {
+	if g.role == overdueGroup {
+		return sizing.Closed(status.NotJoining, "it holds servers that have not joined in time, until the autoscaler deletes them")
+	}
 	limit := v.ownLimit(g.pool, g.offer, now)
 	if limit.Headroom == 0 {
 		return limit
 	}
-	for _, o := range g.pool.offers {
-		if o == g.offer {
-			break
-		}
-		if v.canGrow(g.pool, o, now) {
-			return sizing.Closed(status.Fallback, o.group.ID+" is preferred and has room")
-		}
+	if closed, objects := v.awaitingAdoption(g); objects {
+		return closed
+	}
+	if closed, objects := v.withheld(g.pool, g.offer, now); objects {
+		return closed
 	}
 	return limit
 }
 
-// canGrow is false while the autoscaler backs the group off, so that the next fallback may grow.
-func (v *View) canGrow(p *Pool, o *offer, now time.Time) bool {
-	avoided := v.backoffs.Get(backoff.Autoscaler, backoff.Subject{Pool: p.spec.Name, Offering: o.Offering}).Until.After(now)
-	return !avoided && v.ownLimit(p, o, now).Headroom > 0
+// Limit is how much the group's target may grow now, by purchase and by adoption.
+func (v *View) Limit(g *Group, now time.Time) sizing.Limit {
+	limit := v.purchaseLimit(g, now)
+	limit.Headroom += len(g.unannounced)
+	return limit
+}
+
+// MaxSize is the target plus the headroom.
+func (v *View) MaxSize(g *Group, now time.Time) int {
+	return g.Target() + g.placeholders + v.Limit(g, now).Headroom
 }
 
 func (f *Fleet) noteAutoscalerBackoff(g *Group, now time.Time) {
@@ -108,37 +115,32 @@ func (f *Fleet) noteAutoscalerBackoff(g *Group, now time.Time) {
 // it nor be enforced twice.
 func (v *View) MinSize(g *Group, now time.Time) int {
 	p := g.pool
-	if p.spec.MinSize == 0 && !p.problems.minimumUnknown {
+	if (p.spec.MinSize == 0 && !p.problems.minimumUnknown) || g.role == overdueGroup {
 		return 0
 	}
-	shortfall := p.spec.MinSize - p.target()
-	switch {
-	case shortfall > 0 && g.offer != nil && v.fillsShortfall(p, now) == g.offer:
-		return g.Target() + min(shortfall, v.Limit(g, now).Headroom)
-	case shortfall > 0, p.problems.minimumUnknown:
-		return g.Target()
+	target, shortfall := g.Target()+g.placeholders, p.spec.MinSize-p.size()
+	if shortfall > 0 && g.offer != nil && v.fillsShortfall(p, now) == g.offer {
+		return target + min(shortfall, v.Limit(g, now).Headroom)
 	}
-	targets := make([]int, len(p.groups))
+	targets, sum := make([]int, len(p.groups)), 0
 	for i, other := range p.groups {
-		targets[i] = other.Target()
+		if other.role != overdueGroup {
+			targets[i], sum = other.Target(), sum+other.Target()
+		}
 	}
-	return sizing.Minimum(p.spec.MinSize, targets, slices.Index(p.groups, g), p.turn)
+	if sum <= p.spec.MinSize || p.problems.minimumUnknown {
+		return target
+	}
+	return g.placeholders + sizing.Minimum(p.spec.MinSize, targets, slices.Index(p.groups, g), p.turn)
 }
 
 // fillsShortfall returns the one offer that is to bring the pool up to its minimum, or nil.
 func (v *View) fillsShortfall(p *Pool, now time.Time) *offer {
-	at := slices.IndexFunc(p.offers, func(o *offer) bool { return v.canGrow(p, o, now) })
-	if at < 0 {
-		at = slices.IndexFunc(p.offers, func(o *offer) bool { return v.ownLimit(p, o, now).Headroom > 0 })
+	if o := v.best(p, func(o *offer) bool { return v.canGrow(p, o, now) }); o != nil {
+		return o
 	}
-	if at < 0 {
-		return nil
-	}
-	return p.offers[at]
+	return v.best(p, func(o *offer) bool { return v.ownLimit(p, o, now).Headroom > 0 })
 }
-
-// NoteUnneededTime records how long the autoscaler lets a node be unneeded.
-func (f *Fleet) NoteUnneededTime(d time.Duration) { f.unneededTime = d }
 
 func (f *Fleet) passTurn(p *Pool, now time.Time) {
 	unneededTime := f.unneededTime

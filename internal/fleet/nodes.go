@@ -35,14 +35,14 @@ func (f *Fleet) ShowNode(node *corev1.Node, now time.Time) *Group {
 		if s != nil && s.comparedWith != s.pool.revision {
 			f.compare(s, node)
 		}
-		if s != nil && s.group != nil && s.group.offer != nil {
+		if s != nil && s.group != nil && s.group.offer != nil && s.standing == announced {
 			s.group.offer.template = max(s.group.offer.template, copiedNode)
 		}
 	}
 	// A node that is sure to go is disowned. Otherwise the autoscaler would count it
 	// in place of a booting server, and lift its taint after a restart.
 	g := f.failed[id]
-	if g == nil && s != nil && s.Phase() != server.Deleting {
+	if g == nil && s != nil && s.Phase() != server.Deleting && s.standing != unannounced {
 		g = s.group
 	}
 	if g == nil || g.pool.removed {

@@ -88,5 +88,6 @@ func (f *Fleet) claim(s *Server, firstRead bool, now time.Time) {
 		f.apply(s, server.Reappeared, now)
 	case s.Origin != server.Unknown:
 		f.apply(s, server.Claimed, now)
+		f.hideFromNewAutoscaler(s, now)
 	}
 }

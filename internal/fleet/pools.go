@@ -34,6 +34,9 @@ type Pool struct {
 	named model.Offering
 	// regroup is set when a server may be in the wrong group.
 	regroup bool
+	putOff  request
+	// setAside numbers the groups for overdue servers.
+	setAside int
 	// turn decides which group is offered the surplus first.
 	turn   int
 	turnAt time.Time
@@ -45,13 +48,16 @@ type Pool struct {
 // offer is an offering that a pool lists.
 type offer struct {
 	model.Offering
+	tier  int
 	hash  string
 	group *Group
 	// check is what Hetzner made of its names. The next is due at checkAt.
 	check   Check
 	checkAt time.Time
 	// asks counts its scale-ups since a server of the pool last started.
-	asks        int
+	asks int
+	// approved is how many servers may be bought although a better offering has room.
+	approved    int
 	template    templateState
 	loggedLimit status.Reason
 }
@@ -60,7 +66,8 @@ type offer struct {
 type templateState uint8
 
 const (
-	ourTemplate templateState = iota
+	unknownTemplate templateState = iota
+	ourTemplate
 	// copiedNode is a real Node, or its copy of one that is gone.
 	copiedNode
 	// staleCopy may be of a Node that new ones will differ from.
@@ -169,9 +176,9 @@ func (f *Fleet) configurePool(p *Pool, spec model.Pool) {
 			changed, o.hash, o.check = true, hash, Check{Offering: o.check.Offering}
 			f.backoffs.Note(backoff.SettingsChanged, f.subject(p, offering))
 		}
-		offers[i], o.checkAt = o, time.Time{}
+		offers[i], o.tier, o.checkAt = o, spec.Tiers[i], time.Time{}
 	}
-	p.offers = offers
+	p.offers, p.putOff = offers, request{}
 	if changed {
 		p.startAfresh()
 	}
@@ -237,9 +244,12 @@ func (f *Fleet) logFindings(findings model.Findings) {
 	}
 }
 
-func (p *Pool) target() (n int) {
+// size counts the servers that are, or are expected to become, working nodes.
+func (p *Pool) size() (n int) {
 	for _, g := range p.groups {
-		n += g.Target()
+		if g.role != overdueGroup {
+			n += g.Target() + len(g.unannounced)
+		}
 	}
 	return n
 }
@@ -247,7 +257,7 @@ func (p *Pool) target() (n int) {
 // occupied also counts the servers that have left the target and are still billed.
 func (p *Pool) occupied() (n int) {
 	for _, g := range p.groups {
-		n += g.Target() + len(g.leaving)
+		n += g.occupied()
 	}
 	return n
 }

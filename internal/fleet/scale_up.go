@@ -41,16 +41,27 @@ func (f *Fleet) Increase(g *Group, delta int, now time.Time) (*Order, error) {
 	if p.room() > 0 && !p.removed {
 		p.clock.Asked(now)
 	}
+	f.loop.Asked = true
+	adopted := f.adopt(g, delta)
+	if delta -= adopted; adopted > 0 && (delta == 0 || f.purchaseLimit(g, now).Headroom == 0) {
+		return nil, nil
+	}
 	if g.offer != nil {
 		g.offer.asks++
 	}
-	limit := f.Limit(g, now)
+	// The sizes that it goes by are from the start of the loop, so only the offering's own limit counts.
+	limit := f.ownLimit(p, g.offer, now)
 	if limit.Headroom == 0 {
 		return nil, f.decline(g, limit, now)
 	}
+	servers, err := f.agreeTo(p, g.offer, min(delta, limit.Headroom), now)
+	if servers == 0 {
+		return nil, err
+	}
+	f.loop.Bought, p.putOff = true, request{}
 
 	order := &Order{Settings: Settings{f.cfg, p.spec, g.offering, g.offer.hash}, Identity: f.identity, group: g, at: now, awaited: true}
-	for range min(delta, limit.Headroom) {
+	for range servers {
 		if s := f.queue(order); s != nil {
 			order.Servers = append(order.Servers, s)
 		}
@@ -86,7 +97,7 @@ func (f *Fleet) queue(order *Order) *Server {
 func (f *Fleet) decline(g *Group, limit sizing.Limit, now time.Time) error {
 	cause := cmp.Or(limit.Message, fmt.Sprintf("the pool is at its maximum of %d", g.pool.spec.MaxSize))
 	f.emit(Notice{Topic: ScaleUpDeclined, Pool: g.pool.spec.Name, Group: g.ID, Reason: limit.Reason, Detail: cause})
-	if (!g.reportsFailures() && limit.Reason != status.Unlisted) || limit.Reason == status.Fallback || g.expectsServers(now) {
+	if (!f.reportsFailures(g, now) && limit.Reason != status.Unlisted) || g.expectsServers(now) {
 		return nil
 	}
 	f.noteAutoscalerBackoff(g, now)
@@ -128,7 +139,7 @@ func (f *Fleet) Answer(order *Order, now time.Time) error {
 	if blocking && !order.Done() {
 		text = strings.TrimSpace(text + "\nsome launches have not ended, and go on in the background")
 	}
-	if text == "" || !g.reportsFailures() || (!blocking && g.expectsServers(now)) {
+	if text == "" || !f.reportsFailures(g, now) || (!blocking && g.expectsServers(now)) {
 		return nil
 	}
 	f.noteAutoscalerBackoff(g, now)

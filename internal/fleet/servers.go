@@ -19,6 +19,7 @@ type Server struct {
 	launch   launchState
 	deletion *deletion
 	join     joinState
+	standing standing
 	// problem says what holds its create or its delete up.
 	problem string
 	// comparedWith is the revision of its pool's settings that its Node was last compared with.
@@ -26,6 +27,16 @@ type Server struct {
 	// unlike is set if its Node differs from the pool's template.
 	unlike bool
 }
+
+// standing is how a server in the target is shown to the autoscaler.
+type standing uint8
+
+const (
+	announced standing = iota
+	unannounced
+	// setAside is overdue, and in a group that takes no pods.
+	setAside
+)
 
 type launchState uint8
 
@@ -99,8 +110,10 @@ func (f *Fleet) apply(s *Server, event server.Event, now time.Time) bool {
 
 	switch {
 	case !phase.Counted():
+		s.standing = announced
 		s.place(nil)
-	case s.group == nil:
+	case s.group == nil, phase == server.Ready && s.standing != announced:
+		s.standing = announced
 		s.place(f.groupFor(s))
 	default:
 		s.place(s.group)
@@ -115,10 +128,12 @@ func (f *Fleet) apply(s *Server, event server.Event, now time.Time) bool {
 func (s *Server) place(g *Group) {
 	if old := s.group; old != nil {
 		delete(old.members, s)
+		delete(old.unannounced, s)
 		delete(old.leaving, s)
 	}
 	if s.group = g; g != nil {
-		g.members.put(s, s.Phase().InTarget())
+		g.members.put(s, s.Phase().InTarget() && s.standing != unannounced)
+		g.unannounced.put(s, s.Phase().InTarget() && s.standing == unannounced)
 		g.leaving.put(s, !s.Phase().InTarget())
 	}
 	s.pool.pending.put(s, s.Phase().Pending())

@@ -24,6 +24,9 @@ func (v *View) Status(now time.Time) status.Report {
 	if problem := v.nodes.Problem(); problem != "" {
 		report.Notes = append(report.Notes, "a Node counts as Ready once it is registered, because "+problem)
 	}
+	if v.expander == expanderBypassed {
+		report.Notes = append(report.Notes, "the latest scale-up came without the expander, so the cheapest total may be missed")
+	}
 	for _, p := range v.pools {
 		if !p.removed || p.occupied() > 0 {
 			report.Pools = append(report.Pools, v.poolStatus(p, now))
@@ -48,7 +51,7 @@ func (v *View) Status(now time.Time) status.Report {
 func (v *View) poolStatus(p *Pool, now time.Time) status.Pool {
 	out := status.Pool{
 		Name: p.spec.Name, Phase: p.phase, Since: p.since, Removed: p.removed,
-		MinSize: p.spec.MinSize, MaxSize: p.spec.MaxSize, TargetSize: p.target(),
+		MinSize: p.spec.MinSize, MaxSize: p.spec.MaxSize, TargetSize: p.size(),
 		Failures: append([]status.Failure{}, p.failures...), Servers: make([]status.Server, 0, p.occupied()),
 		Notes: slices.DeleteFunc([]string{p.missingLabels, p.belowMinimum}, func(note string) bool { return note == "" }),
 	}
@@ -65,7 +68,8 @@ func (v *View) poolStatus(p *Pool, now time.Time) status.Pool {
 		limit := v.Limit(g, now)
 		out.Groups = append(out.Groups, status.Group{
 			ID: g.ID, ServerType: g.offering.ServerType, Location: g.offering.Location,
-			MinSize: v.MinSize(g, now), MaxSize: g.Target() + limit.Headroom, TargetSize: g.Target(), Gate: status.Gate(limit),
+			MinSize: v.MinSize(g, now), MaxSize: v.MaxSize(g, now), TargetSize: g.Target(), Gate: status.Gate(limit),
+			Buyable: v.ownLimit(p, g.offer, now).Headroom > 0,
 		})
 		for _, s := range g.servers() {
 			if s.ID != 0 {

@@ -34,7 +34,11 @@ type service struct {
 
 // activate holds every call back until the servers are listed. An answer from an
 // empty view would make the autoscaler buy what it already has.
-func (s *service) activate(ctx context.Context, req any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+func (s *service) activate(ctx context.Context, req any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+	// Each process of the autoscaler asks this once, before its first loop. A mere reconnect does not.
+	if info.FullMethod == pb.CloudProvider_GPULabel_FullMethodName {
+		s.provider.AutoscalerStarted()
+	}
 	wait, cancel := context.WithTimeout(ctx, activationWait)
 	err := s.provider.Activate(wait)
 	cancel()

@@ -2,185 +2,161 @@ package harness
 
 import (
 	"context"
-	"fmt"
-	"maps"
+	"math/rand/v2"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	corev1 "k8s.io/api/core/v1"
 
 	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
 )
 
 const ScanInterval = 10 * time.Second
 
-// Autoscaler models the loop of cluster-autoscaler 1.36 and the cluster around
-// it. Each pod fills a node, and the expander takes the first group with room.
+// Autoscaler models the loop of cluster-autoscaler 1.36 over gRPC, with the order of its calls.
 type Autoscaler struct {
-	*World
-	Pods          int
-	JoinTime      time.Duration
-	ProvisionTime time.Duration
-	// Register returns the Node that a running server makes, or nil for none.
-	Register func(sim.Server) *corev1.Node
+	*Cluster
+	// Its flags. The times of scale-down start at zero, so that tests need not wait.
+	Scan, ProvisionTime, UnneededTime, UnreadyTime, DelayAfterAdd time.Duration
+	EnforceMinimum                                                bool
+	// Random is the expander. Without it the first group is taken.
+	Random *rand.Rand
 	// DeleteNodes lets a test watch the calls.
 	DeleteNodes func(*hetzner.NodeGroup, *corev1.Node) error
 
-	Cluster      map[int64]*corev1.Node
+	// Shown is when the provider was first shown a Node of each server.
+	Shown map[int64]time.Time
+	// Ordered sums what IncreaseSize was asked for.
+	Ordered int
+	memory
+}
+
+// memory is what a restart loses.
+type memory struct {
+	introduced   bool
 	requests     map[string]scaleUpRequest
 	Backoffs     map[string]backoff
 	unregistered map[string]time.Time
-	// Drained holds the Nodes that the provider has agreed to delete.
-	Drained map[string]bool
-	// Shown is when the provider was first shown a Node of each server.
-	Shown map[int64]time.Time
+	unneeded     map[*host]time.Time
+	scaledUpAt   time.Time
 	// Templates holds the Node by which each group is simulated.
 	Templates map[string]*corev1.Node
 	// copied marks the templates that are copies of real Nodes, which outlive those Nodes.
 	copied map[string]bool
-	// Ordered sums what IncreaseSize was asked for.
-	Ordered int
-}
-
-type scaleUpRequest struct {
-	increase int
-	expires  time.Time
-}
-
-type backoff struct {
-	until    time.Time
-	duration time.Duration
 }
 
 func NewAutoscaler(w *World) *Autoscaler {
 	a := &Autoscaler{
-		World: w, JoinTime: 3 * time.Second, ProvisionTime: 15 * time.Minute, Register: kubelet,
+		Cluster: &Cluster{World: w, JoinTime: 3 * time.Second, Register: kubelet},
+		Scan:    ScanInterval, ProvisionTime: 15 * time.Minute, UnreadyTime: 20 * time.Minute, EnforceMinimum: true,
 		DeleteNodes: func(g *hetzner.NodeGroup, node *corev1.Node) error { return g.DeleteNodes(One(node)) },
-		Cluster:     map[int64]*corev1.Node{}, Shown: map[int64]time.Time{},
+		Shown:       map[int64]time.Time{},
 	}
-	a.Forget()
+	a.Restart()
 	if w.Kubernetes != nil {
 		w.Kubernetes.Put(ControlPlane, corev1.ConditionTrue)
 	}
 	return a
 }
 
-// Forget is a restart of the autoscaler.
-func (a *Autoscaler) Forget() {
-	a.requests, a.Backoffs = map[string]scaleUpRequest{}, map[string]backoff{}
-	for _, node := range a.Cluster {
-		if a.Kubernetes != nil {
-			a.Kubernetes.Put(node, corev1.ConditionTrue) // It lifts its taints.
+// Restart forgets all and lifts the taints. It returns the servers whose Nodes had been drained.
+func (a *Autoscaler) Restart() (drained []int64) {
+	a.memory = memory{requests: map[string]scaleUpRequest{}, Backoffs: map[string]backoff{}, unregistered: map[string]time.Time{}}
+	for _, h := range a.hosts {
+		if h.drained {
+			drained = append(drained, h.id)
 		}
+		h.drained, h.markedAt = false, time.Time{}
+		a.publish(h)
 	}
-	a.unregistered, a.Drained = map[string]time.Time{}, map[string]bool{}
-	a.Templates, a.copied = map[string]*corev1.Node{}, map[string]bool{}
+	return drained
 }
 
 func (a *Autoscaler) Run(d time.Duration) {
-	for end := time.Now().Add(d); time.Now().Before(end); time.Sleep(ScanInterval) {
+	for end := time.Now().Add(d); time.Now().Before(end); time.Sleep(a.Scan) {
 		a.Loop()
 	}
 }
 
-// syncCluster is the kubelets and the cloud controller manager.
-func (a *Autoscaler) syncCluster() {
-	living := map[int64]bool{}
-	for _, s := range a.Cloud.Servers() {
-		living[s.ID] = true
-		if a.Cluster[s.ID] == nil && s.Status == hcloud.ServerStatusRunning && time.Since(s.RunningSince) >= a.JoinTime {
-			if node := a.Register(s); node != nil {
-				a.Cluster[s.ID] = node
-				if a.Kubernetes != nil {
-					a.Kubernetes.Put(node, corev1.ConditionTrue)
-				}
-			}
-		}
-	}
-	for id, node := range a.Cluster {
-		if !living[id] {
-			if delete(a.Cluster, id); a.Kubernetes != nil {
-				a.Kubernetes.Remove(node.Name)
-			}
-		}
-	}
-}
-
-// kubelet registers every server that the provider made.
-func kubelet(s sim.Server) *corev1.Node {
-	if s.ByHand {
-		return nil
-	}
-	node := NodeOf(s)
-	node.Labels = map[string]string{corev1.LabelInstanceTypeStable: s.ServerType}
-	return node
-}
-
-// view is what one loop knows of a group. The sizes are read once, as over gRPC.
+// view is what one loop knows of a group. Its minimum and maximum are read once.
 type view struct {
 	*hetzner.NodeGroup
 	min, max, target int
-	nodes            []*corev1.Node
+	nodes            []member
 	instances        []hetzner.Instance
 }
 
+// member is a Node with the minimum that came in the reply about it.
+type member struct {
+	*host
+	min int
+}
+
 func (a *Autoscaler) Loop() {
-	ctx, cancel := context.WithTimeout(a.T.Context(), 3*time.Second)
+	a.syncNodes()
+	a.Schedule()
+	if !a.introduced {
+		a.Provider.AutoscalerStarted()
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
 	defer cancel()
 	if a.Provider.Refresh(ctx) != nil {
 		return
 	}
+	a.introduced = true
 	views := a.observe()
-	placed := 0
 	for _, v := range views {
 		a.handleFailures(v)
-		placed += len(v.nodes)
 	}
-	upcoming := 0
-	for _, v := range views {
-		if _, open := a.requests[v.ID()]; open && !a.backedOff(v) {
-			upcoming += max(0, v.TargetSize()-len(v.nodes))
-		}
+	pods := a.podsToHelp(views)
+	tooNew := len(pods) > 0 && !slices.ContainsFunc(pods, func(p *Pod) bool { return time.Since(p.Created) >= newPodDelay })
+	if len(pods) > 0 && !tooNew {
+		a.scaleUp(views, pods)
 	}
-
-	if missing := a.Pods - placed - upcoming; missing > 0 {
-		if at := slices.IndexFunc(views, func(v *view) bool { return !a.backedOff(v) && v.max > v.TargetSize() }); at >= 0 {
-			a.scaleUp(views[at], min(missing, views[at].max-views[at].TargetSize()))
-		}
-		return
-	}
-	a.scaleDown(views, placed-a.Pods)
-	for _, v := range views {
-		if short := v.min - v.TargetSize(); short > 0 && !a.backedOff(v) {
-			a.scaleUp(v, short)
+	a.scaleDown(views, tooNew)
+	if a.EnforceMinimum {
+		for _, v := range views {
+			if short := v.min - v.TargetSize(); short > 0 && !a.backedOff(v) {
+				a.increase(v, short)
+			}
 		}
 	}
 }
 
 func (a *Autoscaler) observe() (views []*view) {
-	a.syncCluster()
 	for _, g := range a.Provider.NodeGroups() {
 		views = append(views, &view{NodeGroup: g, min: g.MinSize(), max: g.MaxSize()})
 	}
-	a.Nil(a.Provider.NodeGroupForNode(ControlPlane))
-	for _, id := range slices.Sorted(maps.Keys(a.Cluster)) {
-		node := a.Cluster[id]
-		g := a.Provider.NodeGroupForNode(node)
-		if _, seen := a.Shown[id]; !seen && (g != nil || node.Spec.ProviderID != ProviderID(id)) {
-			a.Shown[id] = time.Now()
+	if a.Provider.NodeGroupForNode(ControlPlane) != nil {
+		a.Fail("the control plane is in a group")
+	}
+	for _, h := range a.hosts {
+		g := a.Provider.NodeGroupForNode(h.node)
+		if _, seen := a.Shown[h.id]; !seen && (g != nil || h.node.Spec.ProviderID != ProviderID(h.id)) {
+			a.Shown[h.id] = time.Now()
 		}
-		if at := slices.IndexFunc(views, func(v *view) bool { return v.NodeGroup == g }); at >= 0 && !a.Drained[node.Name] {
-			views[at].nodes = append(views[at].nodes, node)
+		if at := slices.IndexFunc(views, func(v *view) bool { return g != nil && v.ID() == g.ID() }); at >= 0 && !h.drained {
+			views[at].nodes = append(views[at].nodes, member{h, g.MinSize()})
 		}
 	}
 	for _, v := range views {
 		v.instances, v.target = v.Nodes(), v.TargetSize()
 	}
+	for _, v := range slices.Backward(views) {
+		if len(v.nodes) > 0 {
+			if _, sent := a.options(v); sent {
+				a.Fail("options came before the readiness count, which zeroes the start-up time")
+			}
+		}
+	}
 	a.chooseTemplates(views)
 	return views
+}
+
+func (a *Autoscaler) options(v *view) (hetzner.AutoscalingOptions, bool) {
+	return v.ScaleDownOptions(hetzner.AutoscalingOptions{
+		ScaleDownUtilizationThreshold: 0.5, ScaleDownUnneededTime: a.UnneededTime, ScaleDownUnreadyTime: a.UnreadyTime, MaxNodeProvisionTime: a.ProvisionTime,
+	})
 }
 
 // chooseTemplates prefers a real Node, then its copy of an earlier one, and only then the provider's.
@@ -189,7 +165,7 @@ func (a *Autoscaler) chooseTemplates(views []*view) {
 	for _, v := range views {
 		switch id := v.ID(); {
 		case len(v.nodes) > 0:
-			templates[id], copied[id] = v.nodes[0], true
+			templates[id], copied[id] = v.nodes[0].node, true
 		case a.copied[id]:
 			templates[id], copied[id] = a.Templates[id], true
 		default:
@@ -197,92 +173,4 @@ func (a *Autoscaler) chooseTemplates(views []*view) {
 		}
 	}
 	a.Templates, a.copied = templates, copied
-}
-
-func (a *Autoscaler) handleFailures(v *view) {
-	switch request, open := a.requests[v.ID()]; {
-	case open && v.target <= len(v.nodes):
-		delete(a.requests, v.ID())
-	case open && time.Now().After(request.expires):
-		delete(a.requests, v.ID())
-		// The request of servers that never join ends with their deletion, and costs no back-off.
-		if !slices.ContainsFunc(v.instances, a.longUnregistered) {
-			a.backOff(v)
-			a.NoError(v.DecreaseTargetSize(-request.increase))
-		}
-	}
-	for _, instance := range v.instances {
-		registered := slices.ContainsFunc(v.nodes, func(n *corev1.Node) bool { return n.Spec.ProviderID == instance.ID })
-		switch {
-		case instance.Error != nil:
-			a.False(registered, "%s has a Node and is reported as failed", instance.ID)
-			if _, open := a.requests[v.ID()]; open {
-				a.backOff(v)
-			}
-			a.NoError(a.DeleteNodes(v.NodeGroup, FakeNode(instance.ID, "create-error")))
-		case registered || instance.State == hetzner.InstanceDeleting:
-			delete(a.unregistered, instance.ID)
-		case a.unregistered[instance.ID].IsZero():
-			a.unregistered[instance.ID] = time.Now()
-		case a.longUnregistered(instance):
-			node := FakeNode(instance.ID, "unregistered")
-			if g := a.Provider.NodeGroupForNode(node); g != nil {
-				_ = a.DeleteNodes(g, node) // The autoscaler only logs a refusal.
-			}
-		}
-	}
-}
-
-func (a *Autoscaler) longUnregistered(instance hetzner.Instance) bool {
-	since, ok := a.unregistered[instance.ID]
-	return ok && time.Since(since) >= a.ProvisionTime-ScanInterval
-}
-
-func (a *Autoscaler) scaleUp(v *view, delta int) {
-	a.Ordered += delta
-	err := v.IncreaseSize(a.T.Context(), delta)
-	a.Note(fmt.Sprintf("autoscaler: increase %s by %d: %v", v.ID(), delta, err))
-	if err != nil {
-		a.backOff(v)
-		return
-	}
-	a.requests[v.ID()] = scaleUpRequest{a.requests[v.ID()].increase + delta, time.Now().Add(a.ProvisionTime)}
-}
-
-func (a *Autoscaler) scaleDown(views []*view, surplus int) {
-	for _, v := range slices.Backward(views) {
-		for _, node := range v.nodes {
-			if surplus <= 0 || v.TargetSize() <= v.min {
-				break
-			}
-			if a.DeleteNodes(v.NodeGroup, a.Drain(node)[0]) == nil {
-				a.Drained[node.Name] = true
-				surplus--
-			} else if a.Kubernetes != nil {
-				a.Kubernetes.Put(node, corev1.ConditionTrue)
-			}
-		}
-	}
-}
-
-func (a *Autoscaler) backedOff(v *view) bool { return time.Now().Before(a.Backoffs[v.ID()].until) }
-
-func (a *Autoscaler) backOff(v *view) {
-	b := a.Backoffs[v.ID()]
-	if !a.backedOff(v) {
-		b.duration = min(max(2*b.duration, 5*time.Minute), 30*time.Minute)
-	}
-	b.until = time.Now().Add(b.duration)
-	a.Backoffs[v.ID()] = b
-}
-
-// NodesIn counts the cluster's Nodes whose names show them to be of a pool.
-func (a *Autoscaler) NodesIn(pool string) (n int) {
-	a.syncCluster()
-	for _, node := range a.Cluster {
-		if strings.HasPrefix(node.Name, pool+"-") {
-			n++
-		}
-	}
-	return n
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"path"
 	"reflect"
 	"slices"
 	"strconv"
@@ -16,7 +17,9 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/watch"
@@ -42,10 +45,13 @@ const (
 
 // Kubernetes is as much of an API server as the provider uses. It has no streaming lists.
 type Kubernetes struct {
-	mu      sync.Mutex
-	outage  Outage
-	nodes   map[string]*corev1.Node
+	mu     sync.Mutex
+	outage Outage
+	nodes  map[string]*corev1.Node
+	pods   map[string]*corev1.Pod
+	// history holds the changes of Nodes and of pods with no node.
 	history []change
+	budgets []policyv1.PodDisruptionBudget
 	// changed is closed and replaced whenever a watch may have more to send.
 	changed chan struct{}
 	events  []corev1.Event
@@ -54,12 +60,12 @@ type Kubernetes struct {
 // change is one line of a watch.
 type change struct {
 	Type   watch.EventType `json:"type"`
-	Object *corev1.Node    `json:"object"`
+	Object metav1.Object   `json:"object"`
 }
 
 // ConnectKubernetes gives the next provider access to a cluster with no Nodes.
 func (w *World) ConnectKubernetes() *Kubernetes {
-	w.Kubernetes = &Kubernetes{nodes: map[string]*corev1.Node{}, changed: make(chan struct{})}
+	w.Kubernetes = &Kubernetes{nodes: map[string]*corev1.Node{}, pods: map[string]*corev1.Pod{}, changed: make(chan struct{})}
 	scheme := runtime.NewScheme()
 	w.NoError(corev1.AddToScheme(scheme))
 	client, err := rest.RESTClientFor(&rest.Config{
@@ -125,9 +131,42 @@ func (k *Kubernetes) Events() []corev1.Event {
 	return slices.Clone(k.events)
 }
 
-func (k *Kubernetes) record(what watch.EventType, node *corev1.Node) {
-	k.history = append(k.history, change{what, node})
-	node.ResourceVersion = k.version()
+func (k *Kubernetes) putPod(p *Pod) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	old := k.pods[p.Name]
+	if old != nil && old.Spec.NodeName == p.NodeName() {
+		return
+	}
+	if k.pods[p.Name] = p.object(); p.host == nil {
+		k.record(watch.Modified, p.object())
+	} else if old != nil && old.Spec.NodeName == "" {
+		k.record(watch.Deleted, old.DeepCopy())
+	}
+}
+
+func (k *Kubernetes) removePod(name string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if old := k.pods[name]; old != nil && old.Spec.NodeName == "" {
+		k.record(watch.Deleted, old.DeepCopy())
+	}
+	delete(k.pods, name)
+}
+
+// SetBudget puts all pods under a disruption budget that allows so many evictions.
+func (k *Kubernetes) SetBudget(allowed int32) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.budgets = []policyv1.PodDisruptionBudget{{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "budget"},
+		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{}}, Status: policyv1.PodDisruptionBudgetStatus{DisruptionsAllowed: allowed},
+	}}
+}
+
+func (k *Kubernetes) record(what watch.EventType, object metav1.Object) {
+	k.history = append(k.history, change{what, object})
+	object.SetResourceVersion(k.version())
 	k.wake()
 }
 
@@ -155,7 +194,7 @@ func (k *Kubernetes) RoundTrip(r *http.Request) (*http.Response, error) {
 	case query.Has("watch"):
 		version, err := strconv.Atoi(cmp.Or(query.Get("resourceVersion"), "1"))
 		body, stream := io.Pipe()
-		go k.stream(r.Context(), version-1, stream)
+		go k.stream(r.Context(), strings.HasSuffix(r.URL.Path, "/pods"), version-1, stream)
 		return respond(r, http.StatusOK, body), err
 	}
 
@@ -169,6 +208,22 @@ func (k *Kubernetes) RoundTrip(r *http.Request) (*http.Response, error) {
 		}
 		k.events = append(k.events, event)
 		return reply(r, http.StatusCreated, &event)
+	case strings.HasSuffix(r.URL.Path, "/poddisruptionbudgets"):
+		return reply(r, http.StatusOK, &policyv1.PodDisruptionBudgetList{Items: k.budgets})
+	case strings.HasSuffix(r.URL.Path, "/pods"):
+		selector, err := fields.ParseSelector(r.URL.Query().Get("fieldSelector"))
+		if err != nil {
+			return nil, err
+		}
+		list := &corev1.PodList{ListMeta: metav1.ListMeta{ResourceVersion: k.version()}}
+		for _, name := range slices.Sorted(maps.Keys(k.pods)) {
+			if pod := k.pods[name]; selector.Matches(fields.Set{"spec.nodeName": pod.Spec.NodeName, "status.phase": string(pod.Status.Phase)}) {
+				list.Items = append(list.Items, *pod)
+			}
+		}
+		return reply(r, http.StatusOK, list)
+	case k.nodes[path.Base(r.URL.Path)] != nil:
+		return reply(r, http.StatusOK, k.nodes[path.Base(r.URL.Path)].DeepCopy())
 	case strings.HasSuffix(r.URL.Path, "/namespaces"):
 		return reply(r, http.StatusOK, &corev1.NamespaceList{Items: []corev1.Namespace{{ObjectMeta: metav1.ObjectMeta{Name: "kube-system", UID: ClusterUID}}}})
 	}
@@ -179,7 +234,7 @@ func (k *Kubernetes) RoundTrip(r *http.Request) (*http.Response, error) {
 	return reply(r, http.StatusOK, list)
 }
 
-func (k *Kubernetes) stream(ctx context.Context, sent int, to *io.PipeWriter) {
+func (k *Kubernetes) stream(ctx context.Context, pods bool, sent int, to *io.PipeWriter) {
 	defer to.Close()
 	for ctx.Err() == nil {
 		k.mu.Lock()
@@ -189,7 +244,9 @@ func (k *Kubernetes) stream(ctx context.Context, sent int, to *io.PipeWriter) {
 		}
 		k.mu.Unlock()
 		for _, c := range due {
-			_ = json.NewEncoder(to).Encode(c) // It fails only once the client has gone.
+			if _, isPod := c.Object.(*corev1.Pod); isPod == pods {
+				_ = json.NewEncoder(to).Encode(c) // It fails only once the client has gone.
+			}
 			sent++
 		}
 		select {

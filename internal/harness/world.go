@@ -54,6 +54,8 @@ type World struct {
 	Env       map[string]string
 	Transport http.RoundTripper
 	CoreV1    rest.Interface
+	// Expander wires the provider's expander in.
+	Expander bool
 	// Kubernetes is nil until it is connected.
 	Kubernetes *Kubernetes
 
@@ -138,7 +140,7 @@ func (w *World) newProvider(registry prometheus.Registerer) *hetzner.CloudProvid
 	cfg, err := hetzner.LoadClusterConfig(w.Flags, func(key string) string { return env[key] })
 	w.NoError(err)
 	provider, err := hetzner.New(cfg, hetzner.Options{
-		Transport: w.Transport, CoreV1: w.CoreV1, Registerer: registry,
+		Transport: w.Transport, CoreV1: w.CoreV1, Registerer: registry, Expander: w.Expander,
 		Logger: funcr.New(func(_, line string) { w.Note(line) }, funcr.Options{}),
 	})
 	w.NoError(err)
@@ -278,11 +280,13 @@ func InPool(name string) map[string]string {
 // ControlPlane is a Node that is in no pool.
 var ControlPlane = &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "control-plane"}, Spec: corev1.NodeSpec{ProviderID: "hcloud://1"}}
 
+var drainTaint = corev1.Taint{Key: "ToBeDeletedByClusterAutoscaler", Effect: corev1.TaintEffectNoSchedule}
+
 // Drain returns the Nodes with the taint that the autoscaler sets before it deletes them.
 func (w *World) Drain(nodes ...*corev1.Node) (drained []*corev1.Node) {
 	for _, node := range nodes {
 		node = node.DeepCopy()
-		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: "ToBeDeletedByClusterAutoscaler", Effect: corev1.TaintEffectNoSchedule})
+		node.Spec.Taints = append(node.Spec.Taints, drainTaint)
 		if drained = append(drained, node); w.Kubernetes != nil {
 			w.Kubernetes.Put(node, corev1.ConditionTrue)
 		}
@@ -318,9 +322,14 @@ func (w *World) Minima() (sizes []int) {
 	return sizes
 }
 
-func (w *World) DeleteUnregistered(id string) {
-	for _, instance := range w.Group(id).Nodes() {
-		w.NoError(w.Group(id).DeleteNodes(One(FakeNode(instance.ID, "unregistered"))))
+// DeleteUnregistered gives up the servers of a pool that have no Node.
+func (w *World) DeleteUnregistered(pool string) {
+	for _, g := range w.Provider.NodeGroups() {
+		if g.ID() == pool || strings.HasPrefix(g.ID(), pool+"/overdue/") {
+			for _, instance := range g.Nodes() {
+				w.NoError(g.DeleteNodes(One(FakeNode(instance.ID, "unregistered"))))
+			}
+		}
 	}
 }
 

@@ -37,3 +37,12 @@ type PriceList struct {
 	// IPv4 is the price of one primary address, by location.
 	IPv4 map[string]Price
 }
+
+// networkZones serves checks without the API. Unknown locations are not judged.
+var networkZones = map[string]string{
+	"fsn1": "eu-central", "nbg1": "eu-central", "hel1": "eu-central",
+	"ash": "us-east", "hil": "us-west", "sin": "ap-southeast",
+}
+
+// NetworkZone returns the network zone of a location, or "" if it is not known.
+func NetworkZone(location string) string { return networkZones[location] }

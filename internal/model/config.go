@@ -70,10 +70,12 @@ type Pool struct {
 	Name string
 	// MinSize may exceed MaxSize, as upstream allows; that draws a warning.
 	MinSize, MaxSize int
-	// Offerings holds the pool's own type and location, then its fallbacks. It
+	// Offerings holds the pool's own types and locations, then its fallbacks. It
 	// is never empty and has no repeats. Only a pool with an error can lack a
 	// type or a location.
-	Offerings    []Offering
+	Offerings []Offering
+	// Tiers gives 0 for each of its own offerings, and counts up with each fallback.
+	Tiers        []int
 	UserData     Secret
 	Labels       map[string]string
 	Taints       []corev1.Taint

@@ -30,7 +30,6 @@ const (
 	CloudInitDeadlock Code = "cloud-init-deadlock"
 	CloudInitSyntax   Code = "cloud-init-syntax"
 	SettingIgnored    Code = "setting-ignored"
-	FallbackLimit     Code = "fallback-limit"
 )
 
 // Finding is one problem of a configuration.

@@ -32,7 +32,7 @@ func New(log klog.Logger, events *kube.Recorder, snapshot func() status.Report, 
 var problems = map[fleet.Topic]bool{
 	fleet.ConfigProblem: true, fleet.Advice: true, fleet.ReloadFailed: true, fleet.ListingFailed: true, fleet.CatalogFailed: true,
 	fleet.KubernetesFailed: true, fleet.PoolUnhealthy: true, fleet.CreateDelayed: true, fleet.CreateRefused: true, fleet.LaunchFailed: true,
-	fleet.KeptDespiteFault: true, fleet.DeleteRefused: true, fleet.DeleteFailed: true, fleet.KeptForItsNode: true,
+	fleet.KeptDespiteFault: true, fleet.DeleteRefused: true, fleet.DeleteFailed: true, fleet.ExpanderBypassed: true, fleet.KeptForItsNode: true,
 }
 
 // Notify reports one notice in every way that suits it. It does not wait.

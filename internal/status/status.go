@@ -86,6 +86,8 @@ type Group struct {
 	MaxSize    int    `json:"maxSize"`
 	TargetSize int    `json:"targetSize"`
 	Gate       Gate   `json:"gate"`
+	// Buyable is true if a pod that needs this offering would get a server now.
+	Buyable bool `json:"buyable"`
 }
 
 // Gate says how many servers a group may add now, and why no more.
@@ -118,6 +120,7 @@ const (
 	Fallback      Reason = "fallback"
 	Unlisted      Reason = "unlisted"
 	NoListing     Reason = "no-listing"
+	Restart       Reason = "restart"
 )
 
 // Failure is a launch or a delete that went wrong.

@@ -33,6 +33,7 @@ func (w *Workers) readCluster() (time.Duration, error) {
 	w.cluster.watch.Do(func() {
 		started = true
 		w.spawn(w.watchNodes)
+		w.spawn(w.watchPods)
 	})
 	if started || !ask(w, func(v *fleet.View) bool { return v.NeedsNodeList(time.Now()) }) {
 		return tickInterval, nil

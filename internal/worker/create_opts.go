@@ -2,6 +2,7 @@ package worker
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
@@ -17,7 +18,7 @@ func createOpts(order *fleet.Order, name string, plan catalog.Plan) hcloud.Serve
 	if order.Identity != "" {
 		labels[model.ClusterLabel] = order.Identity
 	}
-	if order.Offering != order.Pool.Offerings[0] {
+	if order.Pool.Tiers[slices.Index(order.Pool.Offerings, order.Offering)] > 0 {
 		labels[model.FallbackLabel] = "true"
 	}
 

@@ -64,3 +64,15 @@ print the id 100000000 as 1e+08.
 {{- add .Values.hetzner.serverCreationTimeoutMinutes 5 -}}
 {{- end -}}
 {{- end -}}
+
+{{/*
+The provider's expander, and behind it the user's. Empty if it is switched off, or
+if the user's list has taken the one place for a gRPC expander.
+*/}}
+{{- define "hcloud-autoscaler.expanders" -}}
+{{- $flag := regexFindAll "(^| )--expander[= ][^ ]+" (join " " .Values.autoscaler.extraArgs) -1 | last | default "--expander=least-waste" -}}
+{{- $list := regexReplaceAll "^ ?--expander[= ]" $flag "" -}}
+{{- if and .Values.expander.enabled (not (has "grpc" (splitList "," $list))) -}}
+grpc,{{ $list }}
+{{- end -}}
+{{- end -}}

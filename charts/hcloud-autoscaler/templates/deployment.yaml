@@ -1,5 +1,6 @@
 {{- $name := include "hcloud-autoscaler.fullname" . -}}
 {{- $repository := required "image.repository is required: no image is published yet, so build one and push it to your own registry (see docs/install.md)" .Values.image.repository -}}
+{{- $expanders := include "hcloud-autoscaler.expanders" . -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -60,6 +61,10 @@ spec:
           args:
             - --listen=127.0.0.1:8086
             - --http-listen=:8087
+            {{- if $expanders }}
+            - --expander-listen=127.0.0.1:8088
+            - --expander-cert-dir=/run/expander
+            {{- end }}
             {{- range .Values.provider.extraArgs }}
             - {{ toJson . }}
             {{- end }}
@@ -96,6 +101,8 @@ spec:
             - name: config
               mountPath: /etc/hcloud-autoscaler/config
               readOnly: true
+            - name: expander
+              mountPath: /run/expander
       containers:
         - name: cluster-autoscaler
           image: {{ include "hcloud-autoscaler.image" (dict "repository" .Values.autoscaler.image.repository "tag" (include "hcloud-autoscaler.autoscalerTag" .)) }}
@@ -123,6 +130,11 @@ spec:
             {{- end }}
             - {{ toJson . }}
             {{- end }}
+            {{- with $expanders }}
+            - {{ print "--expander=" . | toJson }}
+            - --grpc-expander-url=127.0.0.1:8088
+            - --grpc-expander-cert=/run/expander/tls.crt
+            {{- end }}
           ports:
             - name: autoscaler
               containerPort: 8085
@@ -139,7 +151,13 @@ spec:
             - name: grpc
               mountPath: /etc/cluster-autoscaler
               readOnly: true
+            - name: expander
+              mountPath: /run/expander
+              readOnly: true
       volumes:
+        - name: expander
+          emptyDir:
+            medium: Memory
         - name: token
           secret:
             secretName: {{ toJson .Values.token.secretName }}

@@ -102,6 +102,26 @@ func Scenarios() []Scenario {
 			cluster: cluster.Config{Pools: twoPools, Ranked: true, NeverJoins: "a"}, long: true, run: neverJoins,
 		},
 		{
+			Name: "ready-timeout", Title: "The same with `readyTimeout: 90s`",
+			cluster: cluster.Config{Pools: []cluster.Pool{{Name: "a", ReadyTimeout: "90s"}, fourPools[1]}, Ranked: true, NeverJoins: "a"}, run: shaped(10, cluster.Requesting("1200m")),
+		},
+		{
+			Name: "larger-type", Title: "A pod fits only a larger fallback",
+			cluster: cluster.Config{Pools: withFallbacks}, run: shaped(1, cluster.Requesting("6")),
+		},
+		{
+			Name: "three-zones", Title: "Six pods spread over the three zones of a pool's fallbacks",
+			cluster: cluster.Config{Pools: withFallbacks}, run: shaped(6, cluster.SpreadOverZones),
+		},
+		{
+			Name: "first-create", Title: "From a pending pod to its create, in a pool with fallbacks",
+			cluster: cluster.Config{Pools: withFallbacks}, run: firstCreate,
+		},
+		{
+			Name: "autoscaler-killed", Title: "The autoscaler is killed while 10 servers boot",
+			cluster: slowJoin, run: autoscalerKilled,
+		},
+		{
 			Name: "price", Title: "`--expander=price` with a cpx22 and a cx23 pool",
 			cluster: cluster.Config{Pools: []cluster.Pool{fourPools[3], fourPools[0]}, Flags: []string{"--expander=price"}}, run: price,
 		},

@@ -130,3 +130,18 @@ func replicaSet(name string) *appsv1.ReplicaSet {
 		},
 	}
 }
+
+// Requesting shapes pods that ask for so many cores.
+func Requesting(cpu string) func(*corev1.PodTemplateSpec) {
+	return func(pod *corev1.PodTemplateSpec) {
+		pod.Spec.Containers[0].Resources.Requests[corev1.ResourceCPU] = resource.MustParse(cpu)
+	}
+}
+
+// SpreadOverZones shapes pods that must be spread evenly over three zones.
+func SpreadOverZones(pod *corev1.PodTemplateSpec) {
+	pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
+		MaxSkew: 1, MinDomains: new(int32(3)), TopologyKey: corev1.LabelTopologyZone, WhenUnsatisfiable: corev1.DoNotSchedule,
+		LabelSelector: &metav1.LabelSelector{MatchLabels: pod.Labels},
+	}}
+}

@@ -54,6 +54,7 @@ func Load(path string) (*Document, error) {
 	if err = errors.Join(err, json.Unmarshal(text, d)); err != nil {
 		return nil, fmt.Errorf("read %s: %w", path, err)
 	}
+	dropRemovedFields(tree)
 	d.compiler.AssertFormat()
 	return d, d.compiler.AddResource(documentURL, tree)
 }
@@ -175,4 +176,22 @@ func (d *Document) CheckReply(route sim.Route, status int, body []byte) error {
 		return err
 	}
 	return schema.Validate(value)
+}
+
+// dropRemovedFields stops requiring `deprecated`, which the API has not sent
+// since 2026-11-02, so that a document from before then still serves.
+func dropRemovedFields(tree any) {
+	switch node := tree.(type) {
+	case []any:
+		for _, item := range node {
+			dropRemovedFields(item)
+		}
+	case map[string]any:
+		if required, ok := node["required"].([]any); ok {
+			node["required"] = slices.DeleteFunc(required, func(name any) bool { return name == "deprecated" })
+		}
+		for _, value := range node {
+			dropRemovedFields(value)
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package clusterfile
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -131,7 +132,7 @@ func (d *decoder) decodeMap(value document.Value, target reflect.Value, path str
 
 // shownKeys have values that go into logs and metrics as they are. YAML folds
 // a line of user data that is indented too far into the value above it.
-var shownKeys = []string{"serverType", "location"}
+var shownKeys = []string{"serverTypes", "locations", "serverType", "location"}
 
 func (d *decoder) decodeStruct(value document.Value, target reflect.Value, path string) {
 	keys := Keys(target.Type())
@@ -142,8 +143,8 @@ func (d *decoder) decodeStruct(value document.Value, target reflect.Value, path 
 		case i >= 0:
 			at := Join(path, keys[i].Name)
 			d.noteRepeat(seen, keys[i].Name, at)
-			if slices.Contains(shownKeys, keys[i].Name) && !spelling.NameLike(member.Value.Text) {
-				d.report(BadValue, at, "found %s, want one name", spelling.Quote(member.Value.Text))
+			if slices.Contains(shownKeys, keys[i].Name) && (!spelling.NameLike(member.Value.Text) || slices.ContainsFunc(member.Value.Items, notAName)) {
+				d.report(BadValue, at, "found %s, want one name", cmp.Or(strayItem(member.Value), spelling.Quote(member.Value.Text)))
 				continue
 			}
 			d.decode(member.Value, target.FieldByIndex(keys[i].index), at)
@@ -197,4 +198,13 @@ func withKeys(t reflect.Type) string {
 // shape describes a misplaced value without its text, which may be user data.
 func shape(value document.Value) string {
 	return map[document.Kind]string{document.Scalar: "a single value", document.List: "a list", document.Object: "an object"}[value.Kind]
+}
+
+func notAName(value document.Value) bool { return !spelling.NameLike(value.Text) }
+
+func strayItem(list document.Value) string {
+	if at := slices.IndexFunc(list.Items, notAName); at >= 0 {
+		return spelling.Quote(list.Items[at].Text)
+	}
+	return ""
 }

@@ -24,7 +24,9 @@ type Pool struct {
 	MaxSize        *Count            `key:"maxSize" doc:"Most servers, over all offerings. A --nodes value for the pool wins."`
 	ServerType     string            `key:"serverType" doc:"Server type, such as cx33. A --nodes value for the pool wins."`
 	Location       string            `key:"location" doc:"Location, such as fsn1. A --nodes value for the pool wins."`
-	Fallbacks      []Fallback        `key:"fallbacks" doc:"What to buy when the pool's own type and location cannot be had, best first."`
+	ServerTypes    []string          `key:"serverTypes" doc:"Server types, of which the cheapest for the waiting pods is bought. In place of serverType and fallbacks."`
+	Locations      []string          `key:"locations" doc:"Locations, over which the servers are spread evenly. In place of location."`
+	Fallbacks      []Fallback        `key:"fallbacks" doc:"What to buy when the pool's own type and location cannot be had or do not fit a pod, best first."`
 	CloudInit      Verbatim          `key:"cloudInit" doc:"User data, sent byte for byte and never decoded. At most 32768 bytes."`
 	ImagesForArch  Images            `key:"imagesForArch" doc:"The pool's images. An architecture left out takes the top-level image."`
 	Labels         map[string]string `key:"labels" doc:"Labels that the autoscaler expects on a new node. The user data has to set them."`

@@ -7,6 +7,17 @@ import "reflect"
 func Overlay(layers ...Pool) Pool {
 	var merged Pool
 	for _, layer := range layers {
+		// A list and the keys that it takes the place of replace each other.
+		if len(layer.ServerTypes) > 0 {
+			merged.ServerType, merged.Fallbacks = "", nil
+		} else if layer.ServerType != "" {
+			merged.ServerTypes = nil
+		}
+		if len(layer.Locations) > 0 {
+			merged.Location = ""
+		} else if layer.Location != "" {
+			merged.Locations = nil
+		}
 		overlay(reflect.ValueOf(&merged).Elem(), reflect.ValueOf(layer))
 	}
 	return merged

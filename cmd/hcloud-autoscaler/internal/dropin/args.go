@@ -2,6 +2,7 @@ package dropin
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -16,6 +17,7 @@ type arguments struct {
 	kubeconfig  string
 	namespace   string
 	address     string
+	expander    string
 	verbosity   uint8
 	// passed holds all but --cloud-provider, --cloud-config and --nodes, unchanged.
 	passed []string
@@ -25,9 +27,9 @@ type arguments struct {
 // next argument, _ stands for -, the last of a repeated flag wins, and -- ends the
 // flags. It cannot use that parser, since the set of flags differs by version.
 func parseArguments(args []string) arguments {
-	a := arguments{address: ":8085"}
+	a := arguments{address: ":8085", expander: "least-waste"}
 	provider, verbosity := "hetzner", ""
-	read := map[string]*string{"kubeconfig": &a.kubeconfig, "namespace": &a.namespace, "address": &a.address, "v": &verbosity}
+	read := map[string]*string{"kubeconfig": &a.kubeconfig, "namespace": &a.namespace, "address": &a.address, "expander": &a.expander, "v": &verbosity}
 	var node string
 	taken := map[string]*string{"cloud-provider": &provider, "cloud-config": &a.cloudConfig, "nodes": &node}
 
@@ -66,6 +68,20 @@ func parseArguments(args []string) arguments {
 		a.verbosity = uint8(min(level, math.MaxUint8)) //nolint:gosec // Bounded just here.
 	}
 	return a
+}
+
+// usesOwnGRPCExpander is true if the autoscaler's one place for such an expander is taken.
+func (a arguments) usesOwnGRPCExpander() bool {
+	return slices.Contains(strings.Split(a.expander, ","), "grpc")
+}
+
+// withFlags returns the arguments to pass on, with flags that override the user's.
+func (a arguments) withFlags(flags ...string) []string {
+	end := slices.Index(a.passed, "--")
+	if end < 0 {
+		end = len(a.passed)
+	}
+	return slices.Insert(slices.Clone(a.passed), end, flags...)
 }
 
 // splitFlag returns no name for an argument that is not a flag.

@@ -18,6 +18,7 @@ import (
 // The child inherits link.files as descriptors 3 to 6, in this order.
 const (
 	cloudConfigPath   = "/proc/self/fd/3"
+	serverCertPath    = "/proc/self/fd/6"
 	cloudConfigFormat = `address: %q
 cert: /proc/self/fd/4
 key: /proc/self/fd/5

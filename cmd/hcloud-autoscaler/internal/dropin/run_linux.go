@@ -43,7 +43,7 @@ func Run(argv []string, version string) (int, error) {
 	}
 	defer service.Close()
 
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	listener, err := listenOnLoopback()
 	if err != nil {
 		return 0, fmt.Errorf("listen for the stock autoscaler: %w", err)
 	}
@@ -61,13 +61,26 @@ func Run(argv []string, version string) (int, error) {
 	defer stop(nil)
 	servers.Go(func() { stop(service.RunGRPC(ctx, listener, link.serverTLS)) })
 	servers.Go(func() { runHTTP(ctx, service, httpAddr, args.address, log) })
+	var expanderFlags []string
+	if settings.Expander {
+		listener, err := listenOnLoopback()
+		if err != nil {
+			return 0, fmt.Errorf("listen for the stock autoscaler's expander: %w", err)
+		}
+		servers.Go(func() { service.RunExpander(ctx, listener, link.serverTLS.Certificates[0]) })
+		expanderFlags = []string{"--expander=grpc," + args.expander, "--grpc-expander-url=" + listener.Addr().String(), "--grpc-expander-cert=" + serverCertPath}
+	}
 
 	return supervise(ctx, child{
 		path:  stock,
-		args:  append([]string{"--cloud-provider=externalgrpc", "--cloud-config=" + cloudConfigPath}, args.passed...),
+		args:  append([]string{"--cloud-provider=externalgrpc", "--cloud-config=" + cloudConfigPath}, args.withFlags(expanderFlags...)...),
 		env:   withoutSecrets(os.Environ()),
 		files: link.files,
 	})
+}
+
+func listenOnLoopback() (*net.TCPListener, error) {
+	return net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 }
 
 func (a arguments) settings(log klog.Logger) serve.Settings {
@@ -85,8 +98,9 @@ func (a arguments) settings(log klog.Logger) serve.Settings {
 			}
 			return value
 		},
-		CoreV1: serve.OptionalCoreV1(log, kubeconfigs...),
-		Log:    log,
+		CoreV1:   serve.OptionalCoreV1(log, kubeconfigs...),
+		Log:      log,
+		Expander: !a.usesOwnGRPCExpander(),
 	}
 }
 

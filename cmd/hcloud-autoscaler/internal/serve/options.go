@@ -8,8 +8,9 @@ import (
 
 // The default addresses follow the autoscaler's own port, 8085.
 const (
-	DefaultListen     = "127.0.0.1:8086"
-	DefaultHTTPListen = "127.0.0.1:8087"
+	DefaultListen         = "127.0.0.1:8086"
+	DefaultHTTPListen     = "127.0.0.1:8087"
+	DefaultExpanderListen = "127.0.0.1:8088"
 )
 
 // Options holds the flags of `serve`.
@@ -19,12 +20,28 @@ type Options struct {
 	TLS                TLSFiles
 	Kubeconfig         string
 	Simulate           bool
+	// The expander is served only if there is a folder for its certificate.
+	ExpanderListen, ExpanderCertDir string
 }
 
 // Validate reports wrong usage.
 func (o Options) Validate() error {
 	_, _, err := o.addresses()
+	if err == nil && o.ExpanderCertDir != "" {
+		_, err = o.expanderAddress()
+	}
 	return err
+}
+
+func (o Options) expanderAddress() (*net.TCPAddr, error) {
+	address, err := ResolveListen(o.ExpanderListen)
+	if err == nil && !address.IP.Equal(net.IPv4(127, 0, 0, 1)) {
+		err = errors.New("the host must be 127.0.0.1, since the autoscaler's expander client cannot authenticate itself")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("--expander-listen: %w", err)
+	}
+	return address, nil
 }
 
 // addresses resolves host names, so that the address that is judged to be

@@ -22,7 +22,7 @@ func Run(ctx context.Context, opts Options, getenv func(string) string, log klog
 			return err
 		}
 	}
-	settings := Settings{Nodes: opts.Nodes, Getenv: getenv, Log: log}
+	settings := Settings{Nodes: opts.Nodes, Getenv: getenv, Log: log, Expander: opts.ExpanderCertDir != ""}
 	if settings.CoreV1, err = coreV1FromFlags(log, opts.Kubeconfig, getenv); err != nil {
 		return err
 	}
@@ -46,6 +46,13 @@ func Run(ctx context.Context, opts Options, getenv func(string) string, log klog
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
+	if settings.Expander { // Before the provider is ready, since the autoscaler exits without the certificate.
+		listener, cert, err := opts.listenForExpander()
+		if err != nil {
+			return err
+		}
+		group.Go(func() error { service.RunExpander(ctx, listener, cert); return nil })
+	}
 	group.Go(func() error { return service.RunGRPC(ctx, grpcListener, tlsConfig) })
 	group.Go(func() error { return service.RunHTTP(ctx, httpListener) })
 	<-ctx.Done()

@@ -27,6 +27,8 @@ type Settings struct {
 	Transport http.RoundTripper
 	CoreV1    rest.Interface
 	Log       klog.Logger
+	// Expander says that RunExpander will be called.
+	Expander bool
 }
 
 // Service is a provider that can be served over gRPC and HTTP.
@@ -52,6 +54,7 @@ func New(settings Settings) (*Service, error) {
 		CoreV1:     settings.CoreV1,
 		Registerer: metrics,
 		Logger:     settings.Log,
+		Expander:   settings.Expander,
 	})
 	if err != nil {
 		return nil, err

@@ -86,7 +86,7 @@ func (v *view) pool(pool status.Pool) {
 	for _, note := range pool.Notes {
 		v.linef(indent+"Note: %s", note)
 	}
-	v.table(indent, []string{"GROUP", "TYPE", "LOCATION", "MIN", "TARGET", "MAX", "HEADROOM", "GATE"}, rows(pool.Groups, v.group))
+	v.table(indent, []string{"GROUP", "TYPE", "LOCATION", "SERVERS", "CAN BE BOUGHT"}, rows(pool.Groups, v.group))
 	v.table(indent, []string{"SERVER", "ID", "GROUP", "STATE", "AGE", "NOTE"}, rows(pool.Servers, server))
 	v.table(indent, []string{"FAILURE", "SERVER", "REASON", "MESSAGE"}, rows(pool.Failures, func(f status.Failure) []string {
 		return []string{v.ago(f.Time), f.Server, string(f.Reason), f.Message}
@@ -94,23 +94,20 @@ func (v *view) pool(pool status.Pool) {
 }
 
 func (v *view) group(group status.Group) []string {
-	gate := "open"
-	if group.Gate.Reason != "" {
-		gate = string(group.Gate.Reason)
-	} else if group.Gate.Headroom == 0 {
-		gate = "at maximum"
+	gate, answer := group.Gate, "yes"
+	switch {
+	case gate.Reason == status.Fallback:
+		answer = "yes, but " + gate.Message
+	case gate.Reason != "" && group.Buyable:
+		answer = fmt.Sprintf("yes, but (%s) %s", gate.Reason, gate.Message)
+	case !gate.Until.IsZero():
+		answer = fmt.Sprintf("not for another %s (%s): %s", duration.HumanDuration(max(0, gate.Until.Sub(v.Time))), gate.Reason, gate.Message)
+	case gate.Reason != "":
+		answer = fmt.Sprintf("no (%s): %s", gate.Reason, gate.Message)
+	case gate.Headroom == 0:
+		answer = "no: the pool is at its maximum"
 	}
-	if !group.Gate.Until.IsZero() {
-		gate += " for another " + duration.HumanDuration(max(0, group.Gate.Until.Sub(v.Time)))
-	}
-	if group.Gate.Message != "" {
-		gate += ": " + group.Gate.Message
-	}
-	return []string{
-		group.ID, group.ServerType, group.Location,
-		strconv.Itoa(group.MinSize), strconv.Itoa(group.TargetSize), strconv.Itoa(group.MaxSize),
-		strconv.Itoa(group.Gate.Headroom), gate,
-	}
+	return []string{group.ID, group.ServerType, group.Location, strconv.Itoa(group.TargetSize), answer}
 }
 
 func server(server status.Server) []string {

@@ -1,0 +1,67 @@
+package fleet
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/autoscaler"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sizing"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+)
+
+// From 1.36 the autoscaler counts a booting server only if that very process asked
+// for it. Any other stays unannounced, out of its sight, until the Node is Ready or
+// a scale-up adopts the server in place of buying one.
+
+// lateDiscovery is how long after the autoscaler's start a listing may still bring booting servers to light.
+const lateDiscovery = time.Minute
+
+// AutoscalerStarted records that a new process of the autoscaler is calling.
+func (f *Fleet) AutoscalerStarted(now time.Time) {
+	f.startedAt, f.readopting = now, true
+	f.loop, f.survey = autoscaler.Loop{}, autoscaler.Survey{}
+	f.nodes.ForgetLoops()
+	f.backoffs.NoteAll(backoff.AutoscalerStarted)
+	for _, p := range f.pools {
+		for s := range p.pending {
+			f.hideFromNewAutoscaler(s, now)
+		}
+	}
+}
+
+func (f *Fleet) hideFromNewAutoscaler(s *Server, now time.Time) {
+	if f.readopting && now.Sub(f.startedAt) < lateDiscovery && s.standing == announced && s.Phase().Pending() && !s.overdue(now) {
+		s.standing = unannounced
+		s.place(s.group)
+	}
+}
+
+// adopt announces up to n servers of the group, and returns how many.
+func (f *Fleet) adopt(g *Group, n int) (adopted int) {
+	for s := range g.unannounced {
+		if adopted < n && s.Phase() != server.Ready {
+			s.standing = announced
+			s.place(g)
+			adopted++
+		}
+	}
+	if adopted > 0 {
+		f.emit(Notice{Topic: Adopted, Pool: g.pool.spec.Name, Group: g.ID, Detail: fmt.Sprint(adopted)})
+	}
+	return adopted
+}
+
+// awaitingAdoption closes all other groups to a new autoscaler, or its expander
+// might buy elsewhere what is already booting.
+func (v *View) awaitingAdoption(g *Group) (sizing.Limit, bool) {
+	if v.readopting && len(g.unannounced) == 0 {
+		for _, other := range v.groups {
+			if len(other.unannounced) > 0 && !other.pool.removed {
+				return sizing.Closed(status.Restart, "the autoscaler has restarted, and is first shown the servers that boot in "+other.ID), true
+			}
+		}
+	}
+	return sizing.Limit{}, false
+}

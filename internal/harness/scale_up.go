@@ -1,0 +1,150 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
+)
+
+// newPodDelay is the age that one pod must have for the autoscaler to scale up.
+const newPodDelay = 2 * time.Second
+
+type scaleUpRequest struct {
+	increase int
+	expires  time.Time
+}
+
+type backoff struct {
+	until    time.Time
+	duration time.Duration
+}
+
+// podsToHelp returns the waiting pods that no upcoming node will take, largest first.
+func (a *Autoscaler) podsToHelp(views []*view) []*Pod {
+	pods := slices.SortedStableFunc(slices.Values(a.Waiting), func(p, q *Pod) int { return cmp.Compare(2*q.Millicores+q.MiB, 2*p.Millicores+p.MiB) })
+	for _, v := range views {
+		upcoming := v.TargetSize() - len(v.nodes)
+		if _, open := a.requests[v.ID()]; open && !a.backedOff(v) && a.Templates[v.ID()] != nil {
+			_, _, pods = pack(pods, spaceOf(a.Templates[v.ID()]), upcoming)
+		}
+	}
+	return pods
+}
+
+// pack fills up to limit empty nodes, one after the other.
+func pack(pods []*Pod, empty space, limit int) (nodes int, placed, left []*Pod) {
+	for left = slices.Clone(pods); nodes < limit; nodes++ {
+		node, before := empty, len(placed)
+		left = slices.DeleteFunc(left, func(p *Pod) bool {
+			fits := node.fits(p)
+			if fits {
+				node.add(p, 1)
+				placed = append(placed, p)
+			}
+			return fits
+		})
+		if len(placed) == before {
+			break
+		}
+	}
+	return nodes, placed, left
+}
+
+func (a *Autoscaler) scaleUp(views []*view, pods []*Pod) {
+	var options []hetzner.ExpansionOption
+	for _, v := range views {
+		if a.backedOff(v) || a.Templates[v.ID()] == nil {
+			continue
+		}
+		room := v.max - v.TargetSize()
+		if room <= 0 {
+			continue
+		}
+		a.options(v)
+		if nodes, placed, _ := pack(pods, spaceOf(a.Templates[v.ID()]), room); nodes > 0 {
+			option := hetzner.ExpansionOption{Group: v.ID(), Nodes: nodes}
+			for _, p := range placed {
+				option.Pods = append(option.Pods, p.object())
+			}
+			options = append(options, option)
+		}
+	}
+	if len(options) == 0 {
+		return
+	}
+	if a.Expander {
+		best := a.Provider.BestOptions(options)
+		options = slices.DeleteFunc(options, func(o hetzner.ExpansionOption) bool { return !slices.Contains(best, o.Group) })
+	}
+	chosen := options[0]
+	if a.Random != nil {
+		chosen = options[a.Random.IntN(len(options))]
+	}
+	a.increase(views[slices.IndexFunc(views, func(v *view) bool { return v.ID() == chosen.Group })], chosen.Nodes)
+}
+
+func (a *Autoscaler) increase(v *view, delta int) {
+	a.Ordered += delta
+	err := v.IncreaseSize(context.Background(), delta)
+	a.Note(fmt.Sprintf("autoscaler: increase %s by %d: %v", v.ID(), delta, err))
+	if err != nil {
+		a.backOff(v)
+		return
+	}
+	a.scaledUpAt = time.Now()
+	a.requests[v.ID()] = scaleUpRequest{a.requests[v.ID()].increase + delta, time.Now().Add(a.ProvisionTime)}
+}
+
+func (a *Autoscaler) handleFailures(v *view) {
+	switch request, open := a.requests[v.ID()]; {
+	case open && v.target <= len(v.nodes):
+		delete(a.requests, v.ID())
+	case open && time.Now().After(request.expires):
+		delete(a.requests, v.ID())
+		// The request of servers that never join ends with their deletion, and costs no back-off.
+		if !slices.ContainsFunc(v.instances, a.longUnregistered) {
+			a.backOff(v)
+			a.NoError(v.DecreaseTargetSize(-request.increase))
+		}
+	}
+	for _, instance := range v.instances {
+		registered := slices.ContainsFunc(v.nodes, func(m member) bool { return m.node.Spec.ProviderID == instance.ID })
+		switch {
+		case instance.Error != nil:
+			a.False(registered, "%s has a Node and is reported as failed", instance.ID)
+			if _, open := a.requests[v.ID()]; open {
+				a.backOff(v)
+			}
+			a.NoError(a.DeleteNodes(v.NodeGroup, FakeNode(instance.ID, "create-error")))
+		case registered || instance.State == hetzner.InstanceDeleting:
+			delete(a.unregistered, instance.ID)
+		case a.unregistered[instance.ID].IsZero():
+			a.unregistered[instance.ID] = time.Now()
+		case a.longUnregistered(instance):
+			node := FakeNode(instance.ID, "unregistered")
+			if g := a.Provider.NodeGroupForNode(node); g != nil {
+				_ = a.DeleteNodes(g, node) // The autoscaler only logs a refusal.
+			}
+		}
+	}
+}
+
+func (a *Autoscaler) longUnregistered(instance hetzner.Instance) bool {
+	since, ok := a.unregistered[instance.ID]
+	return ok && time.Since(since) >= a.ProvisionTime-ScanInterval
+}
+
+func (a *Autoscaler) backedOff(v *view) bool { return time.Now().Before(a.Backoffs[v.ID()].until) }
+
+func (a *Autoscaler) backOff(v *view) {
+	b := a.Backoffs[v.ID()]
+	if !a.backedOff(v) {
+		b.duration = min(max(2*b.duration, 5*time.Minute), 30*time.Minute)
+	}
+	b.until = time.Now().Add(b.duration)
+	a.Backoffs[v.ID()] = b
+}

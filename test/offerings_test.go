@@ -1,0 +1,204 @@
+package test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/harness"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+)
+
+const manyFallbacks = "{maxSize: 60, serverType: cx23, location: fsn1, fallbacks: [{serverType: cx43}, {serverType: cax11}, {location: hel1}]}"
+
+var (
+	// ordinary fills a cx23.
+	ordinary = harness.Pod{Millicores: 1500, MiB: 1000}
+	large    = harness.Pod{Millicores: 6000, MiB: 1000}
+	unfit    = harness.Pod{Millicores: 99000}
+)
+
+func selecting(key, value string) harness.Pod {
+	pod := ordinary
+	pod.Selector = map[string]string{key: value}
+	return pod
+}
+
+// withPool runs a test on one pool, under a random expander and with access to Kubernetes.
+func withPool(t *testing.T, pool string, test func(a *harness.Autoscaler), prepare ...func(*harness.World)) {
+	t.Helper()
+	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
+		w.Configure(harness.BaseConfig + "nodeConfigs:\n  web: " + pool + "\n")
+		w.ConnectKubernetes()
+		for _, change := range prepare {
+			change(w)
+		}
+		w.Boot()
+		a := harness.NewAutoscaler(w)
+		a.Random, a.UnneededTime = rand.New(rand.NewPCG(1, 2)), time.Minute
+		a.Run(30 * time.Second)
+		test(a)
+	})
+}
+
+// everyWiring is withPool with our expander, without it, and with no access to Kubernetes either.
+func everyWiring(t *testing.T, pool string, test func(a *harness.Autoscaler)) {
+	t.Helper()
+	for name, prepare := range map[string]func(*harness.World){
+		"expander":      func(w *harness.World) { w.Expander = true },
+		"no expander":   func(*harness.World) {},
+		"no Kubernetes": func(w *harness.World) { w.Kubernetes, w.CoreV1 = nil, nil },
+	} {
+		t.Run(name, func(t *testing.T) { withPool(t, pool, test, prepare) })
+	}
+}
+
+// bought counts the servers that were ever created, by type and location.
+func bought(w *harness.World) map[string]int {
+	counts := map[string]int{}
+	for _, s := range w.Cloud.Created() {
+		counts[s.ServerType+"/"+s.Location]++
+	}
+	return counts
+}
+
+func TestPodGetsTheFallbackThatItNeeds(t *testing.T) {
+	for want, pod := range map[string]harness.Pod{
+		"cx43/fsn1": large, "cax11/fsn1": selecting(corev1.LabelArchStable, "arm64"), "cx23/hel1": selecting(corev1.LabelTopologyRegion, "hel1"),
+	} {
+		t.Run(want, func(t *testing.T) {
+			everyWiring(t, manyFallbacks, func(a *harness.Autoscaler) {
+				a.Submit(1, pod)
+				a.Run(2 * time.Minute)
+				a.Empty(a.Waiting)
+				a.Equal(map[string]int{want: 1}, bought(a.World))
+			})
+		})
+	}
+}
+
+func TestOrdinaryPodsBuyNoFallbackBesideAPodThatFitsNothing(t *testing.T) {
+	everyWiring(t, manyFallbacks, func(a *harness.Autoscaler) {
+		a.DelayAfterAdd = 10 * time.Minute
+		a.Submit(1, unfit)
+		a.Run(time.Hour)
+		pods := a.Submit(10, ordinary)
+		a.Run(2 * time.Minute)
+		a.Len(a.Waiting, 1)
+		a.Equal(map[string]int{"cx23/fsn1": 10}, bought(a.World))
+
+		a.Finish(pods...)
+		a.Run(time.Hour)
+		a.Empty(a.Cloud.Servers(), "scale-down is not held up")
+	})
+}
+
+func TestStreamOfOrdinaryPodsDelaysNoFallback(t *testing.T) {
+	everyWiring(t, manyFallbacks, func(a *harness.Autoscaler) {
+		for i := range 20 {
+			if i == 10 {
+				a.Submit(1, large)
+			}
+			if a.Submit(1, ordinary); i == 16 {
+				a.Equal(1, bought(a.World)["cx43/fsn1"], "a minute has passed")
+			}
+			time.Sleep(3 * time.Second)
+			a.Loop()
+			time.Sleep(7 * time.Second)
+		}
+		a.Len(bought(a.World), 2)
+	})
+}
+
+func TestMaximumHoldsForTheSumOfOfferings(t *testing.T) {
+	everyWiring(t, "{maxSize: 4, serverType: cx23, location: fsn1, fallbacks: [{serverType: cx43}]}", func(a *harness.Autoscaler) {
+		a.Submit(3, large)
+		a.Submit(9, ordinary)
+		a.Run(5 * time.Minute)
+		a.Len(a.Cloud.Created(), 4)
+	})
+}
+
+func TestServersAreSpreadOverLocations(t *testing.T) {
+	everyWiring(t, "{maxSize: 20, serverType: cx23, locations: [fsn1, nbg1, hel1]}", func(a *harness.Autoscaler) {
+		a.Submit(9, ordinary)
+		a.Run(3 * time.Minute)
+		a.Equal(map[string]int{"cx23/fsn1": 3, "cx23/nbg1": 3, "cx23/hel1": 3}, bought(a.World))
+	})
+}
+
+func TestCheapestTypeThatFitsAndIsInStockIsBought(t *testing.T) {
+	everyWiring(t, "{maxSize: 20, serverTypes: [cpx32, cx43, cx23, cx33], location: fsn1}", func(a *harness.Autoscaler) {
+		medium := harness.Pod{Millicores: 3000}
+		a.Submit(1, medium)
+		a.Run(2 * time.Minute)
+		a.Cloud.SetStock("cx33", "fsn1", 0)
+		a.Submit(1, medium)
+		a.Run(3 * time.Minute)
+		a.Equal(map[string]int{"cx33/fsn1": 1, "cx43/fsn1": 1}, bought(a.World))
+	})
+}
+
+func TestExpanderFindsTheCheapestTotal(t *testing.T) {
+	for pods, want := range map[int]map[string]int{1: {"cx23/fsn1": 1}, 11: {"cx33/fsn1": 5, "cx23/fsn1": 1}} {
+		withPool(t, "{maxSize: 20, serverTypes: [cx23, cx33], location: fsn1}", func(a *harness.Autoscaler) {
+			a.Submit(pods, ordinary)
+			a.Run(2 * time.Minute)
+			a.Equal(want, bought(a.World))
+		}, func(w *harness.World) { w.Expander = true })
+	}
+}
+
+func TestScalingGoesOnWhenTheExpanderIsNotCalled(t *testing.T) {
+	withPool(t, manyFallbacks, func(a *harness.Autoscaler) {
+		a.Expander = false
+		a.Submit(10, ordinary)
+		a.Run(2 * time.Minute)
+		a.Equal(map[string]int{"cx23/fsn1": 10}, bought(a.World))
+		a.Len(a.Logged("came without the expander"), 1)
+	}, func(w *harness.World) { w.Expander = true })
+}
+
+func TestPodsLeaveAPoolThatNeverJoins(t *testing.T) {
+	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
+		w.Env["HCLOUD_READY_TIMEOUT"] = "90s"
+		w.Boot()
+		a := harness.NewAutoscaler(w)
+		a.EnforceMinimum = false
+		a.Register = func(s sim.Server) *corev1.Node {
+			return map[string]*corev1.Node{"nbg1": harness.NodeOf(s)}[s.Location]
+		}
+		a.Submit(5, ordinary)
+		a.Run(3 * time.Minute)
+		a.Empty(a.Waiting)
+		a.Run(20 * time.Minute)
+		a.Equal(map[string]int{"cx23/fsn1": 5, "cx23/nbg1": 5}, bought(w))
+		a.Len(w.Cloud.Servers(), 5, "the others go, although their pool is at its minimum")
+	}, "5:9:cx23:fsn1:broken", "0:9:cx23:nbg1:sound")
+}
+
+func TestRestartOfTheAutoscalerBuysNothingTwice(t *testing.T) {
+	for _, providerToo := range []bool{false, true} {
+		t.Run(fmt.Sprint("provider too: ", providerToo), func(t *testing.T) {
+			everyWiring(t, manyFallbacks+"\n  other: {maxSize: 20, serverType: cx23, location: nbg1}", func(a *harness.Autoscaler) {
+				a.JoinTime = 3 * time.Minute
+				a.Submit(10, ordinary)
+				a.Run(30 * time.Second)
+				a.Len(a.Cloud.Created(), 10)
+				for range 5 {
+					if a.Restart(); providerToo {
+						a.Kill()
+						a.Boot()
+					}
+					a.Run(30 * time.Second)
+				}
+				a.Run(time.Minute)
+				a.Empty(a.Waiting)
+				a.Len(a.Cloud.Created(), 10)
+			})
+		})
+	}
+}
