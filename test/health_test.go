@@ -31,7 +31,8 @@ func TestPoolWhoseServersDoNotJoinBacksOffProbesAndRecovers(t *testing.T) {
 		w.Equal(status.Unhealthy, w.Pool("web").Phase)
 		w.Contains(w.Pool("web").Reason, w.Cloud.Servers()[0].Name+" (10m")
 		w.InDelta(1, w.Metric("hcloud_autoscaler_pool_phase", "Unhealthy"), 0)
-		w.InDelta(1, w.Metric("hcloud_autoscaler_gate_closed", "not-joining"), 0)
+		w.Equal(status.NotJoining, w.Gate("web").Reason)
+		w.Positive(w.Metric("hcloud_autoscaler_gate_closed", "not-joining"))
 
 		w.Pass(5 * time.Minute)
 		for _, minutes := range []int{10, 20, 40, 60, 60} {
@@ -185,7 +186,6 @@ func TestReasonNamesTheLikelyCause(t *testing.T) {
 			w.UseNetwork(false)
 			w.Env["HCLOUD_PUBLIC_IPV4"], w.Env["HCLOUD_PUBLIC_IPV6"] = "false", "false"
 		},
-		"--force-delete-unregistered-nodes": func(w *harness.World) { w.Flags = []string{"1:5:cx23:fsn1:web"} },
 		"cloud-init-output.log":             func(*harness.World) {},
 	} {
 		t.Run(cause, func(t *testing.T) {

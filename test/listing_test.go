@@ -46,7 +46,7 @@ func TestInstancesHaveTrueStates(t *testing.T) {
 
 		w.Cloud.Delete(w.Cloud.Servers()[len(want)-1].ID)
 		w.Pass(2 * time.Minute)
-		w.Len(w.Group("web").Nodes(), len(want)-1)
+		w.Len(w.Pool("web").Servers, len(want)-1)
 	}, web)
 }
 

@@ -42,7 +42,7 @@ func TestDropInRunsTheStockBinaryAgainstItself(t *testing.T) {
 		"--expander", "least-waste", "--nodes", "0:1:CAX11:FSN1:arm", "--cloud-config=/old", "--user-agent=two words", "--kubeconfig=/missing")
 	assert.Equal(t, 7, p.exitCode())
 	out := p.printed()
-	assert.Contains(t, out, "args: --cloud-provider=externalgrpc|--cloud-config=/proc/self/fd/3|--expander|least-waste|--user-agent=two words|--kubeconfig=/missing\n")
+	assert.Contains(t, out, "args: --cloud-provider=externalgrpc|--cloud-config=/proc/self/fd/3|--expander|least-waste|--user-agent=two words|--kubeconfig=/missing|--expander=grpc,least-waste|--grpc-expander-url=127.0.0.1:")
 	assert.Contains(t, out, "group: web\n")
 	assert.Contains(t, out, "group: arm\n")
 	assert.Contains(t, out, "grpc_timeout: 15s\n")

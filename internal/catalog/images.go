@@ -53,9 +53,11 @@ func (c *Catalog) newestSnapshot(ctx context.Context, selector string, arch hclo
 // plainSelector has keys in lower case, unlike an assignment in a stray line of user data.
 var plainSelector = regexp.MustCompile(`^([a-z0-9./_-]+=[\w.-]{1,32},?)+$`)
 
+var secretKey = regexp.MustCompile(`(token|secret|pass|key)[^=,]*=`)
+
 // quoteImage is spelling.Quote, which would hide every selector.
 func quoteImage(ref string) string {
-	if plainSelector.MatchString(ref) {
+	if plainSelector.MatchString(ref) && !secretKey.MatchString(ref) {
 		return strconv.Quote(ref)
 	}
 	return spelling.Quote(ref)

@@ -187,7 +187,7 @@ func (f *Fleet) setOverdueAside(p *Pool, now time.Time) {
 	var aside *Group
 	for s := range p.pending {
 		// One whose Node merely lacks the provider id does its work, and must not be replaced.
-		if s.standing == setAside || !s.overdue(now) || !f.knownUnready(s, now) || (!s.HadNode() && f.hasNode(s)) {
+		if p.removed || s.standing == setAside || !s.overdue(now) || !f.knownUnready(s, now) || (!s.HadNode() && f.hasNode(s)) {
 			continue
 		}
 		if aside == nil {

@@ -22,6 +22,8 @@ type autoscaler struct {
 	provider  pb.CloudProviderClient
 	timeline  *timeline
 	nodes     []*pb.Node
+	// groupOf holds each Node's group, by its name.
+	groupOf map[string]string
 	firstSeen map[string]time.Time
 	backedOff map[string]bool
 	asked     map[claim]int
@@ -33,7 +35,7 @@ type claim struct{ workload, pool string }
 func newAutoscaler(provider pb.CloudProviderClient, timeline *timeline) *autoscaler {
 	return &autoscaler{
 		provider: provider, timeline: timeline,
-		firstSeen: map[string]time.Time{}, backedOff: map[string]bool{}, asked: map[claim]int{},
+		groupOf: map[string]string{}, firstSeen: map[string]time.Time{}, backedOff: map[string]bool{}, asked: map[claim]int{},
 	}
 }
 
@@ -43,9 +45,11 @@ func (a *autoscaler) refresh(ctx context.Context, nodes []*pb.Node) error {
 		return err
 	}
 	for _, node := range nodes {
-		if _, err := a.provider.NodeGroupForNode(ctx, &pb.NodeGroupForNodeRequest{Node: node}); err != nil {
+		reply, err := a.provider.NodeGroupForNode(ctx, &pb.NodeGroupForNodeRequest{Node: node})
+		if err != nil {
 			return err
 		}
+		a.groupOf[node.GetName()] = reply.GetNodeGroup().GetId()
 	}
 	return nil
 }
@@ -63,6 +67,9 @@ func (a *autoscaler) scale(ctx context.Context, demand []workload) error {
 			return err
 		}
 		sizes[pool], room[pool] = int(target.GetTargetSize()), int(group.GetMaxSize()-target.GetTargetSize())
+		if room[pool] > 0 && !a.placed(demand) { // This is how the provider knows that pods are waiting.
+			_, _ = a.provider.NodeGroupGetOptions(ctx, &pb.OptionsRequest{Id: pool})
+		}
 		if err := a.removeLost(ctx, pool); err != nil {
 			return err
 		}
@@ -124,7 +131,7 @@ func (a *autoscaler) removeLost(ctx context.Context, pool string) error {
 }
 
 func (a *autoscaler) removeIdle(ctx context.Context, pool string) {
-	idle := slices.DeleteFunc(slices.Clone(a.nodes), func(node *pb.Node) bool { return poolOf(node) != pool })
+	idle := slices.DeleteFunc(slices.Clone(a.nodes), func(node *pb.Node) bool { return a.groupOf[node.GetName()] != pool })
 	if len(idle) > 0 && a.timeline.first("idle", pool) {
 		a.timeline.say(byAutoscaler, "%s: removes %s", pool, text.Count(len(idle), "idle node"))
 		a.remove(ctx, pool, idle...)
@@ -156,7 +163,7 @@ func (a *autoscaler) take(w workload, free map[string]int) int {
 func (a *autoscaler) placed(demand []workload) bool {
 	free := map[string]int{}
 	for _, node := range a.nodes {
-		free[poolOf(node)]++
+		free[a.groupOf[node.GetName()]]++
 	}
 	return !slices.ContainsFunc(demand, func(w workload) bool { return a.take(w, free) > 0 })
 }

@@ -21,7 +21,7 @@ func TestTheStoriesHappen(t *testing.T) {
 	for _, server := range cloud.Created() {
 		bought[server.Labels[model.PoolLabel]]++
 	}
-	assert.Equal(t, map[string]int{"web": 3, "arm": 2, "stuck": 1, "spare": 5}, bought)
+	assert.Equal(t, map[string]int{"web": 3, "arm": 3, "stuck": 1, "spare": 5}, bought)
 	assert.Empty(t, cloud.Servers())
 	for _, event := range []string{
 		`web: creates \d servers? \(cx23, amd64, fsn1\)`,
@@ -29,7 +29,8 @@ func TestTheStoriesHappen(t *testing.T) {
 		`(?s)web: web-\w+ fails to start.*web: the failed server web-\w+ is deleted`,
 		`(?s)cheap: backs off for \S+ \(out-of-stock\).*spare: asks for 2 nodes, for reports`,
 		`(?s)stuck: cloud-init-deadlock.*stuck: turns Unhealthy.*stuck: backs off for \S+ \(not-joining\)`,
-		`11 created, 11 deleted, 0 left behind`,
+		`arm: creates 1 server \(cax31, arm64, fsn1\)`,
+		`12 created, 12 deleted, 0 left behind`,
 	} {
 		assert.Regexp(t, event, out.String())
 	}

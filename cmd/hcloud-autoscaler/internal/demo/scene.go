@@ -28,7 +28,7 @@ defaults:
     runcmd: [join-cluster]
 nodeConfigs:
   web: {serverType: cx23, location: fsn1}
-  arm: {serverType: cax11, location: fsn1}
+  arm: {serverType: cax11, location: fsn1, fallbacks: [{serverType: cax31}]}
   cheap: {serverType: cx33, location: nbg1}
   spare: {serverType: cpx32, location: hel1}
   stuck:
@@ -50,6 +50,7 @@ type workload struct {
 var workloads = []workload{
 	{"shop", 3, []string{"web", "spare"}},
 	{"builds", 2, []string{"arm"}},
+	{"video", 1, []string{"arm/cax31/fsn1"}},
 	{"reports", 2, []string{"cheap", "spare"}},
 	{"mail", 2, []string{"stuck", "spare"}},
 }
@@ -57,7 +58,7 @@ var workloads = []workload{
 const introduction = `The real provider and its gRPC server, between a simulated Hetzner Cloud and a
 stand-in for cluster-autoscaler. Three faults are planted: one server of pool web
 will not start, the type of pool cheap is sold out, and the user data of pool
-stuck deadlocks.
+stuck deadlocks. One workload, video, fits only the larger fallback of pool arm.
 
 `
 
