@@ -13,7 +13,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -105,10 +104,15 @@ func (p *CloudProvider) NodeGroup(id string) (group *NodeGroup) {
 
 // NodeGroupForNode returns the node's group, or nil if the node is not ours.
 // It is also how the provider learns that a server has joined, so pass the
-// node's labels and annotations too.
+// node's labels and annotations too. For a node that must stay, the group's
+// MinSize is its MaxSize.
 func (p *CloudProvider) NodeGroupForNode(node *corev1.Node) (group *NodeGroup) {
 	if node != nil {
-		p.m.cache.Update(func(f *fleet.Fleet, now time.Time) { group = p.m.handle(f.ShowNode(node, now)) })
+		p.m.cache.Update(func(f *fleet.Fleet, now time.Time) {
+			if group = p.m.handle(f.ShowNode(node, now)); group != nil && f.Holds(node.Spec.ProviderID) {
+				group = &NodeGroup{m: p.m, group: group.group, held: true}
+			}
+		})
 	}
 	return group
 }
@@ -164,19 +168,6 @@ func (p *CloudProvider) PodPrice(pod *corev1.Pod, start, end time.Time) (float64
 }
 
 func hours(start, end time.Time) float64 { return max(0, end.Sub(start).Hours()) }
-
-// PoolsWithOptions names the pools that set autoscalingOptions.
-func (p *CloudProvider) PoolsWithOptions() (names []string) {
-	p.m.cache.Read(func(v *fleet.View) {
-		for _, pool := range v.Config().Pools {
-			if pool.Autoscaling != (model.Autoscaling{}) {
-				names = append(names, pool.Name)
-			}
-		}
-	})
-	slices.Sort(names)
-	return names
-}
 
 // StatusHandler serves the state of every pool and server as JSON. Looking
 // changes nothing, and does not activate a standby.

@@ -26,6 +26,8 @@ const (
 type NodeGroup struct {
 	m     *manager
 	group *fleet.Group
+	// held marks the answer about one node that the autoscaler must not remove.
+	held bool
 }
 
 // InstanceState has the values of the autoscaler's type of that name.
@@ -74,6 +76,9 @@ func (g *NodeGroup) Debug() (line string) {
 
 // MinSize is the group's share of the pool's minimum. It never exceeds MaxSize.
 func (g *NodeGroup) MinSize() (size int) {
+	if g.held {
+		return g.MaxSize()
+	}
 	g.m.cache.Read(func(v *fleet.View) { size = v.MinSize(g.group, time.Now()) })
 	return size
 }
@@ -201,24 +206,30 @@ func (g *NodeGroup) TemplateNode() (node *corev1.Node, err error) {
 // Options returns defaults with the pool's overrides. It is also how the provider
 // learns the autoscaler's settings.
 func (g *NodeGroup) Options(defaults AutoscalingOptions) AutoscalingOptions {
-	var own model.Autoscaling
-	g.m.cache.Update(func(f *fleet.Fleet, now time.Time) {
-		f.OptionsRead(g.group, defaults.ScaleDownUnneededTime, now)
-		own = g.group.Autoscaling()
-	})
-	override(&defaults.ScaleDownUtilizationThreshold, own.ScaleDownUtilizationThreshold)
-	override(&defaults.ScaleDownGpuUtilizationThreshold, own.ScaleDownGpuUtilizationThreshold)
-	override(&defaults.ScaleDownUnneededTime, own.ScaleDownUnneededTime)
-	override(&defaults.ScaleDownUnreadyTime, own.ScaleDownUnreadyTime)
-	override(&defaults.MaxNodeProvisionTime, own.MaxNodeProvisionTime)
-	return defaults
+	return g.options(defaults, false)
 }
 
-// ScaleDownOptions is Options for a client that loses the node start-up time with
-// any answer, as the gRPC client does from 1.35. It must send none after false.
+// ScaleDownOptions is Options for a client that loses its node start-up time with
+// any answer, as the gRPC client does from 1.35. After false it must be sent none.
 func (g *NodeGroup) ScaleDownOptions(defaults AutoscalingOptions) (AutoscalingOptions, bool) {
-	g.Options(defaults)
-	return defaults, false
+	own := g.options(defaults, true)
+	own.MaxNodeProvisionTime = defaults.MaxNodeProvisionTime // It is also read while we cannot answer.
+	return own, own != defaults
+}
+
+func (g *NodeGroup) options(options AutoscalingOptions, lossy bool) AutoscalingOptions {
+	var own model.Autoscaling
+	g.m.cache.Update(func(f *fleet.Fleet, now time.Time) {
+		if f.OptionsRead(g.group, options.ScaleDownUnneededTime, lossy, now) {
+			own = g.group.Autoscaling()
+		}
+	})
+	override(&options.ScaleDownUtilizationThreshold, own.ScaleDownUtilizationThreshold)
+	override(&options.ScaleDownGpuUtilizationThreshold, own.ScaleDownGpuUtilizationThreshold)
+	override(&options.ScaleDownUnneededTime, own.ScaleDownUnneededTime)
+	override(&options.ScaleDownUnreadyTime, own.ScaleDownUnreadyTime)
+	override(&options.MaxNodeProvisionTime, own.MaxNodeProvisionTime)
+	return options
 }
 
 func override[T float64 | time.Duration](value, with *T) {

@@ -184,3 +184,14 @@ func TestBadValuesNameTheirCause(t *testing.T) {
 		})
 	}
 }
+
+func TestSpareRoomRendersPlaceholdersThatFitThePool(t *testing.T) {
+	values := onePool + "  defaults: {taints: [ci=yes:NoSchedule, {key: gpu, effect: NoExecute}]}\nspareRoom: {web: {replicas: 2, cpu: 1500m}}\n"
+	spare := get[appsv1.Deployment](t, render(t, values, withImage), "Deployment/hcloud-autoscaler-spare-web").Spec
+	assert.Equal(t, int32(2), *spare.Replicas)
+	pod := spare.Template.Spec
+	assert.Equal(t, map[string]string{model.PoolLabel: "web"}, pod.NodeSelector)
+	assert.Equal(t, []corev1.Toleration{{Key: "ci", Operator: "Exists"}, {Key: "gpu", Operator: "Exists"}}, pod.Tolerations)
+	assert.Equal(t, "1500m", pod.Containers[0].Resources.Requests.Cpu().String())
+	assert.Contains(t, pod.PriorityClassName, "spare")
+}

@@ -89,7 +89,7 @@ func allWays(t *testing.T, cfg cluster.Config, test func(*testing.T, scene)) {
 			test(t, scene{c, t, way != "intree", way != "grpc"})
 
 			require.Zero(t, c.Exits(), "exits")
-			require.Zero(t, c.Disrupted(), "disrupted pods")
+			require.True(t, cfg.Evicts || c.Disrupted() == 0, "pods were disrupted")
 		})
 	}
 }

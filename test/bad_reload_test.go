@@ -12,6 +12,7 @@ import (
 const (
 	joinScript = "#!/bin/sh\n/opt/install\n/opt/join\n"
 	goodFile   = `imagesForArch: {amd64: ubuntu-24.04}
+defaults: {keepPaidHour: false}
 nodeConfigs:
   jobs: {maxSize: 3, serverType: cx33, location: fsn1, cloudInit: "#!/bin/sh\n/opt/join"}
   web:

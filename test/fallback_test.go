@@ -236,7 +236,7 @@ func TestReloadedLabelsReachTheAutoscalersTemplate(t *testing.T) {
 			a.Pods = 2
 			a.Run(3 * time.Minute)
 			a.Pods = left
-			a.Run(time.Minute)
+			a.Run(time.Hour)
 			w.Configure(harness.BaseConfig + "  labels: {tier: web}\n  serverLabels: {edition: v2}")
 			a.Run(2 * time.Minute)
 			w.Equal("web", a.Templates["web"].Labels["tier"])

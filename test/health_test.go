@@ -186,7 +186,7 @@ func TestReasonNamesTheLikelyCause(t *testing.T) {
 			w.UseNetwork(false)
 			w.Env["HCLOUD_PUBLIC_IPV4"], w.Env["HCLOUD_PUBLIC_IPV6"] = "false", "false"
 		},
-		"cloud-init-output.log":             func(*harness.World) {},
+		"cloud-init-output.log": func(*harness.World) {},
 	} {
 		t.Run(cause, func(t *testing.T) {
 			harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {

@@ -11,11 +11,10 @@ import (
 
 func TestOptionsOverrideOnlyWhatThePoolSets(t *testing.T) {
 	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
-		w.Configure(harness.BaseConfig + "nodeConfigs: {a: {autoscalingOptions: {scaleDownUnneededTime: 55m, scaleDownUtilizationThreshold: 0}}}")
+		w.Configure(harness.BaseConfig + "  keepPaidHour: false\nnodeConfigs: {a: {autoscalingOptions: {scaleDownUnneededTime: 55m, scaleDownUtilizationThreshold: 0}}}")
 		w.Start()
 		defaults := hetzner.AutoscalingOptions{ScaleDownUtilizationThreshold: 0.5, ScaleDownUnneededTime: time.Minute, MaxNodeProvisionTime: time.Hour}
 		w.Equal(hetzner.AutoscalingOptions{ScaleDownUnneededTime: 55 * time.Minute, MaxNodeProvisionTime: time.Hour}, w.Group("a").Options(defaults))
 		w.Equal(defaults, w.Group("b").Options(defaults))
-		w.Equal([]string{"a"}, w.Provider.PoolsWithOptions())
 	}, twoPools...)
 }

@@ -30,8 +30,8 @@ func TestNodeThatNeverTurnsReadyMakesItsPoolUnhealthy(t *testing.T) {
 		w.Pass(time.Minute, node)
 		w.Equal(19, w.Headroom("web"))
 		kube.Put(node, corev1.ConditionFalse)
-		w.Pass(time.Hour, node)
-		w.Equal(status.Ready, w.Pool("web").Phase, "a node that falls ill later is not a failed launch")
+		w.Pass(15*time.Minute, node)
+		w.Equal(19, w.Headroom("web"), "a node that falls ill later is not a failed launch")
 
 		events := kube.Events()
 		w.Len(events, 2)

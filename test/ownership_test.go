@@ -73,7 +73,7 @@ func TestNodesClaimTheirServersWhateverTheName(t *testing.T) {
 			a.Run(time.Minute)
 			w.Equal(3, w.Group("web").TargetSize())
 			a.Pods = 0
-			a.Run(time.Minute)
+			a.Run(time.Hour)
 			w.Len(w.Cloud.Created(), 3)
 			w.Empty(w.Cloud.Servers())
 		}, web)

@@ -315,7 +315,7 @@ func (c *chaos) converge() {
 	c.Finish(c.picky...)
 	calmSince = time.Now()
 	for c.unsettled() != "" {
-		c.Less(time.Since(calmSince), 3*time.Hour, "the pools do not converge: %s", c.unsettled())
+		c.Less(time.Since(calmSince), 4*time.Hour, "the pools do not converge: %s", c.unsettled())
 		c.step()
 	}
 }

@@ -69,10 +69,11 @@ func TestStoredLabelsAreStable(t *testing.T) {
 		w.Start()
 		w.Grow("web", 1)
 		w.Equal(map[string]string{
-			"hcloud/node-group":             "web",
-			"hcloud-autoscaler/cluster":     "prod",
-			"hcloud-autoscaler/launch":      "subnet",
-			"hcloud-autoscaler/config-hash": "960702ea4b4f7a2d",
+			"hcloud/node-group":              "web",
+			"hcloud-autoscaler/cluster":      "prod",
+			"hcloud-autoscaler/launch":       "subnet",
+			"hcloud-autoscaler/config-hash":  "960702ea4b4f7a2d",
+			"hcloud-autoscaler/config-parts": "efc1e866581c5fd3e3b0e3b0e353e3b0e3b0",
 		}, w.Cloud.Servers()[0].Labels)
 	}, web)
 }

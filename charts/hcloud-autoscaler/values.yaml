@@ -66,6 +66,11 @@ autoscaler:
     # Empty means the release of your cluster's minor version; see docs/install.md.
     tag: ""
     pullPolicy: IfNotPresent
+  # Flags of the same names. With keepPaidHour, short times lose nothing that is
+  # paid for, and let a node go before its next hour. Empty keeps the stock value.
+  scanInterval: 2s
+  scaleDownUnneededTime: 1m
+  scaleDownDelayAfterAdd: 0s
   # Flags for cluster-autoscaler, such as --expander=price. They come last, so
   # they override the chart's own.
   extraArgs: []
@@ -79,6 +84,11 @@ autoscaler:
 # autoscaler's own expander chooses among pools.
 expander:
   enabled: true
+
+# Placeholder pods that keep room free in a pool, and give way to any other pod.
+# They select the Node label hcloud/node-group, unless nodeSelector says otherwise.
+spareRoom: {}
+#  workers: {replicas: 2, cpu: 1500m, memory: 2Gi}
 
 # The replicas elect a leader. A standby sends no request to Hetzner.
 replicaCount: 1

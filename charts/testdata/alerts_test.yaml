@@ -151,3 +151,17 @@ tests:
             exp_annotations:
               summary: No hcloud-autoscaler is being scraped.
               description: Its pod is not running, or Prometheus does not reach it.
+
+  - name: a cap fires only for the pool that has reached it
+    interval: 1m
+    input_series:
+      - {series: 'hcloud_autoscaler_pool_cost_capped{pool="web"}', values: 1x5}
+      - {series: 'hcloud_autoscaler_pool_cost_capped{pool="db"}', values: 0x5}
+    alert_rule_test:
+      - alertname: HetznerCostCapReached
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {pool: web, severity: warning}
+            exp_annotations:
+              summary: Pool web cannot grow within maxMonthlyCost.
+              description: "`hcloud-autoscaler status` shows the cap and what takes it up."

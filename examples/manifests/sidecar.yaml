@@ -166,6 +166,11 @@ spec:
             - --namespace=kube-system
             - --leader-elect=true
             - --enforce-node-group-min-size=true
+            - --frequent-loops-enabled=true
+            - --max-scale-down-parallelism=50
+            - --scale-down-delay-after-add=0s
+            - --scale-down-unneeded-time=1m
+            - --scan-interval=2s
             - --force-delete-unregistered-nodes=true
             - "--expander=grpc,least-waste"
             - --grpc-expander-url=127.0.0.1:8088

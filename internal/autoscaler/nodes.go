@@ -5,7 +5,9 @@ package autoscaler
 
 import (
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -16,6 +18,7 @@ const (
 	fakeNodeAnnotation = "k8s.io/cluster-autoscaler/fake-node-reason"
 	templateLabel      = "cluster-autoscaler.kubernetes.io/template-node"
 	templatePrefix     = "template-node-for-"
+	candidateTaint     = "DeletionCandidateOfClusterAutoscaler"
 	deletionTaint      = "ToBeDeletedByClusterAutoscaler"
 )
 
@@ -47,4 +50,16 @@ func KindOf(node *corev1.Node) NodeKind {
 // delete it. Were the taint renamed, no delete would be retried.
 func Draining(node model.Node) bool {
 	return slices.ContainsFunc(node.Taints, func(t corev1.Taint) bool { return t.Key == deletionTaint })
+}
+
+// UnneededSince is when the autoscaler marked the Node as unneeded, and zero if it
+// has not. Were the taint renamed, every node would count as due at the end of its hour.
+func UnneededSince(node model.Node) time.Time {
+	for _, t := range node.Taints {
+		if t.Key == candidateTaint {
+			seconds, _ := strconv.ParseInt(t.Value, 10, 64) // Long ago is the safe guess.
+			return time.Unix(seconds, 0)
+		}
+	}
+	return time.Time{}
 }

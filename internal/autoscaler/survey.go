@@ -12,6 +12,8 @@ const (
 // Demand is what a watch shows of the pods that cannot be scheduled.
 type Demand struct {
 	Watched bool
+	// Waiting counts them now.
+	Waiting int
 	// Arrivals counts them since the start.
 	Arrivals int
 	// Mixed means that they may not all need the same offering.

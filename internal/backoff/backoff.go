@@ -30,8 +30,13 @@ const (
 	// SlowLaunch keeps the autoscaler from buying again what it has stopped waiting for.
 	SlowLaunch
 	NotJoining
-	// Autoscaler is our estimate of the autoscaler's own back-off. It forbids nothing.
+
+	// The rest forbid no purchase.
+
+	// Autoscaler is our estimate of the autoscaler's own back-off.
 	Autoscaler
+	// DrainFailed stops a pool's replacements, each of which would waste a server.
+	DrainFailed
 )
 
 // Trigger is an event that ends back-offs, or their doubling.
@@ -47,6 +52,7 @@ const (
 	SettingsChanged
 	TokenChanged
 	AutoscalerStarted
+	NodeReplaced
 )
 
 // scope is how far a back-off reaches.
@@ -80,6 +86,7 @@ var rules = map[Cause]rule{
 	SlowLaunch:     {group, 2 * time.Minute, 2 * time.Minute, NodeReady, 0},
 	NotJoining:     {pool, 10 * time.Minute, time.Hour, NodeReady | SettingsChanged, NodeReady},
 	Autoscaler:     {group, 5 * time.Minute, 30 * time.Minute, AutoscalerStarted, ServerStarted}, // Its defaults.
+	DrainFailed:    {pool, 6 * time.Hour, 7 * 24 * time.Hour, SettingsChanged, NodeReplaced},
 }
 
 // Subject is an offering of a pool.
@@ -153,11 +160,16 @@ func (t Table) Get(cause Cause, subject Subject) Entry {
 // Active returns the back-off that keeps the subject from being bought the longest.
 func (t Table) Active(subject Subject, now time.Time) (longest Entry, active bool) {
 	for i := range t {
-		if e := &t[i]; e.Cause != Autoscaler && e.Until.After(longest.Until) && e.covers(subject) {
+		if e := &t[i]; e.Cause < Autoscaler && e.Until.After(longest.Until) && e.covers(subject) {
 			longest = *e
 		}
 	}
 	return longest, longest.Until.After(now)
+}
+
+// Any reports whether a back-off of one of the causes is running.
+func (t Table) Any(now time.Time, causes ...Cause) bool {
+	return slices.ContainsFunc(t, func(e Entry) bool { return e.Until.After(now) && slices.Contains(causes, e.Cause) })
 }
 
 // Note applies a trigger to the entries that cover the subject.

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"net/netip"
+	"strconv"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
@@ -32,6 +33,11 @@ func DescribeServer(s *hcloud.Server) model.Server {
 		Pool: s.Labels[model.PoolLabel], Cluster: s.Labels[model.ClusterLabel],
 		Hash: s.Labels[model.HashLabel], Flow: model.Flow(s.Labels[model.LaunchLabel]),
 		IPv4: address(s.PublicNet.IPv4.IP), IPv6: address(s.PublicNet.IPv6.IP),
+	}
+	out.Digests = s.Labels[model.DigestsLabel]
+	out.Replaces, _ = strconv.ParseInt(s.Labels[model.ReplacesLabel], 10, 64) // Most have none.
+	if s.Image != nil {
+		out.ImageID = s.Image.ID
 	}
 	if s.ServerType != nil && s.Location != nil {
 		out.Offering = model.Offering{ServerType: s.ServerType.Name, Location: s.Location.Name}

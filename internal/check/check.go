@@ -13,9 +13,8 @@ import (
 
 // Codes of the findings that only a check makes.
 const (
-	OptionsIgnored model.Code = "options-ignored"
-	TokenMissing   model.Code = "token-missing"
-	APIFailed      model.Code = "api-failed"
+	TokenMissing model.Code = "token-missing"
+	APIFailed    model.Code = "api-failed"
 )
 
 // Options says what to check, and how.
@@ -38,10 +37,6 @@ func Run(ctx context.Context, opts Options) Report {
 	for i, pool := range cfg.Pools {
 		for _, o := range pool.Offerings {
 			offerings[i] = append(offerings[i], Offering{ServerType: o.ServerType, Location: o.Location, Image: pool.Images[model.ArchOf(o.ServerType)]})
-		}
-		if pool.Autoscaling != (model.Autoscaling{}) {
-			report.add(model.Warning, OptionsIgnored, pool.Name,
-				"autoscalingOptions apply only when the provider is compiled in; beside a sidecar or in the drop-in image, the autoscaler's flags hold")
 		}
 	}
 

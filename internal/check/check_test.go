@@ -186,13 +186,6 @@ func runOffline(t *testing.T, clusterConfig string, nodes ...string) Report {
 	return Run(t.Context(), opts)
 }
 
-func TestOptionsDrawAWarning(t *testing.T) {
-	report := runOffline(t, webPool+"defaults: {autoscalingOptions: {scaleDownUnneededTime: 1m}}")
-	assert.False(t, report.Failed())
-	assert.Len(t, withCode(report, OptionsIgnored), 1)
-	assert.Empty(t, withCode(runOffline(t, webPool), OptionsIgnored))
-}
-
 func TestJSONHasNoNulls(t *testing.T) {
 	for _, report := range []Report{runOffline(t, "{}"), runOffline(t, webPool), runOffline(t, "[")} {
 		var out bytes.Buffer

@@ -66,7 +66,7 @@ func (tc findingCase) run(t *testing.T, severity model.Severity) *model.Config {
 }
 
 func TestWarningsLeaveThePoolRunning(t *testing.T) {
-	plain, network := web(""), vars{"HCLOUD_NETWORK": "net"}
+	plain := web("")
 	for name, tc := range map[string]findingCase{
 		"min above max":      {plain, nil, []string{"5:3:cx23:fsn1:web"}, model.NodesInvalid, "minimum 5 is above the maximum 3"},
 		"negative size":      {plain, nil, []string{"-1:3:cx23:fsn1:web"}, model.NodesInvalid, "negative"},
@@ -110,7 +110,7 @@ func TestPoolErrorsKeepThePoolListed(t *testing.T) {
 		"unquoted user data": {web("cloudInit: {runcmd: []}"), nil, nil, model.ConfigInvalid, "begin it with |"},
 		"own label prefix":   {web("") + "defaults: {serverLabels: {hcloud-autoscaler/x: y}}", nil, nil, model.LabelInvalid, "defaults.serverLabels.hcloud-autoscaler/x"},
 		"server label key":   {web("serverLabels: {'a b': c}"), nil, nil, model.LabelInvalid, `key "a b"`},
-		"bad subnet":         {web("") + "defaultSubnetIPRange: 10.0.0.0", network, nil, model.ConfigInvalid, `defaultSubnetIPRange: found "10.0.0.0"`},
+		"bad subnet":         {web("") + "defaultSubnetIPRange: 10.0.0.0", vars{"HCLOUD_NETWORK": "net"}, nil, model.ConfigInvalid, `defaultSubnetIPRange: found "10.0.0.0"`},
 		"bad quantity":       {web("reserved: {memory: 1e999999999}"), nil, nil, model.ConfigInvalid, "reserved.memory"},
 		"negative quantity":  {web("reserved: {cpu: -1}"), nil, nil, model.ConfigInvalid, "reserved.cpu"},
 		"zero pods":          {web("maxPods: 0"), nil, nil, model.ConfigInvalid, "a whole number from 1"},

@@ -16,6 +16,9 @@ import (
 // defaultMaxPods is the kubelet's default.
 const defaultMaxPods = 110
 
+// defaultNotReadyFor is also the autoscaler's own patience with such a node.
+const defaultNotReadyFor = 20 * time.Minute
+
 // settings lays a pool's entry over the defaults, and those over the top level.
 func settings(file clusterfile.File, name string) clusterfile.Pool {
 	return clusterfile.Overlay(clusterfile.Pool{ImagesForArch: file.ImagesForArch, Node: file.Node}, ptr.Deref(file.Defaults, clusterfile.Pool{}), file.NodeConfigs[name])
@@ -37,6 +40,17 @@ func (l *loader) assemble(file clusterfile.File, shape poolShape) (model.Pool, c
 		Reserved:       reserved(entry.Reserved),
 		MaxPods:        cmp.Or(int(ptr.Deref(entry.MaxPods, 0)), defaultMaxPods),
 		ReadyTimeout:   cmp.Or(time.Duration(ptr.Deref(entry.ReadyTimeout, 0)), l.readyTimeout),
+		PublicIPv4:     l.cfg.PublicIPv4,
+		PublicIPv6:     l.cfg.PublicIPv6,
+		KeepPaidHour:   bool(ptr.Deref(entry.KeepPaidHour, true)),
+		MaxMonthlyCost: (*model.Money)(entry.MaxMonthlyCost),
+		Replace: model.Replace{
+			FromFallback: bool(ptr.Deref(entry.Replace.FromFallback, true)),
+			NotReadyFor:  time.Duration(ptr.Deref(entry.Replace.NotReadyFor, clusterfile.Limit(defaultNotReadyFor))),
+			Outdated:     bool(ptr.Deref(entry.Replace.Outdated, false)),
+			MaxAge:       time.Duration(ptr.Deref(entry.Replace.MaxAge, 0)),
+			MaxSurge:     int(ptr.Deref(entry.Replace.MaxSurge, 1)),
+		},
 		Autoscaling: model.Autoscaling{
 			ScaleDownUtilizationThreshold:    (*float64)(options.ScaleDownUtilizationThreshold),
 			ScaleDownGpuUtilizationThreshold: (*float64)(options.ScaleDownGpuUtilizationThreshold),

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/utils/ptr"
 
@@ -15,6 +16,7 @@ import (
 // buildPools makes the pools of the flags in their order, then those that only
 // the config defines, by name.
 func (l *loader) buildPools(source poolSource, flags []poolShape) {
+	l.cfg.MaxMonthlyCost = (*model.Money)(source.file.MaxMonthlyCost)
 	taken := slices.Clone(l.malformed)
 	for _, shape := range flags {
 		taken = append(taken, shape.name)
@@ -104,6 +106,10 @@ func (l *loader) addPool(source poolSource, shape poolShape) {
 		l.checkOfferings(report, at("fallbacks", own.Fallbacks != nil), pool)
 	} else {
 		l.checkOfferings(report, at("locations", own.Locations != nil), pool)
+	}
+	pool.Schedule = windows(report, at("schedule", own.Schedule != nil), entry.Schedule, pool.MaxSize)
+	if age := pool.Replace.MaxAge; age > 0 && age < time.Hour {
+		report.warnf(model.ConfigInvalid, "%s is under an hour, and each new server is billed for a whole one", at("replace.maxAge", own.Replace.MaxAge != nil))
 	}
 	checkReserved(report, pool)
 	checkFirewalls(report, at("firewalls", own.Firewalls != nil), pool, l.cfg.Firewall)

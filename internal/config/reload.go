@@ -85,15 +85,19 @@ func endsEarly(last, next string) bool {
 	return strings.Contains(last, lastLine)
 }
 
-// losesSettings reports whether a pool would shrink, or get other servers.
+// losesSettings reports whether a pool would shrink, lose a cap or get other servers.
 func losesSettings(last, next *model.Config) bool {
+	if last.MaxMonthlyCost != nil && next.MaxMonthlyCost == nil {
+		return true
+	}
 	return slices.ContainsFunc(next.Pools, func(after model.Pool) bool {
 		at := indexOf(last, after.Name)
 		if at < 0 {
 			return false
 		}
 		before, offering := last.Pools[at], after.Offerings[0]
-		return after.MinSize < before.MinSize || after.MaxSize < before.MaxSize ||
+		return after.MinSize < before.MinSize || after.MaxSize < before.MaxSize || len(after.Schedule) < len(before.Schedule) ||
+			(before.MaxMonthlyCost != nil && after.MaxMonthlyCost == nil) || len(after.Labels) < len(before.Labels) || len(after.Taints) < len(before.Taints) ||
 			model.SettingsHash(next, after, offering) != model.SettingsHash(last, before, offering)
 	})
 }

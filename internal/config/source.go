@@ -99,7 +99,11 @@ func (r reporter) problems(problems []clusterfile.Problem, badValue model.Severi
 		case clusterfile.BadValue:
 			r.add(badValue, model.ConfigInvalid, "%s", p.Message)
 		case clusterfile.UnknownKey:
-			r.record(model.Finding{Severity: model.Warning, Code: model.UnknownKey, Message: p.Message, LikelyKey: p.LikelyKey})
+			severity := model.Warning
+			if p.LikelyKey == "maxMonthlyCost" { // Going on would spend without a cap.
+				severity = badValue
+			}
+			r.record(model.Finding{Severity: severity, Code: model.UnknownKey, Message: p.Message, LikelyKey: p.LikelyKey})
 		case clusterfile.RepeatedKey:
 			r.warnf(model.ConfigInvalid, "%s", p.Message)
 		}

@@ -89,6 +89,7 @@ func (f *Fleet) BeginLoop(now time.Time) {
 	}
 	for _, p := range f.pools {
 		f.reconcile(p, now)
+		f.fillMinimum(p, now)
 		f.arrangeGroups(p, now)
 	}
 	f.dropEmptyPools()
@@ -110,6 +111,11 @@ func (f *Fleet) Tick(now time.Time) {
 	f.nodes.Expire()
 	for _, p := range f.pools {
 		f.reconcile(p, now)
+	}
+	for _, s := range f.byID {
+		if s.group != nil {
+			f.bill(s, now)
+		}
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sizing"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
 )
@@ -21,7 +20,7 @@ const lateDiscovery = time.Minute
 // AutoscalerStarted records that a new process of the autoscaler is calling.
 func (f *Fleet) AutoscalerStarted(now time.Time) {
 	f.startedAt, f.readopting = now, true
-	f.loop, f.survey = autoscaler.Loop{}, autoscaler.Survey{}
+	f.loop, f.survey, f.pause = autoscaler.Loop{}, autoscaler.Survey{}, autoscaler.Pause{}
 	f.nodes.ForgetLoops()
 	f.backoffs.NoteAll(backoff.AutoscalerStarted)
 	for _, p := range f.pools {
@@ -32,16 +31,26 @@ func (f *Fleet) AutoscalerStarted(now time.Time) {
 }
 
 func (f *Fleet) hideFromNewAutoscaler(s *Server, now time.Time) {
-	if f.readopting && now.Sub(f.startedAt) < lateDiscovery && s.standing == announced && s.Phase().Pending() && !s.overdue(now) {
+	if (s.Replaces != 0 || (f.readopting && now.Sub(f.startedAt) < lateDiscovery)) && s.standing == announced && s.Phase().Pending() && !s.overdue(now) {
 		s.standing = unannounced
 		s.place(s.group)
 	}
 }
 
+// adoptable leaves spares out, whose room is promised to the pods of an old node.
+func (v *View) adoptable(g *Group) (n int) {
+	for s := range g.unannounced {
+		if !v.isSpare(s) {
+			n++
+		}
+	}
+	return n
+}
+
 // adopt announces up to n servers of the group, and returns how many.
 func (f *Fleet) adopt(g *Group, n int) (adopted int) {
 	for s := range g.unannounced {
-		if adopted < n && s.Phase() != server.Ready {
+		if adopted < n && !f.isSpare(s) {
 			s.standing = announced
 			s.place(g)
 			adopted++
@@ -56,9 +65,9 @@ func (f *Fleet) adopt(g *Group, n int) (adopted int) {
 // awaitingAdoption closes all other groups to a new autoscaler, or its expander
 // might buy elsewhere what is already booting.
 func (v *View) awaitingAdoption(g *Group) (sizing.Limit, bool) {
-	if v.readopting && len(g.unannounced) == 0 {
+	if v.readopting && v.adoptable(g) == 0 {
 		for _, other := range v.groups {
-			if len(other.unannounced) > 0 && !other.pool.removed {
+			if v.adoptable(other) > 0 && !other.pool.removed {
 				return sizing.Closed(status.Restart, "the autoscaler has restarted, and is first shown the servers that boot in "+other.ID), true
 			}
 		}

@@ -8,9 +8,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/nodetemplate"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/pricing"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/replace"
 )
 
 const (
@@ -18,6 +20,8 @@ const (
 	checkInterval = time.Hour
 	// recheckInterval reopens an offering within a minute of the missing thing being made.
 	recheckInterval = 45 * time.Second
+	// imageCheckInterval is for a pool that replaces its nodes when a new snapshot appears.
+	imageCheckInterval = 2 * time.Minute
 	// failedCheckPause lets the other offerings have their turn.
 	failedCheckPause = 5 * time.Minute
 )
@@ -44,6 +48,7 @@ type Settings struct {
 type Check struct {
 	// Offering has names where the configuration may have ids.
 	Offering model.Offering
+	Image    replace.Image
 	// Firewalls holds names by id.
 	Firewalls map[int64]string
 	Findings  model.Findings
@@ -62,10 +67,16 @@ func (v *View) KnowsTypeInUse(name string) bool { return v.typesInUse[name] != n
 func (f *Fleet) TypeInUse(t *model.ServerType) { f.typesInUse[t.Name] = t }
 
 // TypesRead takes in Hetzner's server types.
-func (f *Fleet) TypesRead(types map[string]*model.ServerType) { f.types = types }
+func (f *Fleet) TypesRead(types map[string]*model.ServerType) {
+	f.types = types
+	f.repriceAll()
+}
 
 // PricesRead takes in Hetzner's price list.
-func (f *Fleet) PricesRead(prices model.PriceList) { f.prices = prices }
+func (f *Fleet) PricesRead(prices model.PriceList) {
+	f.prices = prices
+	f.repriceAll()
+}
 
 // DueChecks returns the offerings whose names are to be looked up, so that one
 // that leads nowhere is closed before a pod waits on it.
@@ -108,9 +119,17 @@ func (f *Fleet) Checked(settings Settings, check Check, now time.Time) {
 	if check.Offering != o.Offering && check.Offering != o.check.Offering {
 		o.group.pool.regroup = true
 	}
-	if o.check, o.checkAt = check, now.Add(checkInterval); check.Problem != "" {
-		o.checkAt = now.Add(recheckInterval)
-		f.emit(Run{Job: ReadCatalog, After: recheckInterval})
+	if o.check.Image.ID != 0 && check.Image.ID != 0 && check.Image.ID != o.check.Image.ID {
+		f.backoffs.Note(backoff.SettingsChanged, f.subject(o.group.pool, o.Offering))
+	}
+	next := checkInterval
+	if check.Problem != "" {
+		next = recheckInterval
+	} else if settings.Pool.Replace.Outdated {
+		next = imageCheckInterval
+	}
+	if o.check, o.checkAt = check, now.Add(next); next != checkInterval {
+		f.emit(Run{Job: ReadCatalog, After: next})
 	}
 }
 
@@ -172,7 +191,7 @@ func (v *View) NodePrice(node *corev1.Node) (model.Price, error) {
 // LowestRates returns the lowest prices of cores and memory among the pools' offerings.
 func (v *View) LowestRates() (rates pricing.Rates) {
 	for _, g := range v.groups {
-		if price, known := v.price(g.offering, v.cfg.PublicIPv4); known {
+		if price, known := v.price(g.offering, g.pool.spec.PublicIPv4); known {
 			rates = rates.Lower(v.serverType(g.offering), price)
 		}
 	}

@@ -124,6 +124,7 @@ func (f *Fleet) CreateAccepted(s *Server, created model.Server, now time.Time) b
 	if o := s.group.offer; o != nil {
 		o.approved = 0
 	}
+	f.bill(s, now)
 	f.notify(Created, s, s.InstanceID())
 	if f.apply(s, server.CreateAccepted, now); s.Phase() != server.Starting {
 		return false

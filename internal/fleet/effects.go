@@ -27,6 +27,12 @@ type StopLaunch struct{ Server *Server }
 // Delete works at deleting a server until NextDeleteStep says that it is over.
 type Delete struct{ Server *Server }
 
+// Inspect looks at what would come of draining a Node.
+type Inspect struct {
+	Server *Server
+	Node   string
+}
+
 // Run has a periodic job run no later than After from now.
 type Run struct {
 	Job   Job
@@ -49,8 +55,10 @@ const (
 type Notice struct {
 	Topic               Topic
 	Pool, Group, Server string
-	Reason              status.Reason
-	Detail              string
+	// Node is set if the notice is worth an Event on that Node.
+	Node   string
+	Reason status.Reason
+	Detail string
 	// Took is the time since the server was ordered, if this process ordered it.
 	Took time.Duration
 }
@@ -59,6 +67,7 @@ func (Provision) effect()  {}
 func (Resume) effect()     {}
 func (StopLaunch) effect() {}
 func (Delete) effect()     {}
+func (Inspect) effect()    {}
 func (Run) effect()        {}
 func (Notice) effect()     {}
 
@@ -81,6 +90,8 @@ const (
 	AskingAgain     Topic = "Buying nothing until the autoscaler has tried the better offerings"
 	Adopted         Topic = "Counting servers that boot already towards a scale-up"
 	SetAside        Topic = "Server is overdue; its pods may go elsewhere"
+	KeptForPaidHour Topic = "Keeping an unneeded node for its paid hour"
+	Retiring        Topic = "Handing a node to the autoscaler to drain"
 	OrderCancelled  Topic = "Order cancelled"
 	OrderDropped    Topic = "Order dropped"
 	Created         Topic = "Server created"
@@ -96,23 +107,30 @@ const (
 
 // Topics that need attention.
 const (
-	ConfigProblem    Topic = "Configuration problem"
-	Advice           Topic = "Pool needs attention"
-	ReloadFailed     Topic = "Cannot reload the configuration; keeping the last good settings"
-	ListingFailed    Topic = "Cannot list servers; keeping the last good state and retrying"
-	CatalogFailed    Topic = "Cannot read Hetzner's catalog; retrying"
-	KubernetesFailed Topic = "Cannot read Nodes; going by what the autoscaler shows"
-	ExpanderBypassed Topic = "A scale-up came without the expander; check the autoscaler's --expander and --grpc-expander-* flags"
-	PoolUnhealthy    Topic = "Pool is unhealthy"
-	CreateDelayed    Topic = "Create is delayed; retrying under the same name"
-	CreateRefused    Topic = "Create refused"
-	LaunchFailed     Topic = "Launch failed"
-	KeptDespiteFault Topic = "Part of a launch failed, but the server has a Node and is kept"
-	DeleteRefused    Topic = "Delete refused; the server stays"
-	DeleteFailed     Topic = "Delete failed; retrying until the server is gone"
-	KeptForItsNode   Topic = "Refusing to delete a server that the autoscaler calls unregistered"
+	ConfigProblem      Topic = "Configuration problem"
+	Advice             Topic = "Pool needs attention"
+	ReloadFailed       Topic = "Cannot reload the configuration; keeping the last good settings"
+	ListingFailed      Topic = "Cannot list servers; keeping the last good state and retrying"
+	CatalogFailed      Topic = "Cannot read Hetzner's catalog; retrying"
+	KubernetesFailed   Topic = "Cannot read Nodes; going by what the autoscaler shows"
+	ExpanderBypassed   Topic = "A scale-up came without the expander; check the autoscaler's --expander and --grpc-expander-* flags"
+	ReplacementBlocked Topic = "A node cannot be replaced"
+	CapReached         Topic = "Pool has reached a cap on its cost"
+	PoolUnhealthy      Topic = "Pool is unhealthy"
+	CreateDelayed      Topic = "Create is delayed; retrying under the same name"
+	CreateRefused      Topic = "Create refused"
+	LaunchFailed       Topic = "Launch failed"
+	KeptDespiteFault   Topic = "Part of a launch failed, but the server has a Node and is kept"
+	DeleteRefused      Topic = "Delete refused; the server stays"
+	DeleteFailed       Topic = "Delete failed; retrying until the server is gone"
+	KeptForItsNode     Topic = "Refusing to delete a server that the autoscaler calls unregistered"
 )
 
 func (f *Fleet) notify(topic Topic, s *Server, detail string) {
 	f.emit(Notice{Topic: topic, Pool: s.Pool, Server: s.Name, Detail: detail})
+}
+
+func (f *Fleet) notifyNode(topic Topic, s *Server, detail string) {
+	node, _ := f.nodes.Find(&s.Server.Server)
+	f.emit(Notice{Topic: topic, Pool: s.Pool, Server: s.Name, Node: node.Name, Detail: detail})
 }

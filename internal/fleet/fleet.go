@@ -49,9 +49,14 @@ type autoscalerState struct {
 	readopting bool
 	// unneededTime is its own setting, once it has told us.
 	unneededTime time.Duration
+	// askedForOptions is set once it has, and takesAllOptions unless its client is lossy.
+	askedForOptions, takesAllOptions bool
+	// marksIdleNodes is set once a Node has shown its taint for an unneeded one.
+	marksIdleNodes bool
 
 	loop   autoscaler.Loop
 	survey autoscaler.Survey
+	pause  autoscaler.Pause
 	demand autoscaler.Demand
 
 	expander expanderState

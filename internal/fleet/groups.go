@@ -30,6 +30,10 @@ type Group struct {
 
 	// hidden leaves the group out of one loop. dropped is for good, though it answers for one more.
 	hidden, dropped bool
+	// keepsPaid is set while its unneeded nodes stay for their paid hour.
+	keepsPaid bool
+	// starting is set while it has a Node that has never been Ready, and hasUnready if any may not be.
+	starting, hasUnready bool
 	// In this loop: how often its size was read, and by how much that is overstated.
 	sizeReads, placeholders int
 }
@@ -40,7 +44,14 @@ const (
 	offeringGroup role = iota
 	// overdueGroup has a template with no room for pods, so that none waits for its servers.
 	overdueGroup
+	// dueGroup holds the nodes whose paid hour is ending.
+	dueGroup
+	// retiringGroup holds the nodes that are being replaced, for the autoscaler to drain.
+	retiringGroup
 )
+
+// working is false for a group whose servers do not count towards the pool's size.
+func (g *Group) working() bool { return g.role == offeringGroup || g.role == dueGroup }
 
 // Target is the number of its instances that are not being deleted.
 func (g *Group) Target() int { return len(g.members) + len(g.failed) }
@@ -115,6 +126,10 @@ func (f *Fleet) groupFor(s *Server) *Group {
 	switch p, o := s.pool, s.pool.offerOf(s.Offering); {
 	case s.standing == setAside:
 		return s.group
+	case s.standing == due:
+		return f.sideGroup(s, "/due", dueGroup)
+	case s.standing == retiring:
+		return f.sideGroup(s, "/retiring", retiringGroup)
 	case o == nil:
 		return f.groupOf(p, s.Offering)
 	case s.unlike && s.outdated():
@@ -125,6 +140,18 @@ func (f *Fleet) groupFor(s *Server) *Group {
 	default:
 		return o.group
 	}
+}
+
+func (f *Fleet) sideGroup(s *Server, suffix string, role role) *Group {
+	g := f.ensureGroup(s.pool, longID(s.pool, s.Offering)+suffix, s.Offering)
+	g.role = role
+	return g
+}
+
+// stand moves a server to the group for its new standing.
+func (f *Fleet) stand(s *Server, standing standing) {
+	s.standing = standing
+	s.place(f.groupFor(s))
 }
 
 // regroup gives each offer its group, and each server the one where it belongs.
@@ -166,6 +193,10 @@ func (f *Fleet) arrangeGroups(p *Pool, now time.Time) {
 	if p.regroup {
 		f.regroup(p)
 	}
+	f.replaceNodes(p, now)
+	p.countPromised()
+	f.keepPaidHours(p, now)
+	f.noteReadiness(p)
 	p.groups = slices.DeleteFunc(p.groups, func(g *Group) bool {
 		if g.offer == nil || p.removed {
 			for id := range g.failed {

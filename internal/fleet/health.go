@@ -114,6 +114,7 @@ func (f *Fleet) reconcile(p *Pool, now time.Time) {
 		f.setPhase(p, phase, now)
 	}
 	f.passTurn(p, now)
+	f.noteCap(p, now)
 	f.adviseOnMinimum(p, now)
 	for _, o := range p.offers {
 		f.logLimit(p, o, now)

@@ -3,8 +3,6 @@ package fleet
 import (
 	"fmt"
 	"time"
-
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 // InstanceState is a server's state in the autoscaler's terms, with its numbers.
@@ -36,9 +34,6 @@ func (v *View) EachInstance(g *Group, now time.Time, visit func(id string, state
 		}
 	}
 }
-
-// Autoscaling returns the pool's overrides of the autoscaler's flags.
-func (g *Group) Autoscaling() model.Autoscaling { return g.pool.spec.Autoscaling }
 
 // Describe sums the group up in one line.
 func (g *Group) Describe() string {

@@ -15,7 +15,7 @@ import (
 type limiter func(v *View, p *Pool, o *offer, now time.Time) (sizing.Limit, bool)
 
 // limiters come in the order in which their reasons are worth telling.
-var limiters = []limiter{(*View).unusable, (*View).awaitingIdentity, (*View).backedOff, (*View).probing}
+var limiters = []limiter{(*View).unusable, (*View).awaitingIdentity, (*View).withinCap, (*View).backedOff, (*View).probing}
 
 func (v *View) unusable(p *Pool, o *offer, _ time.Time) (sizing.Limit, bool) {
 	switch {
@@ -66,7 +66,11 @@ func (v *View) subject(p *Pool, offering model.Offering) backoff.Subject {
 
 // ownLimit leaves the pool's other offerings aside. The offer may be nil.
 func (v *View) ownLimit(p *Pool, o *offer, now time.Time) sizing.Limit {
-	least := sizing.Limit{Headroom: p.room()}
+	return v.limitWithin(p.room(), p, o, now)
+}
+
+func (v *View) limitWithin(room int, p *Pool, o *offer, now time.Time) sizing.Limit {
+	least := sizing.Limit{Headroom: room}
 	for _, limiter := range limiters {
 		if limit, objects := limiter(v, p, o, now); objects {
 			if least = sizing.Least(least, limit); limit.Headroom == 0 {
@@ -79,8 +83,14 @@ func (v *View) ownLimit(p *Pool, o *offer, now time.Time) sizing.Limit {
 
 // purchaseLimit is how many servers the autoscaler may have bought in the group now.
 func (v *View) purchaseLimit(g *Group, now time.Time) sizing.Limit {
-	if g.role == overdueGroup {
+	switch g.role {
+	case overdueGroup:
 		return sizing.Closed(status.NotJoining, "it holds servers that have not joined in time, until the autoscaler deletes them")
+	case dueGroup:
+		return sizing.Closed(status.Unlisted, "it holds nodes whose paid hour is ending")
+	case retiringGroup:
+		return sizing.Closed(status.Unlisted, "it holds nodes that are being replaced")
+	case offeringGroup:
 	}
 	limit := v.ownLimit(g.pool, g.offer, now)
 	if limit.Headroom == 0 {
@@ -98,7 +108,7 @@ func (v *View) purchaseLimit(g *Group, now time.Time) sizing.Limit {
 // Limit is how much the group's target may grow now, by purchase and by adoption.
 func (v *View) Limit(g *Group, now time.Time) sizing.Limit {
 	limit := v.purchaseLimit(g, now)
-	limit.Headroom += len(g.unannounced)
+	limit.Headroom += v.adoptable(g)
 	return limit
 }
 
@@ -115,23 +125,33 @@ func (f *Fleet) noteAutoscalerBackoff(g *Group, now time.Time) {
 // it nor be enforced twice.
 func (v *View) MinSize(g *Group, now time.Time) int {
 	p := g.pool
-	if (p.spec.MinSize == 0 && !p.problems.minimumUnknown) || g.role == overdueGroup {
+	if (p.minimum() == 0 && !p.problems.minimumUnknown) || !g.working() {
 		return 0
 	}
 	target, shortfall := g.Target()+g.placeholders, p.spec.MinSize-p.size()
 	if shortfall > 0 && g.offer != nil && v.fillsShortfall(p, now) == g.offer {
 		return target + min(shortfall, v.Limit(g, now).Headroom)
 	}
-	targets, sum := make([]int, len(p.groups)), 0
+	// A group that keeps all its nodes takes no part of the surplus from the others.
+	targets, surplus := make([]int, len(p.groups)), -p.minimum()-p.promised
 	for i, other := range p.groups {
-		if other.role != overdueGroup {
-			targets[i], sum = other.Target(), sum+other.Target()
+		if other.working() {
+			if surplus += other.Target(); !v.keepsAll(other) {
+				targets[i] = other.Target()
+			}
 		}
 	}
-	if sum <= p.spec.MinSize || p.problems.minimumUnknown {
+	switch {
+	case surplus <= 0 || p.problems.minimumUnknown:
 		return target
+	case v.keepsAll(g):
+		return target - min(surplus, g.Target())
 	}
-	return g.placeholders + sizing.Minimum(p.spec.MinSize, targets, slices.Index(p.groups, g), p.turn)
+	turn := p.turn
+	if slices.ContainsFunc(p.groups, func(other *Group) bool { return other.role == dueGroup }) {
+		turn = 0 // Those groups come last, and cannot wait.
+	}
+	return g.placeholders + sizing.Minimum(surplus, targets, slices.Index(p.groups, g), turn)
 }
 
 // fillsShortfall returns the one offer that is to bring the pool up to its minimum, or nil.
@@ -143,11 +163,7 @@ func (v *View) fillsShortfall(p *Pool, now time.Time) *offer {
 }
 
 func (f *Fleet) passTurn(p *Pool, now time.Time) {
-	unneededTime := f.unneededTime
-	if own := p.spec.Autoscaling.ScaleDownUnneededTime; own != nil {
-		unneededTime = max(unneededTime, *own)
-	}
-	if now.Sub(p.turnAt) >= sizing.TurnLength(unneededTime) {
+	if now.Sub(p.turnAt) >= sizing.TurnLength(max(f.unneededTime, f.unneededTimeOf(p))) {
 		p.turn, p.turnAt = p.turn+1, now
 	}
 }

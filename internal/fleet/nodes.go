@@ -48,6 +48,9 @@ func (f *Fleet) ShowNode(node *corev1.Node, now time.Time) *Group {
 	if g == nil || g.pool.removed {
 		return nil
 	}
+	if s != nil {
+		s.shownReady = s.Phase() == server.Ready
+	}
 	return g
 }
 

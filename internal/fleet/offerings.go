@@ -26,13 +26,13 @@ type request struct {
 }
 
 func (v *View) rank(p *Pool, o *offer) offering.Rank {
-	price, _ := v.price(o.Offering, v.cfg.PublicIPv4)
+	price, _ := v.price(o.Offering, p.spec.PublicIPv4)
 	return offering.Rank{Tier: o.tier, Servers: p.serversIn(o.Location), Price: price.Hourly}
 }
 
 func (p *Pool) serversIn(location string) (n int) {
 	for _, g := range p.groups {
-		if g.offering.Location == location && g.role != overdueGroup {
+		if g.offering.Location == location && g.working() {
 			n += len(g.members) + len(g.unannounced)
 		}
 	}
@@ -130,15 +130,6 @@ func (f *Fleet) SizeRead(g *Group) int {
 	return g.Target() + g.placeholders
 }
 
-// OptionsRead records a call of GetOptions, with the autoscaler's own unneeded time.
-func (f *Fleet) OptionsRead(g *Group, unneededTime time.Duration, now time.Time) {
-	f.unneededTime = unneededTime
-	f.loop.OptionsRead(g.ID, func() bool {
-		groups := f.Groups(now)
-		return len(groups) > 0 && groups[len(groups)-1] == g
-	})
-}
-
 // DemandChanged takes in what the watch shows of waiting pods.
 func (f *Fleet) DemandChanged(demand autoscaler.Demand) { f.demand = demand }
 
@@ -185,6 +176,7 @@ func (f *Fleet) planLoop(now time.Time) {
 		f.survey = autoscaler.Survey{}
 	}
 	f.readopting = f.readopting && (last.Asked || !f.nodes.Looped())
+	f.pause.Next(f.loop, now)
 	f.loop = autoscaler.Loop{}
 	clear(f.chosen)
 	for _, g := range f.groups {

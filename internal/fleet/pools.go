@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"iter"
 	"maps"
 	"reflect"
 	"slices"
@@ -42,15 +43,24 @@ type Pool struct {
 	turnAt time.Time
 
 	pending, unclaimed serverSet
+	// scheduled is the minimum of the schedule now.
+	scheduled int
+	// refilling lasts from the removal of a dead node until the pool is back at its minimum.
+	refilling bool
+	// promised counts the nodes that have a spare and are not yet retiring.
+	promised int
+	// replacementNote says why no replacement may begin.
+	replacementNote string
 	poolHealth
+	poolCost
 }
 
 // offer is an offering that a pool lists.
 type offer struct {
 	model.Offering
-	tier  int
-	hash  string
-	group *Group
+	tier          int
+	hash, digests string
+	group         *Group
 	// check is what Hetzner made of its names. The next is due at checkAt.
 	check   Check
 	checkAt time.Time
@@ -174,6 +184,7 @@ func (f *Fleet) configurePool(p *Pool, spec model.Pool) {
 		}
 		if hash := model.SettingsHash(f.cfg, spec, offering); hash != o.hash {
 			changed, o.hash, o.check = true, hash, Check{Offering: o.check.Offering}
+			o.digests = model.SettingDigests(f.cfg, spec, offering)
 			f.backoffs.Note(backoff.SettingsChanged, f.subject(p, offering))
 		}
 		offers[i], o.tier, o.checkAt = o, spec.Tiers[i], time.Time{}
@@ -247,7 +258,7 @@ func (f *Fleet) logFindings(findings model.Findings) {
 // size counts the servers that are, or are expected to become, working nodes.
 func (p *Pool) size() (n int) {
 	for _, g := range p.groups {
-		if g.role != overdueGroup {
+		if g.working() {
 			n += g.Target() + len(g.unannounced)
 		}
 	}
@@ -264,6 +275,27 @@ func (p *Pool) occupied() (n int) {
 
 // room is how many more servers the maximum allows.
 func (p *Pool) room() int { return max(0, p.spec.MaxSize-p.occupied()) }
+
+// servers returns all that count against the pool's maximum.
+func (p *Pool) servers() (servers []*Server) {
+	for _, g := range p.groups {
+		servers = append(servers, g.servers()...)
+	}
+	return servers
+}
+
+// members yields the servers that are in a group's target.
+func (p *Pool) members() iter.Seq[*Server] {
+	return func(yield func(*Server) bool) {
+		for _, g := range p.groups {
+			for s := range g.members {
+				if !yield(s) {
+					return
+				}
+			}
+		}
+	}
+}
 
 func (p *Pool) anyPending(match func(*Server) bool) bool {
 	for s := range p.pending {

@@ -20,9 +20,12 @@ type Order struct {
 	Settings
 	Identity string
 	Servers  []*Server
+	// Replaces is the id of the server that a spare is for.
+	Replaces int64
 
-	group *Group
-	at    time.Time
+	group    *Group
+	at       time.Time
+	standing standing
 	// renamed holds the servers that replace those whose name was taken.
 	renamed []*Server
 	// awaited is true while the caller waits for the answer, which these go into.
@@ -60,20 +63,30 @@ func (f *Fleet) Increase(g *Group, delta int, now time.Time) (*Order, error) {
 	}
 	f.loop.Bought, p.putOff = true, request{}
 
-	order := &Order{Settings: Settings{f.cfg, p.spec, g.offering, g.offer.hash}, Identity: f.identity, group: g, at: now, awaited: true}
+	order := f.order(g.offer, servers, announced, fmt.Sprintf("of the %d asked for", delta), now)
+	if order == nil {
+		return nil, errors.New("no server name is free: the pool's name leaves too few characters")
+	}
+	f.reconcile(p, now)
+	f.caller.Block()
+	return order, nil
+}
+
+// order buys servers. The autoscaler awaits those that it has asked for.
+func (f *Fleet) order(o *offer, servers int, standing standing, why string, now time.Time) *Order {
+	g := o.group
+	order := &Order{Settings: Settings{f.cfg, g.pool.spec, g.offering, o.hash}, Identity: f.identity, group: g, at: now, standing: standing, awaited: standing == announced}
 	for range servers {
 		if s := f.queue(order); s != nil {
 			order.Servers = append(order.Servers, s)
 		}
 	}
 	if len(order.Servers) == 0 {
-		return nil, errors.New("no server name is free: the pool's name leaves too few characters")
+		return nil
 	}
-	f.emit(Notice{Topic: ScalingUp, Pool: p.spec.Name, Group: g.ID, Detail: fmt.Sprintf("%d of the %d asked for", len(order.Servers), delta)})
+	f.emit(Notice{Topic: ScalingUp, Pool: g.pool.spec.Name, Group: g.ID, Detail: fmt.Sprintf("%d %s", len(order.Servers), why)})
 	f.emit(Provision{order})
-	f.reconcile(p, now)
-	f.caller.Block()
-	return order, nil
+	return order
 }
 
 // queue adds a server to the target, or returns nil if no name is free.
@@ -82,8 +95,11 @@ func (f *Fleet) queue(order *Order) *Server {
 	for range tries {
 		name := order.Pool.ServerName(f.randomHex())
 		if f.named(name) == nil && f.failed[model.AliasPrefix+name] == nil {
-			wanted := model.Server{Name: name, Pool: order.Pool.Name, Offering: order.Offering, Hash: order.Hash}
-			s := &Server{Server: server.Order(wanted, order.at), pool: order.group.pool, order: order}
+			wanted := model.Server{Name: name, Pool: order.Pool.Name, Offering: order.Offering, Hash: order.Hash, Replaces: order.Replaces}
+			s := &Server{Server: server.Order(wanted, order.at), pool: order.group.pool, order: order, standing: order.standing}
+			if o := order.group.offer; o != nil {
+				s.price = f.priceOf(s.pool, o)
+			}
 			f.byName[name] = s
 			s.place(order.group)
 			return s

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
 )
@@ -26,6 +27,22 @@ type Server struct {
 	comparedWith int
 	// unlike is set if its Node differs from the pool's template.
 	unlike bool
+
+	// price is zero while it is not known.
+	price       model.Price
+	billedHours int
+	// idleSince is when the autoscaler marked its Node as unneeded.
+	idleSince time.Time
+	// keptUntil is the end of the latest paid hour for which it was kept.
+	keptUntil time.Time
+
+	// replacement is set while there is a cause to replace it.
+	replacement  *replacement
+	failedDrains int
+	// linked is set once it has been paired with the server that it replaces.
+	linked bool
+	// shownReady is set once the autoscaler has seen it as a Ready node of its group.
+	shownReady bool
 }
 
 // standing is how a server in the target is shown to the autoscaler.
@@ -36,6 +53,10 @@ const (
 	unannounced
 	// setAside is overdue, and in a group that takes no pods.
 	setAside
+	// due is at the end of its paid hour.
+	due
+	// retiring is being replaced.
+	retiring
 )
 
 type launchState uint8
@@ -109,12 +130,13 @@ func (f *Fleet) apply(s *Server, event server.Event, now time.Time) bool {
 	}
 
 	switch {
+	case phase == server.Gone:
+		s.place(nil)
 	case !phase.Counted():
 		s.standing = announced
 		s.place(nil)
 	case s.group == nil, phase == server.Ready && s.standing != announced:
-		s.standing = announced
-		s.place(f.groupFor(s))
+		f.stand(s, announced)
 	default:
 		s.place(s.group)
 	}
@@ -127,11 +149,13 @@ func (f *Fleet) apply(s *Server, event server.Event, now time.Time) bool {
 // place puts the server into the sets that its phase calls for.
 func (s *Server) place(g *Group) {
 	if old := s.group; old != nil {
+		s.pool.add(s, -1)
 		delete(old.members, s)
 		delete(old.unannounced, s)
 		delete(old.leaving, s)
 	}
 	if s.group = g; g != nil {
+		s.pool.add(s, 1)
 		g.members.put(s, s.Phase().InTarget() && s.standing != unannounced)
 		g.unannounced.put(s, s.Phase().InTarget() && s.standing == unannounced)
 		g.leaving.put(s, !s.Phase().InTarget())
@@ -144,6 +168,9 @@ func (f *Fleet) forget(s *Server, before server.Phase, now time.Time) {
 	f.unname(s)
 	if s.ID == 0 {
 		return
+	}
+	if s.standing == retiring {
+		f.backoffs.Note(backoff.NodeReplaced, backoff.Subject{Pool: s.Pool})
 	}
 	delete(f.byID, s.ID)
 	if before != server.Unclaimed {
@@ -164,6 +191,7 @@ func (f *Fleet) update(s *Server, reply model.Server, now time.Time) {
 	}
 	f.unname(s)
 	s.Server.Server, s.ReadAt = reply, now
+	f.setPrice(s, f.exactPrice(s.Offering, s.IPv4.IsValid()))
 	f.byID[s.ID], f.byName[strings.ToLower(s.Name)] = s, s
 	if s.Status == model.Running && s.StartedAt.IsZero() {
 		s.StartedAt = now

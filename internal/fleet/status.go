@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/billing"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
@@ -27,9 +28,11 @@ func (v *View) Status(now time.Time) status.Report {
 	if v.expander == expanderBypassed {
 		report.Notes = append(report.Notes, "the latest scale-up came without the expander, so the cheapest total may be missed")
 	}
+	var total rate
 	for _, p := range v.pools {
 		if !p.removed || p.occupied() > 0 {
-			report.Pools = append(report.Pools, v.poolStatus(p, now))
+			pool, own := v.poolStatus(p, now)
+			report.Pools, total = append(report.Pools, pool), total.plus(own)
 		}
 		for _, o := range p.offers {
 			for _, f := range o.check.Findings {
@@ -44,16 +47,39 @@ func (v *View) Status(now time.Time) status.Report {
 			}
 		}
 	}
+	report.Cost = total.status(v.cfg.MaxMonthlyCost)
 	slices.SortFunc(report.Unclaimed, func(a, b status.Unclaimed) int { return cmp.Compare(a.ID, b.ID) })
 	return report
 }
 
-func (v *View) poolStatus(p *Pool, now time.Time) status.Pool {
+// rate is what servers cost, and how much of that is a surcharge.
+type rate struct{ price, surcharge model.Price }
+
+func (r rate) plus(other rate) rate {
+	return rate{r.price.Plus(other.price), r.surcharge.Plus(other.surcharge)}
+}
+
+func (r rate) status(most *model.Money) status.Cost {
+	cost := status.Cost{
+		HourlyCost: r.price.Hourly.Float(), MonthlyCost: r.price.Monthly.Float(),
+		HourlySurcharge: r.surcharge.Hourly.Float(), MonthlySurcharge: r.surcharge.Monthly.Float(),
+	}
+	if most != nil {
+		cost.MaxMonthlyCost = new(most.Float())
+	}
+	return cost
+}
+
+func (v *View) poolStatus(p *Pool, now time.Time) (status.Pool, rate) {
 	out := status.Pool{
 		Name: p.spec.Name, Phase: p.phase, Since: p.since, Removed: p.removed,
-		MinSize: p.spec.MinSize, MaxSize: p.spec.MaxSize, TargetSize: p.size(),
+		MinSize: p.spec.MinSize, MaxSize: p.spec.MaxSize, TargetSize: p.size(), ScheduledMinSize: p.scheduled,
+		Capped: p.capped, BilledHours: p.billedHours, BilledCost: p.billed.Float(),
 		Failures: append([]status.Failure{}, p.failures...), Servers: make([]status.Server, 0, p.occupied()),
-		Notes: slices.DeleteFunc([]string{p.missingLabels, p.belowMinimum}, func(note string) bool { return note == "" }),
+		Notes: slices.DeleteFunc([]string{p.missingLabels, p.belowMinimum, p.replacementNote}, func(note string) bool { return note == "" }),
+	}
+	if p.spec.Autoscaling.MaxNodeProvisionTime != nil && v.askedForOptions && !v.takesAllOptions {
+		out.Notes = append(out.Notes, "maxNodeProvisionTime has no effect over gRPC from 1.35; use readyTimeout")
 	}
 	if p.problems.minimumUnknown {
 		out.Notes = append(out.Notes, "the pool does not shrink while a mistake in its settings may hide its minimum")
@@ -63,7 +89,7 @@ func (v *View) poolStatus(p *Pool, now time.Time) status.Pool {
 	} else if p.phase == status.Unhealthy {
 		out.Reason = v.diagnose(p, now)
 	}
-	var cost model.Money
+	var cost rate
 	for _, g := range p.groups {
 		limit := v.Limit(g, now)
 		out.Groups = append(out.Groups, status.Group{
@@ -74,24 +100,30 @@ func (v *View) poolStatus(p *Pool, now time.Time) status.Pool {
 		for _, s := range g.servers() {
 			if s.ID != 0 {
 				price, _ := v.price(s.Offering, s.IPv4.IsValid())
-				cost += price.Hourly
+				cost = cost.plus(rate{price, v.surcharge(s)})
 			} else if !s.Phase().Ordering() {
 				continue
 			}
 			out.Servers = append(out.Servers, v.serverStatus(s, now))
 		}
 	}
-	out.HourlyCost = cost.Float()
+	out.Cost = cost.status(p.spec.MaxMonthlyCost)
 	slices.SortFunc(out.Servers, func(a, b status.Server) int {
 		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Name, b.Name))
 	})
-	return out
+	return out, cost
 }
 
 func (v *View) serverStatus(s *Server, now time.Time) status.Server {
 	out := status.Server{
 		Name: s.Name, ID: s.ID, Group: s.group.ID, State: status.Running, Problem: cmp.Or(s.problem, missingFirewall(s)),
-		Created: cmp.Or(s.CreatedAt, s.OrderedAt), AgeSeconds: int64(s.Age(now).Seconds()), Outdated: s.outdated(),
+		Created: cmp.Or(s.CreatedAt, s.OrderedAt), AgeSeconds: int64(s.Age(now).Seconds()), Differs: s.drift(), Replacement: v.replacementStatus(s), OldPrice: billing.OldPrice(s.CreatedAt),
+	}
+	if out.Outdated = len(out.Differs) > 0; out.OldPrice && out.Replacement != "" {
+		out.Replacement += "; that may end an older, lower price"
+	}
+	if s.ID != 0 {
+		out.PaidUntil, out.Kept = billing.PaidUntil(s.CreatedAt, now), s.group.keepsPaid && !s.idleSince.IsZero() && !v.unready(s)
 	}
 	switch {
 	case s.ID == 0:

@@ -74,3 +74,15 @@ func optionsFromWire(o *pb.Options) hetzner.AutoscalingOptions {
 		MaxNodeProvisionTime:             either(o.GetProvisionTime(), o.GetLegacyProvisionTime()),
 	}
 }
+
+// optionsToWire echoes what a pool cannot set, since an answer replaces all defaults.
+func optionsToWire(o hetzner.AutoscalingOptions, defaults *pb.Options) *pb.Options {
+	legacy := func(d time.Duration) *pb.LegacyDuration { return &pb.LegacyDuration{Nanoseconds: int64(d)} }
+	return &pb.Options{
+		UtilizationThreshold: o.ScaleDownUtilizationThreshold, GpuUtilizationThreshold: o.ScaleDownGpuUtilizationThreshold,
+		UnneededTime: durationpb.New(o.ScaleDownUnneededTime), LegacyUnneededTime: legacy(o.ScaleDownUnneededTime),
+		UnreadyTime: durationpb.New(o.ScaleDownUnreadyTime), LegacyUnreadyTime: legacy(o.ScaleDownUnreadyTime),
+		ProvisionTime: durationpb.New(o.MaxNodeProvisionTime), LegacyProvisionTime: legacy(o.MaxNodeProvisionTime),
+		ZeroOrMaxScaling: defaults.GetZeroOrMaxScaling(), IgnoreDaemonSetsUtilization: defaults.GetIgnoreDaemonSetsUtilization(),
+	}
+}

@@ -85,11 +85,22 @@ func (s *service) NodeGroupTemplateNodeInfo(_ context.Context, req *pb.GroupRequ
 	return &pb.TemplateResponse{LegacyNode: encoded, Node: encoded}, nil
 }
 
-// NodeGroupGetOptions is refused on purpose. From 1.35 any reply sets the client's
-// node start-up time to zero, so that it replaces nodes that are merely starting.
+// errNoOptions makes the client use its flags.
+var errNoOptions = status.Error(codes.Unimplemented, "the group has no options of its own now")
+
 func (s *service) NodeGroupGetOptions(_ context.Context, req *pb.OptionsRequest) (*pb.OptionsResponse, error) {
-	if group := s.provider.NodeGroup(req.GetId()); group != nil {
-		group.Options(optionsFromWire(req.GetDefaults()))
+	group, defaults := s.provider.NodeGroup(req.GetId()), optionsFromWire(req.GetDefaults())
+	if group == nil {
+		return nil, errNoOptions
 	}
-	return nil, status.Error(codes.Unimplemented, "per-pool options are not offered over gRPC")
+	var own hetzner.AutoscalingOptions
+	if req.GetDefaults().GetLegacyUnneededTime() != nil { // Up to 1.34.
+		own = group.Options(defaults)
+	} else {
+		own, _ = group.ScaleDownOptions(defaults)
+	}
+	if own == defaults {
+		return nil, errNoOptions
+	}
+	return &pb.OptionsResponse{Options: optionsToWire(own, req.GetDefaults())}, nil
 }

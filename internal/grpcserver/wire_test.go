@@ -176,9 +176,20 @@ func TestPricesForOldAndNewClients(t *testing.T) {
 	})
 }
 
-func TestOptionsAreNotOffered(t *testing.T) {
+func TestOptionsWaitForTheReadinessCountOfANewClient(t *testing.T) {
 	setup{}.run(t, func(t *testing.T, h harness) {
-		_, err := h.call("NodeGroupGetOptions", text(1, "web"), message(2, message(3, varint(1, 6e11))))
-		assert.Equal(t, codes.Unimplemented, status.Code(err))
+		ask := func(unneededTime []byte) codes.Code {
+			_, err := h.call("NodeGroupGetOptions", text(1, "web"), message(2, unneededTime))
+			return status.Code(err)
+		}
+		_, err := h.call("Refresh")
+		require.NoError(t, err)
+		assert.Equal(t, codes.OK, ask(message(3, varint(1, 6e11))), "up to 1.34")
+		for range 2 {
+			assert.Equal(t, codes.Unimplemented, ask(message(8, varint(1, 600))))
+			_, err = h.call("NodeGroupTargetSize", text(1, "web"))
+			require.NoError(t, err)
+		}
+		assert.Equal(t, codes.OK, ask(message(8, varint(1, 600))))
 	})
 }

@@ -93,7 +93,6 @@ type member struct {
 }
 
 func (a *Autoscaler) Loop() {
-	a.syncNodes()
 	a.Schedule()
 	if !a.introduced {
 		a.Provider.AutoscalerStarted()

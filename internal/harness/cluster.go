@@ -218,6 +218,9 @@ func (c *Cluster) Break(id int64) {
 	c.publish(h)
 }
 
+// Evacuate ends the pods of a Node.
+func (c *Cluster) Evacuate(id int64) { c.Finish(slices.Clone(c.host(id).pods)...) }
+
 // SetProviderIDs is the cloud controller manager, installed late.
 func (c *Cluster) SetProviderIDs() {
 	for _, h := range c.hosts {
@@ -286,6 +289,7 @@ func (c *Cluster) join(s sim.Server, node *corev1.Node) *host {
 
 // Schedule ends the pods whose time is up, and places those that wait.
 func (c *Cluster) Schedule() {
+	c.syncNodes()
 	if more := c.Pods - len(c.loners); more > 0 {
 		c.loners = append(c.loners, c.Submit(more, Pod{Millicores: 10, MiB: 10, Alone: true, Created: time.Now().Add(-newPodDelay)})...)
 	}

@@ -96,5 +96,7 @@ func (a *Autoscaler) remove(unneeded []candidate, size map[*view]int) {
 			a.publish(c.host)
 		}
 	}
-	a.Schedule()
+	if len(a.Waiting) > 0 {
+		a.Schedule()
+	}
 }

@@ -27,7 +27,7 @@ type backoff struct {
 func (a *Autoscaler) podsToHelp(views []*view) []*Pod {
 	pods := slices.SortedStableFunc(slices.Values(a.Waiting), func(p, q *Pod) int { return cmp.Compare(2*q.Millicores+q.MiB, 2*p.Millicores+p.MiB) })
 	for _, v := range views {
-		upcoming := v.TargetSize() - len(v.nodes)
+		upcoming := v.target - len(v.nodes)
 		if _, open := a.requests[v.ID()]; open && !a.backedOff(v) && a.Templates[v.ID()] != nil {
 			_, _, pods = pack(pods, spaceOf(a.Templates[v.ID()]), upcoming)
 		}
@@ -120,6 +120,7 @@ func (a *Autoscaler) handleFailures(v *view) {
 				a.backOff(v)
 			}
 			a.NoError(a.DeleteNodes(v.NodeGroup, FakeNode(instance.ID, "create-error")))
+			v.target--
 		case registered || instance.State == hetzner.InstanceDeleting:
 			delete(a.unregistered, instance.ID)
 		case a.unregistered[instance.ID].IsZero():

@@ -74,3 +74,8 @@ func (s sink) send(request *rest.Request, e *corev1.Event) (*corev1.Event, error
 	stored := &corev1.Event{}
 	return stored, request.Namespace(e.Namespace).Resource("events").Do(ctx).Into(stored)
 }
+
+// NodeReference has the name as the UID, as the kubelet's Events do, so that kubectl describe finds it.
+func NodeReference(name string) *corev1.ObjectReference {
+	return &corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: name, UID: types.UID(name)}
+}

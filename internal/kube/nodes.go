@@ -88,8 +88,10 @@ func trim(node *corev1.Node) {
 func summarize(node *corev1.Node) model.Node {
 	summary := model.Node{Name: node.Name, ProviderID: node.Spec.ProviderID, Taints: node.Spec.Taints}
 	for _, c := range node.Status.Conditions {
-		switch {
-		case c.Type != corev1.NodeReady:
+		if c.Type != corev1.NodeReady {
+			continue
+		}
+		switch summary.Since = c.LastTransitionTime.Time; {
 		case c.Status == corev1.ConditionTrue:
 			summary.Readiness = model.Ready
 		case c.LastTransitionTime.Sub(node.CreationTimestamp.Time) > settling:

@@ -17,6 +17,9 @@ type Price struct {
 // Plus adds two prices.
 func (p Price) Plus(q Price) Price { return Price{p.Hourly + q.Hourly, p.Monthly + q.Monthly} }
 
+// Minus takes one price from another.
+func (p Price) Minus(q Price) Price { return Price{p.Hourly - q.Hourly, p.Monthly - q.Monthly} }
+
 // CPUType is "shared" or "dedicated". Each has a quota of its own.
 type CPUType string
 

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/schedule"
 )
 
 // Config is the result of loading a Source. It is never changed afterwards.
@@ -31,6 +33,8 @@ type Config struct {
 	// is left to the project's other clients.
 	RequestReserve float64
 	ZoneLabel      bool
+	// MaxMonthlyCost caps all pools together. Nil is no cap.
+	MaxMonthlyCost *Money
 	// Pools includes those with an error of their own, whose servers must still
 	// be listed. Every name here is a valid label value.
 	Pools    []Pool
@@ -90,6 +94,22 @@ type Pool struct {
 	MaxPods        int
 	ReadyTimeout   time.Duration
 	Autoscaling    Autoscaling
+
+	PublicIPv4, PublicIPv6 bool
+	KeepPaidHour           bool
+	// MaxMonthlyCost is nil for no cap.
+	MaxMonthlyCost *Money
+	Schedule       []schedule.Window
+	Replace        Replace
+}
+
+// Replace says which of a pool's nodes are replaced.
+type Replace struct {
+	FromFallback, Outdated bool
+	// These are zero for never.
+	NotReadyFor, MaxAge time.Duration
+	// MaxSurge is how many at a time.
+	MaxSurge int
 }
 
 // Offering is a server type in a location, both in lower case.

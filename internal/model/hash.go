@@ -6,34 +6,86 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
-// SettingsHash digests the settings that a server is built from. It is stored
-// on servers, so it must give the same result in every release: a new setting
-// may add a line only when it is set.
+// setting is one thing that a server is built from.
+type setting struct {
+	// name is for people. It is empty for what can be seen on the server.
+	name string
+	// lines is what is hashed. It is empty for a setting that is not set.
+	lines string
+}
+
+// ImageSetting names the image among the differing settings.
+const ImageSetting = "image"
+
+// settings must give the same lines and order in every release, since their digests
+// are stored on servers. A new setting goes last, and has lines only when it is set.
+func settings(cfg *Config, spec Pool, o Offering) []setting {
+	lines := func(key string, values ...string) (text string) {
+		for _, value := range values {
+			if value != "" {
+				text += fmt.Sprintf("%s %d %s\n", key, len(value), value)
+			}
+		}
+		return text
+	}
+	set := func(values ...string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }
+	var subnet string
+	if spec.Subnet.IsValid() {
+		subnet = spec.Subnet.String()
+	}
+	var labels []string
+	for _, key := range slices.Sorted(maps.Keys(spec.ServerLabels)) {
+		labels = append(labels, key+"="+spec.ServerLabels[key])
+	}
+	return []setting{
+		{"", lines("type", o.ServerType) + lines("location", o.Location)},
+		{ImageSetting, lines("image", spec.Images[ArchOf(o.ServerType)])},
+		{"user data", lines("userData", string(spec.UserData))},
+		{"network", lines("network", cfg.Network) + lines("subnet", subnet)},
+		{"SSH keys", lines("sshKey", cfg.SSHKey)},
+		{"placement group", lines("placementGroup", spec.PlacementGroup)},
+		{"public addresses", lines("public", fmt.Sprint(spec.PublicIPv4, spec.PublicIPv6))},
+		{"firewalls", lines("firewall", set(append([]string{cfg.Firewall}, spec.Firewalls...)...)...)},
+		{"server labels", lines("label", labels...)},
+	}
+}
+
+func digest(text string, digits int) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:])[:digits]
+}
+
+// SettingsHash digests the settings that a server is built from.
 func SettingsHash(cfg *Config, spec Pool, o Offering) string {
-	hash := sha256.New()
-	add := func(key, value string) {
-		if value != "" {
-			fmt.Fprintf(hash, "%s %d %s\n", key, len(value), value)
+	var all strings.Builder
+	for _, s := range settings(cfg, spec, o) {
+		all.WriteString(s.lines)
+	}
+	return digest(all.String(), 16)
+}
+
+// digitsPerSetting tells a change apart, and is too few to tell what the setting was.
+const digitsPerSetting = 4
+
+// SettingDigests digests each setting by itself, to tell later which have changed.
+func SettingDigests(cfg *Config, spec Pool, o Offering) string {
+	var all strings.Builder
+	for _, s := range settings(cfg, spec, o) {
+		all.WriteString(digest(s.lines, digitsPerSetting))
+	}
+	return all.String()
+}
+
+// DifferingSettings names the settings in which two results of SettingDigests differ.
+func DifferingSettings(a, b string) (names []string) {
+	for i, s := range settings(&Config{}, Pool{}, Offering{}) {
+		from, to := i*digitsPerSetting, (i+1)*digitsPerSetting
+		if s.name != "" && to <= min(len(a), len(b)) && a[from:to] != b[from:to] {
+			names = append(names, s.name)
 		}
 	}
-	add("type", o.ServerType)
-	add("location", o.Location)
-	add("image", spec.Images[ArchOf(o.ServerType)])
-	add("userData", string(spec.UserData))
-	add("network", cfg.Network)
-	if spec.Subnet.IsValid() {
-		add("subnet", spec.Subnet.String())
-	}
-	add("sshKey", cfg.SSHKey)
-	add("placementGroup", spec.PlacementGroup)
-	add("public", fmt.Sprint(cfg.PublicIPv4, cfg.PublicIPv6))
-	for _, firewall := range slices.Compact(slices.Sorted(slices.Values(append([]string{cfg.Firewall}, spec.Firewalls...)))) {
-		add("firewall", firewall)
-	}
-	for _, key := range slices.Sorted(maps.Keys(spec.ServerLabels)) {
-		add("label", key+"="+spec.ServerLabels[key])
-	}
-	return hex.EncodeToString(hash.Sum(nil))[:16]
+	return names
 }

@@ -13,6 +13,10 @@ const (
 	LaunchLabel = OwnLabelPrefix + "launch"
 	// HashLabel holds a digest of the settings that the server was built from.
 	HashLabel = OwnLabelPrefix + "config-hash"
+	// DigestsLabel holds a short digest of each of those settings.
+	DigestsLabel = OwnLabelPrefix + "config-parts"
+	// ReplacesLabel holds the id of the server that this one was bought to replace.
+	ReplacesLabel = OwnLabelPrefix + "replaces"
 	// FallbackLabel marks a server that was bought as a fallback.
 	FallbackLabel = OwnLabelPrefix + "fallback"
 )

@@ -1,12 +1,18 @@
 package model
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
 
 // Node is the little that the provider keeps of a Kubernetes Node.
 type Node struct {
 	Name, ProviderID string
 	Readiness        Readiness
 	Taints           []corev1.Taint
+	// Since is when its Ready condition last changed.
+	Since time.Time
 }
 
 // Readiness sums a Node's Ready condition up.

@@ -14,9 +14,12 @@ type Server struct {
 	Status    ServerStatus
 	CreatedAt time.Time
 	Offering  Offering
+	// ImageID is 0 once the image has been deleted.
+	ImageID int64
 	// These come from its labels.
-	Pool, Cluster, Hash string
-	Flow                Flow
+	Pool, Cluster, Hash, Digests string
+	Replaces                     int64
+	Flow                         Flow
 
 	IPv4, IPv6, PrivateIP netip.Addr
 	Firewalls             []int64

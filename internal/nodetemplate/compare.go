@@ -42,3 +42,10 @@ func ExtraTaints(spec model.Pool, taints []corev1.Taint) bool {
 		return !passing && !HasTaint(spec.Taints, t)
 	})
 }
+
+// StartingUp reports whether a Node keeps pods away with a taint that its pool does not have.
+func StartingUp(spec model.Pool, taints []corev1.Taint) bool {
+	return slices.ContainsFunc(taints, func(t corev1.Taint) bool {
+		return t.Effect != corev1.TaintEffectPreferNoSchedule && !HasTaint(spec.Taints, t)
+	})
+}

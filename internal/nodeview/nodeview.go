@@ -191,6 +191,16 @@ func (v *View) Watched(id int64) (model.Node, bool) {
 	return node.Node, exists
 }
 
+// Down counts the Nodes that have stopped being Ready, and all.
+func (v *View) Down() (down, all int) {
+	for _, node := range v.watched {
+		if node.Readiness == model.WasReady {
+			down++
+		}
+	}
+	return down, len(v.watched)
+}
+
 // Problem says why Kubernetes cannot be asked, and is empty if it can.
 func (v *View) Problem() string { return v.problem }
 

@@ -28,12 +28,18 @@ var (
 	outdatedGauge     = describe("pool_outdated_servers", "Servers built from other settings than the present ones.", "pool")
 	stuckGauge        = describe("pool_stuck_deletes", "Servers whose delete has failed and is being retried.", "pool")
 	costGauge         = describe("pool_hourly_cost", "Net list price per hour of a pool's servers and IPv4 addresses.", "pool")
+	monthlyGauge      = describe("pool_monthly_cost", "The same per month.", "pool")
+	surchargeGauge    = describe("pool_hourly_surcharge", "The part of the hourly cost that the preferred offerings would save.", "pool")
+	cappedGauge       = describe("pool_cost_capped", "1 while maxMonthlyCost keeps a pool from buying anything.", "pool")
+	hoursCounter      = describe("pool_billed_hours_total", "Hours of a pool's servers that have begun.", "pool")
+	billedCounter     = describe("pool_billed_cost_total", "Net list price of those hours.", "pool")
 	headroomGauge     = describe("gate_headroom", "Servers that a group may add now.", "pool", "group")
 	closedGauge       = describe("gate_closed", "1 while a reason limits a group.", "pool", "group", "reason")
 
 	gauges = []*prometheus.Desc{
 		activeGauge, apiUpGauge, reloadFailedGauge, remainingGauge, limitGauge, reserveGauge,
 		phaseGauge, serversGauge, outdatedGauge, stuckGauge, costGauge, headroomGauge, closedGauge,
+		monthlyGauge, surchargeGauge, cappedGauge, hoursCounter, billedCounter,
 	}
 )
 
@@ -150,6 +156,11 @@ func (w gaugeWriter) pool(pool status.Pool) {
 	w.set(outdatedGauge, outdated, pool.Name)
 	w.set(stuckGauge, stuck, pool.Name)
 	w.set(costGauge, pool.HourlyCost, pool.Name)
+	w.set(monthlyGauge, pool.MonthlyCost, pool.Name)
+	w.set(surchargeGauge, pool.HourlySurcharge, pool.Name)
+	w.flag(cappedGauge, pool.Capped, pool.Name)
+	w <- prometheus.MustNewConstMetric(hoursCounter, prometheus.CounterValue, float64(pool.BilledHours), pool.Name)
+	w <- prometheus.MustNewConstMetric(billedCounter, prometheus.CounterValue, pool.BilledCost, pool.Name)
 	for _, g := range pool.Groups {
 		w.set(headroomGauge, float64(g.Gate.Headroom), pool.Name, g.ID)
 		if g.Gate.Reason != "" {

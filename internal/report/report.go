@@ -31,7 +31,7 @@ func New(log klog.Logger, events *kube.Recorder, snapshot func() status.Report, 
 // problems are the topics that must stand out in the log.
 var problems = map[fleet.Topic]bool{
 	fleet.ConfigProblem: true, fleet.Advice: true, fleet.ReloadFailed: true, fleet.ListingFailed: true, fleet.CatalogFailed: true,
-	fleet.KubernetesFailed: true, fleet.PoolUnhealthy: true, fleet.CreateDelayed: true, fleet.CreateRefused: true, fleet.LaunchFailed: true,
+	fleet.KubernetesFailed: true, fleet.PoolUnhealthy: true, fleet.CapReached: true, fleet.ReplacementBlocked: true, fleet.CreateDelayed: true, fleet.CreateRefused: true, fleet.LaunchFailed: true,
 	fleet.KeptDespiteFault: true, fleet.DeleteRefused: true, fleet.DeleteFailed: true, fleet.ExpanderBypassed: true, fleet.KeptForItsNode: true,
 }
 
@@ -68,6 +68,14 @@ func eventFor(n fleet.Notice) (kube.Event, bool) {
 	switch n.Topic { //nolint:exhaustive // Few topics are worth an Event.
 	case fleet.PoolUnhealthy:
 		return kube.Event{Warning: true, Reason: "HetznerPoolUnhealthy", Message: "Pool " + n.Pool + " is unhealthy: " + n.Detail}, true
+	case fleet.CapReached:
+		return kube.Event{Warning: true, Reason: "HetznerCostCapReached", Message: "Pool " + n.Pool + " cannot grow: " + n.Detail}, true
+	case fleet.KeptForPaidHour:
+		return kube.Event{About: kube.NodeReference(n.Node), Reason: "HetznerPaidHour", Message: "The node is unneeded, and stays because it is " + n.Detail}, true
+	case fleet.Retiring:
+		return kube.Event{About: kube.NodeReference(n.Node), Reason: "HetznerReplacing", Message: "Node " + n.Node + " is being replaced, because " + n.Detail}, true
+	case fleet.ReplacementBlocked:
+		return kube.Event{About: kube.NodeReference(n.Node), Warning: true, Reason: "HetznerReplacementBlocked", Message: "Node " + n.Node + " cannot be replaced: " + n.Detail}, true
 	case fleet.PoolRecovered:
 		return kube.Event{Reason: "HetznerPoolRecovered", Message: "Pool " + n.Pool + " is " + n.Detail + " again"}, true
 	}

@@ -40,7 +40,7 @@ func (c *Cloud) getPricing(*call) reply {
 	for _, ip := range []struct {
 		version string
 		rate    rate
-	}{{"ipv4", rate{0.0008, 0.50}}, {"ipv6", rate{}}} {
+	}{{"ipv4", ipv4Rate}, {"ipv6", rate{}}} {
 		primary, floating := schema.PricingPrimaryIP{Type: ip.version}, schema.PricingFloatingIPType{Type: ip.version}
 		for _, l := range locations {
 			primary.Prices = append(primary.Prices, schema.PricingPrimaryIPTypePrice{

@@ -2,16 +2,12 @@ package sizing
 
 import "time"
 
-// Minimum returns the share of a pool's minimum for the group at index own, so
-// that the sum cannot fall below it. The pool must have reached that minimum.
+// Minimum returns the minimum for the group at index own, so that all groups
+// together can lose no more than the pool has above its minimum.
 //
 // The surplus goes to the last group first. It moves on with each turn, or one
 // busy node there would keep the idle ones of the other groups for ever.
-func Minimum(poolMinimum int, targets []int, own, turn int) int {
-	surplus := -poolMinimum
-	for _, target := range targets {
-		surplus += target
-	}
+func Minimum(surplus int, targets []int, own, turn int) int {
 	for i := range targets {
 		next := len(targets) - 1 - (i+turn)%len(targets)
 		share := min(surplus, targets[next])

@@ -31,7 +31,7 @@ func TestMinimum(t *testing.T) {
 		{3, 3, []int{2, 2, 2}, []int{2, 1, 0}},
 	} {
 		for own, want := range tc.want {
-			assert.Equal(t, want, sizing.Minimum(tc.minimum, tc.targets, own, tc.turn), tc)
+			assert.Equal(t, want, sizing.Minimum(sum(tc.targets)-tc.minimum, tc.targets, own, tc.turn), tc)
 		}
 	}
 }
@@ -39,4 +39,11 @@ func TestMinimum(t *testing.T) {
 func TestTurnLength(t *testing.T) {
 	assert.Equal(t, 30*time.Minute, sizing.TurnLength(0))
 	assert.Equal(t, 80*time.Minute, sizing.TurnLength(time.Hour))
+}
+
+func sum(values []int) (n int) {
+	for _, value := range values {
+		n += value
+	}
+	return n
 }

@@ -20,14 +20,25 @@ type Report struct {
 	ReloadError string         `json:"reloadError,omitempty"`
 	Findings    model.Findings `json:"findings"`
 	Currency    string         `json:"currency,omitempty"`
-	Budget      []Bucket       `json:"budget"`
-	Pools       []Pool         `json:"pools"`
+	Cost
+	Budget []Bucket `json:"budget"`
+	Pools  []Pool   `json:"pools"`
 	// Identity is what marks this cluster's servers.
 	Identity string `json:"identity,omitempty"`
 	// Notes says what the provider has to do without.
 	Notes []string `json:"notes,omitempty"`
 	// Unclaimed holds servers with a pool's label, no identity and no Node here. They may be ours.
 	Unclaimed []Unclaimed `json:"unclaimed,omitempty"`
+}
+
+// Cost is the net list price of servers and their IPv4 addresses.
+type Cost struct {
+	HourlyCost  float64 `json:"hourlyCost"`
+	MonthlyCost float64 `json:"monthlyCost"`
+	// The surcharge is the part that the pools' preferred offerings would save.
+	HourlySurcharge  float64  `json:"hourlySurcharge"`
+	MonthlySurcharge float64  `json:"monthlySurcharge"`
+	MaxMonthlyCost   *float64 `json:"maxMonthlyCost,omitempty"`
 }
 
 // Unclaimed is a server that is neither counted nor ever deleted.
@@ -68,8 +79,14 @@ type Pool struct {
 	MinSize    int  `json:"minSize"`
 	MaxSize    int  `json:"maxSize"`
 	TargetSize int  `json:"targetSize"`
-	// HourlyCost is the net list price of the pool's servers and their IPv4 addresses.
-	HourlyCost float64 `json:"hourlyCost"`
+	// ScheduledMinSize is the minimum of the schedule's open window.
+	ScheduledMinSize int `json:"scheduledMinSize,omitempty"`
+	Cost
+	// Capped is true while a cap keeps the pool from buying anything.
+	Capped bool `json:"capped,omitempty"`
+	// BilledHours and BilledCost add up the hours that began under this process.
+	BilledHours int     `json:"billedHours"`
+	BilledCost  float64 `json:"billedCost"`
 	// Notes holds advice that was logged once and still applies.
 	Notes    []string  `json:"notes,omitempty"`
 	Groups   []Group   `json:"groups"`
@@ -121,6 +138,7 @@ const (
 	Unlisted      Reason = "unlisted"
 	NoListing     Reason = "no-listing"
 	Restart       Reason = "restart"
+	CostCap       Reason = "cost-cap"
 )
 
 // Failure is a launch or a delete that went wrong.
@@ -158,6 +176,15 @@ type Server struct {
 	AgeSeconds int64     `json:"ageSeconds"`
 	// Outdated marks a server built from other settings than the pool's present ones.
 	Outdated bool `json:"outdated,omitempty"`
+	// Differs says in what.
+	Differs []string `json:"differs,omitempty"`
+	// Replacement says why the server is to be replaced, and how far that has come.
+	Replacement string    `json:"replacement,omitempty"`
+	PaidUntil   time.Time `json:"paidUntil,omitzero"`
+	// Kept marks an unneeded node that stays for its paid hour.
+	Kept bool `json:"kept,omitempty"`
+	// OldPrice marks a server from before 2026-06-15, which may cost less than the list says.
+	OldPrice bool `json:"oldPrice,omitempty"`
 	// Problem says why the server is overdue or cannot be deleted.
 	Problem string `json:"problem,omitempty"`
 }

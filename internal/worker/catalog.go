@@ -9,6 +9,7 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/catalog"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/replace"
 )
 
 func (w *Workers) readCatalog() (next time.Duration, err error) {
@@ -73,6 +74,9 @@ func (w *Workers) resolve(ctx context.Context, settings fleet.Settings) (catalog
 	check := fleet.Check{Offering: settings.Offering, Findings: plan.Findings, Firewalls: map[int64]string{}}
 	if plan.Type != nil {
 		check.Offering = model.Offering{ServerType: plan.Type.Name, Location: plan.Location}
+	}
+	if plan.Image != nil {
+		check.Image = replace.Image{ID: plan.Image.ID, Created: plan.Image.Created, ReadAt: time.Now()}
 	}
 	for _, firewall := range plan.Firewalls {
 		check.Firewalls[firewall.ID] = firewall.Name

@@ -10,6 +10,7 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/kube"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/replace"
 )
 
 const (
@@ -83,4 +84,14 @@ func (w *Workers) identify() {
 	if identity, err := kube.Identity(ctx, w.Kubernetes); err == nil {
 		w.update(func(f *fleet.Fleet, _ time.Time) { f.Identified(identity) })
 	}
+}
+
+func (w *Workers) inspect(e fleet.Inspect) {
+	var drain replace.Drain
+	if contents, err := kube.ReadNode(w.ctx, w.Kubernetes, e.Node); err != nil {
+		drain.Blocker = "cannot " + err.Error()
+	} else {
+		drain = replace.Judge(&contents.Node, contents.Pods.Items, contents.Budgets.Items)
+	}
+	w.update(func(f *fleet.Fleet, now time.Time) { f.Inspected(e.Server, drain, now) })
 }

@@ -3,6 +3,7 @@ package worker
 import (
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
@@ -15,6 +16,10 @@ func createOpts(order *fleet.Order, name string, plan catalog.Plan) hcloud.Serve
 	flow := plan.Flow()
 	labels := map[string]string{model.PoolLabel: order.Pool.Name, model.LaunchLabel: string(flow), model.HashLabel: order.Hash}
 	maps.Copy(labels, order.Pool.ServerLabels)
+	labels[model.DigestsLabel] = model.SettingDigests(order.Config, order.Pool, order.Offering)
+	if order.Replaces != 0 {
+		labels[model.ReplacesLabel] = strconv.FormatInt(order.Replaces, 10)
+	}
 	if order.Identity != "" {
 		labels[model.ClusterLabel] = order.Identity
 	}
@@ -31,7 +36,7 @@ func createOpts(order *fleet.Order, name string, plan catalog.Plan) hcloud.Serve
 		Labels:           labels,
 		PlacementGroup:   plan.PlacementGroup,
 		StartAfterCreate: new(flow != model.SubnetFlow),
-		PublicNet:        &hcloud.ServerCreatePublicNet{EnableIPv4: order.Config.PublicIPv4, EnableIPv6: order.Config.PublicIPv6},
+		PublicNet:        &hcloud.ServerCreatePublicNet{EnableIPv4: order.Pool.PublicIPv4, EnableIPv6: order.Pool.PublicIPv6},
 	}
 	if flow == model.NetworkFlow {
 		opts.Networks = []*hcloud.Network{plan.Network}

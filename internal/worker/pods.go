@@ -38,7 +38,7 @@ func (w *Workers) watchPods() {
 	d := demand{needs: map[types.UID]uint64{}, kinds: map[uint64]int{}}
 	tell := func() {
 		w.update(func(f *fleet.Fleet, _ time.Time) {
-			f.DemandChanged(autoscaler.Demand{Watched: true, Arrivals: d.arrivals, Mixed: len(d.kinds) > 1})
+			f.DemandChanged(autoscaler.Demand{Watched: true, Waiting: len(d.needs), Arrivals: d.arrivals, Mixed: len(d.kinds) > 1})
 		})
 	}
 	kube.WatchWaitingPods(w.ctx, w.Kubernetes, kube.Handler[kube.Pod]{

@@ -76,6 +76,8 @@ func (w *Workers) Do(effect fleet.Effect) {
 		w.stopLaunch(e.Server)
 	case fleet.Delete:
 		w.deletes.first.Add(e.Server)
+	case fleet.Inspect:
+		w.spawn(func() { w.inspect(e) })
 	case fleet.Run:
 		w.jobs.queue.AddAfter(e.Job, e.After)
 	}

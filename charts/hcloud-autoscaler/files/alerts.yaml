@@ -22,6 +22,15 @@ groups:
           summary: Pool {{ $labels.pool }} cannot grow freely ({{ $labels.reason }}).
           description: "`hcloud-autoscaler status` shows the limit or setting to mend."
 
+      - alert: HetznerCostCapReached
+        expr: max without (instance, pod) (hcloud_autoscaler_pool_cost_capped) == 1
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: Pool {{ $labels.pool }} cannot grow within maxMonthlyCost.
+          description: "`hcloud-autoscaler status` shows the cap and what takes it up."
+
       - alert: HetznerLaunchesFailing
         # A series begins with its first failures, which increase() would miss.
         expr: |

@@ -115,6 +115,13 @@ spec:
             - --namespace={{ .Release.Namespace }}
             - --leader-elect=true
             - --enforce-node-group-min-size=true
+            - --frequent-loops-enabled=true
+            - --max-scale-down-parallelism=50
+            {{- range $flag, $key := dict "scan-interval" "scanInterval" "scale-down-unneeded-time" "scaleDownUnneededTime" "scale-down-delay-after-add" "scaleDownDelayAfterAdd" }}
+            {{- with get $.Values.autoscaler $key }}
+            - --{{ $flag }}={{ . }}
+            {{- end }}
+            {{- end }}
             {{- /* An unknown flag is fatal, and this one came with 1.32. */}}
             {{- if ge (include "hcloud-autoscaler.autoscalerMinor" . | int) 32 }}
             - --force-delete-unregistered-nodes=true

@@ -5,12 +5,14 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http/httptest"
 	"path/filepath"
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/informers"
 	corelisters "k8s.io/client-go/listers/core/v1"
 
@@ -25,6 +27,9 @@ const (
 
 	// Neighbours is a label for servers of another cluster, which get no Node here.
 	Neighbours = "example.com/neighbours"
+
+	// BrokenJoin in user data keeps a server from getting a Node.
+	BrokenJoin = "exit 1"
 
 	networkName = "cluster"
 	tick        = 200 * time.Millisecond
@@ -46,6 +51,10 @@ type Config struct {
 	Flags []string
 	// Env is added to the provider's variables.
 	Env []string
+	// Kubelet changes a server's Node. It is asked again and again, and may change its mind.
+	Kubelet func(sim.Server, *corev1.Node)
+	// Evicts says that pods are expected to be moved.
+	Evicts bool
 	// Prepare sets the project up before the autoscaler starts.
 	Prepare func(*sim.Cloud)
 }
@@ -68,6 +77,7 @@ type Cluster struct {
 	mu         sync.Mutex
 	cfg        Config
 	nodes      map[int64]string // by server id
+	registered map[int64]*corev1.Node
 	workloads  map[string]*workload
 	disrupted  int
 	standInErr error
@@ -87,7 +97,7 @@ func Start(ctx context.Context, dir string, cfg Config) (*Cluster, error) {
 	c := &Cluster{
 		ControlPlane: plane,
 		Cloud:        sim.New(sim.Options{Jitter: 0.2, WriteLatency: WriteLatency, RateLimit: cfg.RateLimit}),
-		dir:          dir, cfg: cfg, nodes: map[int64]string{}, workloads: map[string]*workload{},
+		dir:          dir, cfg: cfg, nodes: map[int64]string{}, registered: map[int64]*corev1.Node{}, workloads: map[string]*workload{},
 	}
 	c.life, c.stop = context.WithCancel(context.WithoutCancel(ctx))
 	c.api = httptest.NewServer(c.Cloud)
@@ -133,7 +143,7 @@ func (c *Cluster) standIn(ctx context.Context) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.standInErr = c.syncNodes(ctx); c.standInErr == nil {
-		c.standInErr = c.syncPods(ctx)
+		c.standInErr = errors.Join(c.syncPods(ctx), c.syncBudgets(ctx))
 	}
 }
 

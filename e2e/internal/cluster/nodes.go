@@ -3,6 +3,8 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
@@ -39,10 +41,16 @@ func (c *Cluster) syncNodes(ctx context.Context) error {
 	living := map[int64]bool{}
 	for _, s := range c.Cloud.Servers() {
 		living[s.ID] = true
-		if _, known := c.nodes[s.ID]; known || !c.joins(s) {
+		if _, known := c.nodes[s.ID]; known && c.cfg.Kubelet != nil {
+			if err := c.updateNode(ctx, s); err != nil {
+				return err
+			}
+			continue
+		} else if known || !c.joins(s) {
 			continue
 		}
-		if _, err := c.Client.CoreV1().Nodes().Create(ctx, c.nodeFor(s), metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
+		c.registered[s.ID] = c.nodeFor(s)
+		if _, err := c.Client.CoreV1().Nodes().Create(ctx, c.registered[s.ID], metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
 			return err
 		}
 		c.nodes[s.ID] = s.Name
@@ -59,12 +67,35 @@ func (c *Cluster) syncNodes(ctx context.Context) error {
 	return nil
 }
 
+// updateNode writes a change of the Node's readiness or taints.
+func (c *Cluster) updateNode(ctx context.Context, s sim.Server) error {
+	last, next := c.registered[s.ID], c.nodeFor(s)
+	if last.Status.Conditions[0].Status == next.Status.Conditions[0].Status && slices.Equal(last.Spec.Taints, next.Spec.Taints) {
+		return nil
+	}
+	api := c.Client.CoreV1().Nodes()
+	node, err := api.Get(ctx, s.Name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	node.Spec.Taints = next.Spec.Taints
+	if node, err = api.Update(ctx, node, metav1.UpdateOptions{}); err != nil {
+		return err
+	}
+	node.Status.Conditions = next.Status.Conditions
+	node.Status.Conditions[0].LastTransitionTime = metav1.Now()
+	if _, err = api.UpdateStatus(ctx, node, metav1.UpdateOptions{}); err == nil {
+		c.registered[s.ID] = next
+	}
+	return err
+}
+
 func (c *Cluster) joins(s sim.Server) bool {
 	pool, inPool := s.Labels[model.PoolLabel]
 	if !inPool {
 		return s.Name == controlPlaneNode
 	}
-	return pool != c.cfg.NeverJoins && s.Labels[Neighbours] == "" && s.Healthy() && time.Since(s.RunningSince) >= c.cfg.JoinDelay
+	return pool != c.cfg.NeverJoins && !strings.Contains(s.UserData, BrokenJoin) && s.Labels[Neighbours] == "" && s.Healthy() && time.Since(s.RunningSince) >= c.cfg.JoinDelay
 }
 
 func (c *Cluster) nodeFor(s sim.Server) *corev1.Node {
@@ -102,8 +133,11 @@ func (c *Cluster) nodeFor(s sim.Server) *corev1.Node {
 	}
 	for _, p := range c.cfg.Pools {
 		if p.Name == s.Labels[model.PoolLabel] {
-			node.Labels[poolLabel], node.Spec.Taints = p.Name, p.taints()
+			node.Labels[poolLabel], node.Labels[model.PoolLabel], node.Spec.Taints = p.Name, p.Name, p.taints()
 		}
+	}
+	if c.cfg.Kubelet != nil {
+		c.cfg.Kubelet(s, node)
 	}
 	return node
 }

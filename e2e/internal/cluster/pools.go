@@ -37,6 +37,8 @@ type Pool struct {
 	// InFile describes the pool in the config file alone, without --nodes.
 	InFile bool
 
+	// KeepPaidHour is off unless a test is about it, so that idle nodes go in seconds.
+	KeepPaidHour bool
 	Fallbacks    []Offering
 	ReadyTimeout string
 	// More holds further keys of its entry, which replace those above.
@@ -48,7 +50,7 @@ type Keys map[string]any
 
 func (p Pool) withDefaults() Pool {
 	p.ServerType, p.Location = cmp.Or(p.ServerType, "cx23"), cmp.Or(p.Location, "fsn1")
-	p.Max, p.UserData = cmp.Or(p.Max, 50), cmp.Or(p.UserData, "#cloud-config\n")
+	p.Max, p.UserData = cmp.Or(p.Max, 50), cmp.Or(p.UserData, "#!/bin/sh\njoin "+poolLabel+"\n")
 	return p
 }
 
@@ -71,7 +73,7 @@ func (c *Cluster) SetPools(pools []Pool) error {
 	for _, p := range pools {
 		p = p.withDefaults()
 		c.cfg.Pools = append(c.cfg.Pools, p)
-		entry := Keys{"cloudInit": p.UserData, "labels": Keys{poolLabel: p.Name}, "taints": p.taints()}
+		entry := Keys{"cloudInit": p.UserData, "labels": Keys{poolLabel: p.Name}, "taints": p.taints(), "keepPaidHour": p.KeepPaidHour}
 		if p.Fallbacks != nil {
 			entry["fallbacks"] = p.Fallbacks
 		}

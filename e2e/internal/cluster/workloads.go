@@ -9,6 +9,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,6 +24,7 @@ type workload struct {
 	replicas int
 	pods     []string
 	serial   int
+	budget   *policyv1.PodDisruptionBudget
 }
 
 // Deploy sets the number of pods for a pool, or for AnyPool. Each fills a node with two cores.

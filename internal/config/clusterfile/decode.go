@@ -73,6 +73,9 @@ func (d *decoder) decode(value document.Value, target reflect.Value, path string
 		}
 		target = target.Elem()
 	}
+	if target.Type() == reflect.TypeFor[Days]() && value.Kind == document.List {
+		value = joined(value.Items)
+	}
 	parser, isScalar := target.Addr().Interface().(scalar)
 	_, isTaint := parser.(*Taint)
 	switch {
@@ -207,4 +210,12 @@ func strayItem(list document.Value) string {
 		return spelling.Quote(list.Items[at].Text)
 	}
 	return ""
+}
+
+func joined(items []document.Value) document.Value {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = item.Text
+	}
+	return document.Value{Kind: document.Scalar, Text: strings.Join(texts, ",")}
 }

@@ -4,8 +4,9 @@ package clusterfile
 
 // File is the cluster config as written. A zero field is unset.
 type File struct {
-	ImagesForArch        Images `key:"imagesForArch" doc:"Images of the pools that name none."`
-	DefaultSubnetIPRange string `key:"defaultSubnetIPRange" doc:"CIDR of the subnet of HCLOUD_NETWORK for the pools that name none."`
+	ImagesForArch        Images  `key:"imagesForArch" doc:"Images of the pools that name none."`
+	DefaultSubnetIPRange string  `key:"defaultSubnetIPRange" doc:"CIDR of the subnet of HCLOUD_NETWORK for the pools that name none."`
+	MaxMonthlyCost       *Amount `key:"maxMonthlyCost" doc:"Cap on the net monthly list price of the servers of all pools together, in the account's currency."`
 	Node
 	Defaults    *Pool           `key:"defaults" doc:"Settings for every pool. A pool's maps are merged into these key by key; its other values replace them."`
 	NodeConfigs map[string]Pool `key:"nodeConfigs" doc:"Settings by pool name."`
@@ -36,7 +37,29 @@ type Pool struct {
 	PlacementGroup string            `key:"placementGroup" doc:"Id or name of a placement group, which holds 10 servers at most."`
 	Firewalls      []string          `key:"firewalls" doc:"Ids or names of firewalls, in addition to HCLOUD_FIREWALL."`
 	Node
-	AutoscalingOptions AutoscalingOptions `key:"autoscalingOptions" doc:"Overrides of the autoscaler's flags. They apply only when the provider is compiled in."`
+	AutoscalingOptions AutoscalingOptions `key:"autoscalingOptions" doc:"Overrides of the autoscaler's flags."`
+	KeepPaidHour       *Switch            `key:"keepPaidHour" doc:"Whether an unneeded node stays until its paid hour nearly ends. Default: true."`
+	MaxMonthlyCost     *Amount            `key:"maxMonthlyCost" doc:"Cap on the net monthly list price of the pool's servers."`
+	Replace            Replace            `key:"replace" doc:"Which nodes are replaced by new ones."`
+	Schedule           []Window           `key:"schedule" doc:"Times with a higher minimum. The servers are bought 5 minutes before."`
+}
+
+// Replace says which nodes are replaced.
+type Replace struct {
+	FromFallback *Switch   `key:"fromFallback" doc:"A node on a dearer offering, at the end of its paid hour, once a preferred one that is as large can be had in its location. Default: true."`
+	NotReadyFor  *Limit    `key:"notReadyFor" doc:"A node that has not been Ready for this long. Default: 20m."`
+	Outdated     *Switch   `key:"outdated" doc:"A node that was built from other settings or an older image. Default: false."`
+	MaxAge       *Limit    `key:"maxAge" doc:"A node that is older than this. Default: never."`
+	MaxSurge     *Positive `key:"maxSurge" doc:"How many at a time. Default: 1."`
+}
+
+// Window is a time with a higher minimum.
+type Window struct {
+	Days     Days   `key:"days" doc:"The days on which it opens, such as Mon-Fri or Sat,Sun. Default: all."`
+	From     *Clock `key:"from" doc:"When it opens. Default: 00:00."`
+	To       *Clock `key:"to" doc:"When it closes; before from means on the next day. Default: 24:00."`
+	TimeZone Zone   `key:"timeZone" doc:"Such as Europe/Berlin. Default: UTC."`
+	MinSize  *Count `key:"minSize" doc:"The pool's minimum while it is open."`
 }
 
 // Images holds an image reference per architecture.
@@ -72,5 +95,5 @@ type AutoscalingOptions struct {
 	ScaleDownGpuUtilizationThreshold *Ratio    `key:"scaleDownGpuUtilizationThreshold" doc:"The same for a node's GPUs."`
 	ScaleDownUnneededTime            *Duration `key:"scaleDownUnneededTime" doc:"How long a node must be unneeded before it is removed."`
 	ScaleDownUnreadyTime             *Duration `key:"scaleDownUnreadyTime" doc:"The same for a node that is not ready."`
-	MaxNodeProvisionTime             *Timeout  `key:"maxNodeProvisionTime" doc:"How long the autoscaler waits for a new node."`
+	MaxNodeProvisionTime             *Timeout  `key:"maxNodeProvisionTime" doc:"How long the autoscaler waits for a new node. Over gRPC from 1.35 it has no effect; use readyTimeout."`
 }

@@ -28,6 +28,9 @@ const (
 		"| boolean | `true`, `yes`, `on`, `enabled`, `1` or `false`, `no`, `off`, `disabled`, `0`, in any letter case |\n" +
 		"| duration | `90s`, `10m`, `1h30m`, `5 minutes` or `00:05:00`. A number alone means minutes. |\n" +
 		"| quantity | As in Kubernetes: `300m`, `600Mi`, `1Gi` |\n" +
+		"| amount | `1500` or `49.50` |\n" +
+		"| days | `Mon-Fri`, `Sat,Sun` or a list |\n" +
+		"| time of day | `\"07:00\"`, up to `\"24:00\"` |\n" +
 		"| 0 to 1 | `0.5` or `50%` |\n" +
 		"| text | A string. A bare number or boolean is kept as written, so `1.30` stays `1.30`. |\n"
 )

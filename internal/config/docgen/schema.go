@@ -49,6 +49,14 @@ var leaves = map[reflect.Type]leaf{
 	reflect.TypeFor[clusterfile.Duration](): {"duration", schema{Type: types("string", "number"), Pattern: durationPattern, Minimum: new(0)}},
 	reflect.TypeFor[clusterfile.Timeout]():  {"duration", schema{Type: types("string", "number"), Pattern: durationPattern, ExclusiveMinimum: new(0)}},
 	reflect.TypeFor[clusterfile.Quantity](): {"quantity", schema{Type: types("string", "number"), Pattern: clusterfile.QuantityPattern, Minimum: new(0)}},
+	reflect.TypeFor[clusterfile.Switch]():   {"boolean", schema{Type: types("boolean", "string"), Pattern: `^([Tt]rue|TRUE|[Ff]alse|FALSE|[Yy]es|[Nn]o|[Oo]n|[Oo]ff|)$`}},
+	reflect.TypeFor[clusterfile.Amount]():   {"amount", schema{Type: types("number", "string"), Pattern: clusterfile.AmountPattern, Minimum: new(0)}},
+	reflect.TypeFor[clusterfile.Days]():     {"days", schema{Type: types("string", "array")}},
+	reflect.TypeFor[clusterfile.Clock]():    {"time of day", schema{Type: types("string"), Pattern: `^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)(:00)?$`}},
+	reflect.TypeFor[clusterfile.Limit](): {"duration or `never`", schema{
+		Type: types("string", "boolean", "integer"), Pattern: strings.Replace(durationPattern, `^[0-9]*$`, `^(0|never|none|off|false|)$`, 1), Minimum: new(0), Maximum: new(0),
+	}},
+	reflect.TypeFor[clusterfile.Zone](): {"text", schema{Type: types("string")}},
 	reflect.TypeFor[clusterfile.Ratio](): {"0 to 1", schema{
 		Type: types("number", "string"), Pattern: `^(0?\.[0-9]+|0|1(\.0+)?|(100|[0-9]{1,2}(\.[0-9]+)?)%)$`, Minimum: new(0), Maximum: new(1),
 	}},

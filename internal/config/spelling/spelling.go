@@ -85,3 +85,9 @@ func Timeout(text string) (time.Duration, error) {
 	}
 	return d, err
 }
+
+// BareNumber reports whether a duration was written without a unit.
+func BareNumber(text string) bool {
+	_, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	return err == nil
+}

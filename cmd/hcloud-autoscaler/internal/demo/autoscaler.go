@@ -19,11 +19,11 @@ const provisionTime = readyTimeout + 1500*time.Millisecond
 // autoscaler stands in for cluster-autoscaler. It makes the same calls and
 // follows the same rules, but counts whole nodes where that one places pods.
 type autoscaler struct {
-	provider  pb.CloudProviderClient
-	timeline  *timeline
-	nodes     []*pb.Node
+	provider pb.CloudProviderClient
+	timeline *timeline
+	nodes    []*pb.Node
 	// groupOf holds each Node's group, by its name.
-	groupOf map[string]string
+	groupOf   map[string]string
 	firstSeen map[string]time.Time
 	backedOff map[string]bool
 	asked     map[claim]int

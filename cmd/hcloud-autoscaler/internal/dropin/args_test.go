@@ -16,7 +16,7 @@ func TestParseArguments(t *testing.T) {
 		"--cloud-provider hetzner --nodes a,b --nodes=c=d": {nodes: words("a,b c=d")},
 		"--cloud_provider=hetzner --cloud_config x":        {cloudConfig: "x"},
 		"--cloud-provider=aws --cloud-provider=hetzner":    {},
-		"--expander price --nodes=a --leader-elect --scan_interval=1s": {expander: "price", 
+		"--expander price --nodes=a --leader-elect --scan_interval=1s": {expander: "price",
 			nodes: words("a"), passed: words("--expander price --leader-elect --scan_interval=1s"),
 		},
 		"--nodes-total=3 --max-nodes-total 4 nodes": {passed: words("--nodes-total=3 --max-nodes-total 4 nodes")},

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -17,9 +16,6 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/grpcserver"
 )
-
-// optionsCheck is how often a reloaded configuration is searched for options.
-const optionsCheck = 5 * time.Second
 
 // RunGRPC serves the autoscaler until ctx ends. A nil tlsConfig means plaintext.
 func (s *Service) RunGRPC(ctx context.Context, listener net.Listener, tlsConfig *tls.Config) error {
@@ -45,29 +41,12 @@ func (s *Service) RunGRPC(ctx context.Context, listener net.Listener, tlsConfig 
 		}
 	}()
 
-	var warned []string
-	for {
-		warned = s.warnOfOptions(warned)
-		select {
-		case <-time.After(optionsCheck):
-		case <-ctx.Done():
-			return nil
-		case err := <-failed:
-			return fmt.Errorf("serve gRPC: %w", err)
-		}
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-failed:
+		return fmt.Errorf("serve gRPC: %w", err)
 	}
-}
-
-// warnOfOptions names each pool that has gained options since the last call,
-// and returns all that have them.
-func (s *Service) warnOfOptions(warned []string) []string {
-	pools := s.provider.PoolsWithOptions()
-	for _, pool := range pools {
-		if !slices.Contains(warned, pool) {
-			s.log.Info("Warning: autoscalingOptions are ignored over gRPC, where the autoscaler's flags apply; they work only compiled in", "pool", pool)
-		}
-	}
-	return pools
 }
 
 // loggedHandshakes says why a client was turned away, which gRPC keeps to itself.

@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -116,21 +115,6 @@ func TestStopDoesNotWaitForABlockingScaleUp(t *testing.T) {
 
 	require.NoError(t, r.stop())
 	require.Error(t, <-answered, "the call was cut short, not left to succeed")
-}
-
-func TestOptionsDrawOneWarningEvenAfterAReload(t *testing.T) {
-	t.Parallel()
-	const (
-		pools = "imagesForArch: {amd64: ubuntu-24.04}\ndefaults: {maxSize: 1, serverType: cx23, location: fsn1}\nnodeConfigs:\n" +
-			"  first: {autoscalingOptions: {scaleDownUnneededTime: 1m}}\n  plain: {}\n"
-		warning = `autoscalingOptions are ignored over gRPC.* pool=`
-	)
-	file := writeFile(t, filepath.Join(t.TempDir(), "config"), pools)
-	r := start(t, Options{}, map[string]string{"HCLOUD_CLUSTER_CONFIG_FILE": file})
-	r.awaitLog(warning + `"first"`)
-	writeFile(t, file, pools+"  second: {autoscalingOptions: {scaleDownUnneededTime: 2m}}\n")
-	r.awaitLog(warning + `"second"`)
-	assert.Len(t, regexp.MustCompile(warning).FindAllString(r.logged(), -1), 2)
 }
 
 func TestSimulateProvidesWhatTheConfigNames(t *testing.T) {

@@ -24,7 +24,7 @@ func fullReport(suffix string) status.Report {
 		Budget:   []status.Bucket{{Name: "api" + suffix, Limit: 3600, Remaining: 3400, Reserve: 720}},
 		Pools: []status.Pool{{
 			Name: "web" + suffix, Phase: status.Unhealthy, Since: now.Add(-5 * time.Minute), Reason: "no node came" + suffix,
-			MinSize: 1, MaxSize: 9, TargetSize: 2, HourlyCost: 0.0128, Notes: []string{"mind the gap" + suffix},
+			MinSize: 1, MaxSize: 9, TargetSize: 2, Cost: status.Cost{HourlyCost: 0.0128, MonthlyCost: 7.99, MonthlySurcharge: 2, MaxMonthlyCost: new(50.0)}, Notes: []string{"mind the gap" + suffix},
 			Groups: []status.Group{
 				{ID: "web" + suffix, ServerType: "cx23", Location: "fsn1", MinSize: 1, MaxSize: 2, TargetSize: 2, Gate: status.Gate{
 					Reason: status.OutOfStock, Message: "sold out" + suffix, Until: now.Add(90 * time.Second),

@@ -1,0 +1,106 @@
+// Package schedule raises a pool's minimum during given hours of given days.
+package schedule
+
+import (
+	"errors"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	_ "time/tzdata" // The images have no time zone files.
+)
+
+// Lead is how long before a window opens its servers are bought.
+const Lead = 5 * time.Minute
+
+// Days is a set of days of the week.
+type Days uint8
+
+// EveryDay holds all seven.
+const EveryDay Days = 1<<7 - 1
+
+func (d Days) has(day time.Weekday) bool { return d&(1<<day) != 0 }
+
+var (
+	errDays = errors.New("days such as Mon-Fri or Sat,Sun")
+	dash    = regexp.MustCompile(`\s*\p{Pd}\s*`)
+	clock   = regexp.MustCompile(`^(\d\d?):([0-5]\d)(?::00)?$`)
+)
+
+// ParseDays reads names and ranges with commas. A range may run over the end of the week.
+func ParseDays(text string) (days Days, err error) {
+	for _, part := range strings.Fields(strings.ReplaceAll(dash.ReplaceAllString(strings.ToLower(text), "-"), ",", " ")) {
+		from, to, isRange := strings.Cut(part, "-")
+		if !isRange {
+			to = from
+		}
+		first, last := weekday(from), weekday(to)
+		if first < 0 || last < 0 {
+			return 0, errDays
+		}
+		for days |= 1 << last; first != last; first = (first + 1) % 7 {
+			days |= 1 << first
+		}
+	}
+	if days == 0 {
+		return 0, errDays
+	}
+	return days, nil
+}
+
+func weekday(name string) time.Weekday {
+	for day := time.Sunday; day <= time.Saturday; day++ {
+		if len(name) >= 2 && strings.HasPrefix(strings.ToLower(day.String()), name) {
+			return day
+		}
+	}
+	return -1
+}
+
+// Clock is a time of day in minutes.
+type Clock int
+
+// Midnight ends a day.
+const Midnight Clock = 24 * 60
+
+// ParseClock reads 00:00 to 24:00.
+func ParseClock(text string) (Clock, error) {
+	if parts := clock.FindStringSubmatch(strings.TrimSpace(text)); parts != nil {
+		hour, _ := strconv.Atoi(parts[1])
+		minute, _ := strconv.Atoi(parts[2])
+		if c := Clock(hour*60 + minute); c <= Midnight {
+			return c, nil
+		}
+	}
+	return 0, errors.New(`a time of day from "00:00" to "24:00", in quotes`)
+}
+
+// Window opens at From on each of its days. If To is earlier, it closes on the next day.
+type Window struct {
+	Days     Days
+	From, To Clock
+	Zone     *time.Location
+	MinSize  int
+}
+
+// open goes by the clock on the wall, and so follows its changes.
+func (w Window) open(at time.Time) bool {
+	at = at.In(w.Zone)
+	now, today := Clock(at.Hour()*60+at.Minute()), at.Weekday()
+	if w.From < w.To {
+		return w.Days.has(today) && now >= w.From && now < w.To
+	}
+	return (w.Days.has(today) && now >= w.From) || (w.Days.has((today+6)%7) && now < w.To)
+}
+
+// Minimum is the highest of the windows that are open or about to be, and 0 if none is.
+func Minimum(windows []Window, now time.Time) (minimum int) {
+	for _, w := range windows {
+		for ahead := time.Duration(0); ahead <= Lead; ahead += time.Minute {
+			if w.open(now.Add(ahead)) {
+				minimum = max(minimum, w.MinSize)
+			}
+		}
+	}
+	return minimum
+}

@@ -1,0 +1,191 @@
+// Package replay runs a trace of pods through the provider, the simulator and the
+// model of the autoscaler, and compares the bill with the autoscaler's default behaviour.
+package replay
+
+import (
+	"cmp"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"math"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/harness"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+)
+
+var (
+	traceFile = flag.String("trace", "", "CSV `file` of pods; the default is a short one that is generated")
+	ourTypes  = flag.String("types", "cx43,cx53", "the server types of our pool")
+	pack      = flag.Bool("pack", false, "set our scheduler to MostAllocated")
+)
+
+var cores = map[string]int64{"cx23": 2, "cx33": 4, "cx43": 8, "cx53": 16}
+
+// From the create to the Node takes 60 seconds.
+const bootTime, joinTime = 15 * time.Second, 45 * time.Second
+
+// setup is one way to run a cluster.
+type setup struct {
+	pool                          string
+	scan, unneeded, delayAfterAdd time.Duration
+	ours                          bool
+	// stockOut sells the cx types out from 09:00 to 11:00 each day, and lets pods be evicted.
+	stockOut bool
+}
+
+type result struct{ euros, wait float64 }
+
+func stock(serverType string) setup {
+	return setup{pool: "keepPaidHour: false, serverType: " + serverType, scan: 10 * time.Second, unneeded: 10 * time.Minute, delayAfterAdd: 10 * time.Minute}
+}
+
+// ours takes its flags from the chart.
+func ours(t *testing.T, types, more string) setup {
+	t.Helper()
+	text, err := os.ReadFile("../charts/hcloud-autoscaler/values.yaml")
+	require.NoError(t, err)
+	var values struct {
+		Autoscaler struct{ ScanInterval, ScaleDownUnneededTime, ScaleDownDelayAfterAdd metav1.Duration }
+	}
+	require.NoError(t, yaml.Unmarshal(text, &values))
+	flags := values.Autoscaler
+	return setup{
+		pool: "serverTypes: [" + types + "]" + more, ours: true,
+		scan: flags.ScanInterval.Duration, unneeded: flags.ScaleDownUnneededTime.Duration, delayAfterAdd: flags.ScaleDownDelayAfterAdd.Duration,
+	}
+}
+
+func TestReplay(t *testing.T) {
+	trace, setups := load(t), []setup{ours(t, *ourTypes, "")}
+	for serverType := range cores {
+		if !slices.ContainsFunc(trace, func(a arrival) bool { return !fits(a.pod, serverType) }) {
+			setups = append(setups, stock(serverType))
+		}
+	}
+	require.Greater(t, len(setups), 1, "a pod of the trace fits no cx type")
+	results := replayAll(t, trace, setups...)
+	our, best := results[0], slices.MinFunc(results[1:], func(a, b result) int { return cmp.Compare(a.euros, b.euros) })
+	report(t, map[string]float64{"stock_eur": best.euros, "ours_eur": our.euros, "stock_wait_s": best.wait, "ours_wait_s": our.wait})
+	if *traceFile == "" {
+		require.Less(t, our.euros, 0.9*best.euros)
+		require.Less(t, our.wait, best.wait)
+	}
+}
+
+func TestStockOut(t *testing.T) {
+	trace := load(t)
+	if *traceFile == "" { // A service that starts during the stock-out.
+		trace = slices.Repeat([]arrival{{10 * time.Hour, harness.Pod{Duration: 8 * time.Hour, Millicores: 1800, MiB: 3600}}}, 12)
+	}
+	with, without := ours(t, *ourTypes+",cpx42,cpx62", ""), ours(t, *ourTypes+",cpx42,cpx62", ", replace: {fromFallback: false}")
+	with.stockOut, without.stockOut = true, true
+	results := replayAll(t, trace, with, without)
+	report(t, map[string]float64{"from_fallback_eur": results[0].euros, "without_eur": results[1].euros})
+	if *traceFile == "" {
+		require.Less(t, results[0].euros, 0.6*results[1].euros)
+	}
+}
+
+func fits(pod harness.Pod, serverType string) bool {
+	return pod.Millicores <= cores[serverType]*1000-100 && pod.MiB <= cores[serverType]*2*980-220
+}
+
+func load(t *testing.T) []arrival {
+	t.Helper()
+	if *traceFile == "" {
+		return burstyDay()
+	}
+	file, err := os.Open(*traceFile)
+	if os.IsNotExist(err) { // A test runs in its package's folder.
+		file, err = os.Open("../" + *traceFile)
+	}
+	require.NoError(t, err)
+	defer file.Close()
+	trace, err := readTrace(file)
+	require.NoError(t, err)
+	return trace
+}
+
+func report(t *testing.T, figures map[string]float64) {
+	t.Helper()
+	for name, figure := range figures {
+		figures[name] = math.Round(figure*100) / 100
+	}
+	require.NoError(t, json.NewEncoder(os.Stdout).Encode(figures))
+}
+
+func replayAll(t *testing.T, trace []arrival, setups ...setup) []result {
+	t.Helper()
+	defer debug.SetGCPercent(debug.SetGCPercent(800))
+	results := make([]result, len(setups))
+	t.Run("all", func(t *testing.T) {
+		for i, s := range setups {
+			t.Run(strings.ReplaceAll(s.pool, " ", ""), func(t *testing.T) {
+				t.Parallel()
+				synctest.Test(t, func(t *testing.T) { results[i] = replay(t, trace, s) })
+			})
+		}
+	})
+	return results
+}
+
+func replay(t *testing.T, trace []arrival, s setup) result {
+	t.Helper()
+	w := harness.NewWorld(t, sim.Options{BootTime: bootTime, OnlyTypes: []string{"cx23", "cx33", "cx43", "cx53", "cpx42", "cpx62"}})
+	w.Env["HCLOUD_CLUSTER_CONFIG_FILE"] = ""
+	w.Env["HCLOUD_CLUSTER_CONFIG"] = harness.BaseConfig + fmt.Sprintf("nodeConfigs: {pool: {maxSize: 1000, location: fsn1, reserved: {cpu: 100m}, %s}}", s.pool)
+	if w.Expander = s.ours; s.ours {
+		w.ConnectKubernetes()
+	}
+	w.Boot()
+	a := harness.NewAutoscaler(w)
+	a.JoinTime, a.UnneededTime, a.DelayAfterAdd, a.Pack = joinTime, s.unneeded, s.delayAfterAdd, s.ours && *pack
+
+	var pods []*harness.Pod
+	began, soldOut := time.Now(), false
+	for now := time.Duration(0); len(trace) > 0 || len(a.Waiting) > 0 || len(w.Cloud.Servers()) > 0; now = time.Since(began) {
+		w.Less(now, 3*longestTrace*time.Second, "the cluster never empties")
+		for ; len(trace) > 0 && trace[0].at <= now; trace = trace[1:] {
+			pod := trace[0].pod
+			pod.Pinned = !s.stockOut
+			pods = append(pods, a.Submit(1, pod)...)
+		}
+		if hour := time.Now().UTC().Hour(); s.stockOut && soldOut != (hour == 9 || hour == 10) {
+			soldOut = !soldOut
+			for serverType := range cores {
+				w.Cloud.SetStock(serverType, "fsn1", map[bool]int{true: 0, false: sim.Unlimited}[soldOut])
+			}
+		}
+		if now%s.scan == 0 {
+			a.Loop()
+		} else {
+			a.Schedule()
+		}
+		// While no pod waits, scans change little, and some are left out.
+		step := harness.ScanInterval
+		if len(a.Waiting) > 0 {
+			step = 2 * time.Second
+		}
+		next := now - now%step + step
+		if len(trace) > 0 {
+			next = min(next, max(now+time.Second, trace[0].at))
+		}
+		time.Sleep(next - time.Since(began))
+	}
+	var waited time.Duration
+	for _, pod := range pods {
+		waited += pod.Placed.Sub(pod.Created)
+	}
+	return result{w.Cloud.Bill(), waited.Seconds() / float64(len(pods))}
+}
