@@ -29,7 +29,7 @@ func LoadClusterConfig(nodes []string, getenv func(string) string) (*ClusterConf
 	loaded := config.Load(source)
 	err := config.Fatal(loaded)
 	if loaded.Token == "" {
-		err = errors.Join(err, errors.New("no API token: set HCLOUD_TOKEN, or HCLOUD_TOKEN_FILE to a file that holds one"))
+		err = errors.Join(err, config.ErrNoToken)
 	}
 	if err != nil {
 		return nil, err

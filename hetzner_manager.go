@@ -53,16 +53,20 @@ func newManager(cfg *ClusterConfig, opts Options) (*manager, error) {
 	m.cache = serversCache{fleet: fleet.New(cfg.loaded, opts.CoreV1 != nil, randomHex, time.Now()), carryOut: m.carryOut, waiters: map[*waiter]struct{}{}}
 
 	var events *kube.Recorder
+	namespace := cmp.Or(cfg.source.Getenv("POD_NAMESPACE"), "kube-system")
 	if opts.CoreV1 != nil {
-		events = kube.NewRecorder(m.running, opts.CoreV1, cmp.Or(cfg.source.Getenv("POD_NAMESPACE"), "kube-system"))
+		events = kube.NewRecorder(m.running, opts.CoreV1, namespace)
 	}
 	m.reporter = report.New(log, events, m.status, m.client.Collectors())
+	if opts.CoreV1 != nil {
+		m.reporter.Leader = func(ctx context.Context) string { return kube.Leader(ctx, opts.CoreV1, namespace) }
+	}
 	m.cache.Update(func(f *fleet.Fleet, _ time.Time) { // The lock keeps the workers out until all is wired.
 		if opts.Expander {
 			f.ExpectExpander()
 		}
 		m.workers = worker.Start(m.running, worker.Options{
-			Store: &m.cache, Client: m.client, Kubernetes: opts.CoreV1,
+			Store: &m.cache, Client: m.client, Kubernetes: opts.CoreV1, Events: events,
 			Files: cfg.loaded.Files, Load: func() *model.Config { return config.Load(cfg.source) },
 		})
 	})

@@ -4,6 +4,9 @@ package intree
 
 import (
 	"context"
+	"cmp"
+	"flag"
+	"net/http"
 	"os"
 	"time"
 
@@ -15,12 +18,17 @@ import (
 	"k8s.io/klog/v2"
 
 	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
 )
 
 // waitReport is how often a start that waits for Hetzner says so.
 const waitReport = 30 * time.Second
 
+// variables holds those that were given as flags.
+var variables = config.Flags{}
+
 func init() {
+	variables.Register(flag.CommandLine)
 	builder.RegisterCloudProvider(cloudprovider.HetznerProviderName,
 		func(opts *coreoptions.AutoscalerOptions, do cloudprovider.NodeGroupDiscoveryOptions, rl *cloudprovider.ResourceLimiter, _ informers.SharedInformerFactory) cloudprovider.CloudProvider {
 			return BuildHetzner(opts, do, rl)
@@ -36,6 +44,7 @@ func BuildHetzner(opts *coreoptions.AutoscalerOptions, do cloudprovider.NodeGrou
 		klog.Fatalf("Cannot build the Hetzner provider: %v", err)
 	}
 	cloud.AutoscalerStarted()
+	go serveStatus(cloud)
 	built := provider{cloud: cloud, limiter: rl}
 	if err := useExpander(opts, built); err != nil {
 		klog.Fatalf("Cannot build the expanders: %v", err)
@@ -52,9 +61,19 @@ func BuildHetzner(opts *coreoptions.AutoscalerOptions, do cloudprovider.NodeGrou
 	}
 }
 
+// serveStatus keeps trying, since scaling must go on while the port is taken.
+func serveStatus(cloud *hetzner.CloudProvider) {
+	routes := http.NewServeMux()
+	routes.Handle("GET /status", cloud.StatusHandler())
+	server := &http.Server{Addr: cmp.Or(variables.Over(os.Getenv)(config.EnvHTTPListen), "127.0.0.1:8087"), Handler: routes, ReadHeaderTimeout: 10 * time.Second}
+	for ; ; time.Sleep(waitReport) {
+		klog.Warningf("Serving no status: %v; %s moves it", server.ListenAndServe(), config.EnvHTTPListen)
+	}
+}
+
 func newCloud(opts *coreoptions.AutoscalerOptions, nodes []string) (*hetzner.CloudProvider, error) {
 	cfg, err := hetzner.LoadClusterConfig(nodes, func(key string) string {
-		value := os.Getenv(key)
+		value := variables.Over(os.Getenv)(key)
 		if key == "POD_NAMESPACE" && value == "" {
 			return opts.ConfigNamespace
 		}

@@ -145,9 +145,8 @@ func replay(t *testing.T, trace []arrival, s setup) result {
 	w := harness.NewWorld(t, sim.Options{BootTime: bootTime, OnlyTypes: []string{"cx23", "cx33", "cx43", "cx53", "cpx42", "cpx62"}})
 	w.Env["HCLOUD_CLUSTER_CONFIG_FILE"] = ""
 	w.Env["HCLOUD_CLUSTER_CONFIG"] = harness.BaseConfig + fmt.Sprintf("nodeConfigs: {pool: {maxSize: 1000, location: fsn1, reserved: {cpu: 100m}, %s}}", s.pool)
-	if w.Expander = s.ours; s.ours {
-		w.ConnectKubernetes()
-	}
+	w.Expander = s.ours
+	w.ConnectKubernetes()
 	w.Boot()
 	a := harness.NewAutoscaler(w)
 	a.JoinTime, a.UnneededTime, a.DelayAfterAdd, a.Pack = joinTime, s.unneeded, s.delayAfterAdd, s.ours && *pack

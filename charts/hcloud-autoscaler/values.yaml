@@ -32,6 +32,10 @@ existingConfig:
   secretName: ""
   key: config.yaml
 
+# An existing Secret whose keys appear as files in /secrets, for
+# @@file:/secrets/KEY@@ in cloudInitTemplate. A change needs no restart.
+userDataSecret: ""
+
 # Each of these sets the variable beside it. Empty leaves the variable unset.
 hetzner:
   network: ""                      # HCLOUD_NETWORK

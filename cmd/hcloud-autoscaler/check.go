@@ -1,6 +1,8 @@
 package main
 
 import (
+	"flag"
+	"fmt"
 	"io"
 	"os"
 
@@ -12,24 +14,34 @@ import (
 )
 
 func newCheckCommand() *cobra.Command {
-	opts := check.Options{Source: config.Source{Getenv: os.Getenv}}
+	var opts check.Options
+	var shownPool string
 	format := outputText
 	cmd := &cobra.Command{
-		Use:   "check",
+		Use:   "check [FILE]",
 		Short: "Report every problem of a configuration",
-		Long: `Check reads the same --nodes values, HCLOUD_* variables and files as serve, and
-reports every problem. With a token it also looks up what the pools name at
+		Long: `Check reads a cluster config or Helm values, and the same --nodes values and
+HCLOUD_* variables as serve. With a token it also looks up what the pools name at
 Hetzner, and shows stock and prices. It changes nothing.
 
 It exits with 1 if a finding is an error, and with 2 for wrong usage.`,
-		Example: "  HCLOUD_CLUSTER_CONFIG_FILE=config.yaml hcloud-autoscaler check --offline --nodes=0:5:cx33:fsn1:workers",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			report, out := check.Run(cmd.Context(), opts), cmd.OutOrStdout()
+		Example: "  hcloud-autoscaler check --offline values.yaml",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if len(args) > 0 {
+				opts.File = args[0]
+			}
+			out := cmd.OutOrStdout()
+			if shownPool != "" {
+				userData, err := check.UserData(opts, shownPool)
+				fmt.Fprint(out, userData)
+				return err
+			}
+			report := check.Run(cmd.Context(), opts)
 			if format == outputJSON {
 				err = report.WriteJSON(out)
 			} else {
-				err = report.WriteText(out, wantsColour(out))
+				err = report.WriteText(out, isTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
 			}
 			if err == nil && report.Failed() {
 				return errReported
@@ -37,14 +49,29 @@ It exits with 1 if a finding is an error, and with 2 for wrong usage.`,
 			return err
 		},
 	}
+	opts.Source.Getenv = addVariableFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&opts.Source.Nodes, "nodes", nil, "a pool, as `min:max:type:location:name`; repeat it for each pool")
 	flags.BoolVar(&opts.Offline, "offline", false, "use no token and no network")
+	flags.BoolVar(&opts.Strict, "strict", false, "fail on warnings too")
+	flags.StringVar(&shownPool, "show-user-data", "", "print only the user data of this `pool`, without the secrets that come from files")
 	flags.VarP(&format, "output", "o", "text or json")
 	return cmd
 }
 
-func wantsColour(w io.Writer) bool {
+// addVariableFlags returns the look-up of variables. The flags are too many for the help.
+func addVariableFlags(cmd *cobra.Command) (getenv func(string) string) {
+	values, set := config.Flags{}, flag.NewFlagSet("", flag.ContinueOnError)
+	values.Register(set)
+	set.VisitAll(func(f *flag.Flag) {
+		cmd.Flags().AddGoFlag(f)
+		cmd.Flags().Lookup(f.Name).Hidden = true
+	})
+	cmd.Long += "\n\nEach variable but the token is also a flag: HCLOUD_NETWORK is --hcloud-network."
+	return values.Over(os.Getenv)
+}
+
+func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return ok && term.IsTerminal(int(file.Fd()))
 }

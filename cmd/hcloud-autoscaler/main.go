@@ -26,7 +26,10 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newCheckCommand(),
 		newDemoCommand(),
+		newExplainCommand(),
+		newPurgeCommand(),
 		newServeCommand(),
+		newServersCommand(),
 		newStatusCommand(),
 		newVersionCommand(),
 	)

@@ -14,6 +14,7 @@ func newServeCommand() *cobra.Command {
 	var (
 		opts      serve.Options
 		verbosity uint8
+		getenv    func(string) string
 	)
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -30,9 +31,10 @@ func newServeCommand() *cobra.Command {
 			defer stop()
 			log := serve.ProcessLogger(verbosity)
 			log.Info("Starting hcloud-autoscaler", "version", buildVersion())
-			return serve.Run(ctx, opts, os.Getenv, log)
+			return serve.Run(ctx, opts, getenv, log)
 		},
 	}
+	getenv = addVariableFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&opts.Listen, "listen", serve.DefaultListen, "gRPC `address`; any but loopback needs mutual TLS")
 	flags.StringVar(&opts.HTTPListen, "http-listen", serve.DefaultHTTPListen, "`address` of /healthz, /readyz, /status and /metrics")

@@ -9,27 +9,44 @@ import (
 
 func newStatusCommand() *cobra.Command {
 	var address string
+	var exitCode bool
 	output := outputText
 	cmd := &cobra.Command{
-		Use:   "status",
+		Use:   "status [POOL]",
 		Short: "Show the pools, servers and reasons of a running provider",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			location, err := statusview.Locate(address)
-			if err != nil {
-				return usageErrorf("--address: %w", err)
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			document, err := fetchStatus(cmd, address)
+			if err == nil && len(args) > 0 {
+				document, err = document.Only(args[0])
 			}
-			document, err := statusview.Fetch(cmd.Context(), location)
-			if err != nil {
-				return err
+			switch {
+			case err != nil:
+			case output == outputJSON:
+				err = document.WriteJSON(cmd.OutOrStdout())
+			default:
+				err = document.WriteText(cmd.OutOrStdout())
 			}
-			if output == outputJSON {
-				return document.WriteJSON(cmd.OutOrStdout())
+			if err == nil && exitCode && !document.Report.Healthy() {
+				return errReported
 			}
-			return document.WriteText(cmd.OutOrStdout())
+			return err
 		},
 	}
-	cmd.Flags().StringVar(&address, "address", serve.DefaultHTTPListen, "the provider's HTTP `address`, as host:port or a URL")
+	addAddressFlag(cmd, &address)
 	cmd.Flags().VarP(&output, "output", "o", "text or json")
+	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit with 1 if the provider or a pool needs attention")
 	return cmd
+}
+
+func addAddressFlag(cmd *cobra.Command, address *string) {
+	cmd.Flags().StringVar(address, "address", serve.DefaultHTTPListen, "the provider's HTTP `address`, as host:port or a URL")
+}
+
+func fetchStatus(cmd *cobra.Command, address string) (statusview.Document, error) {
+	location, err := statusview.Locate(address)
+	if err != nil {
+		return statusview.Document{}, usageErrorf("--address: %w", err)
+	}
+	return statusview.Fetch(cmd.Context(), location)
 }

@@ -61,3 +61,14 @@ var pause = hcloud.ExponentialBackoffWithOpts(hcloud.ExponentialBackoffOpts{Base
 
 // Pause is the time to wait after so many failed attempts: 1, 2, 4, 8, then 16 seconds.
 func Pause(failures int) time.Duration { return pause(failures - 1) }
+
+// Retry waits out a few failures of a request that can safely be repeated.
+func Retry[T any](ctx context.Context, request func() (T, error)) (T, error) {
+	const attempts = 5
+	for attempt := 1; ; attempt++ {
+		result, err := request()
+		if err == nil || !Classify(err).Retryable() || attempt == attempts || Sleep(ctx, Pause(attempt)) != nil {
+			return result, err
+		}
+	}
+}

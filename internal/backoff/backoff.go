@@ -24,6 +24,8 @@ const (
 	BadToken
 	// Full is a placement group, subnet or network without room.
 	Full
+	// NoAddress means that all of the pool's primary IPs in a location are in use.
+	NoAddress
 	// Rejected is a create that the API will refuse again.
 	Rejected
 	LaunchFailed
@@ -81,6 +83,7 @@ var rules = map[Cause]rule{
 	CoreQuota:      {cpuType, 5 * time.Minute, 5 * time.Minute, ServerDeleted, 0},
 	BadToken:       {project, time.Minute, time.Minute, TokenChanged, 0},
 	Full:           {pool, 5 * time.Minute, 5 * time.Minute, NodeDeleted | SettingsChanged, 0},
+	NoAddress:      {group, 2 * time.Minute, 2 * time.Minute, ServerDeleted | SettingsChanged, 0},
 	Rejected:       {group, 5 * time.Minute, 5 * time.Minute, SettingsChanged, 0},
 	LaunchFailed:   {group, 30 * time.Second, 5 * time.Minute, SettingsChanged, ServerStarted},
 	SlowLaunch:     {group, 2 * time.Minute, 2 * time.Minute, NodeReady, 0},

@@ -138,7 +138,7 @@ func TestMisses(t *testing.T) {
 		time.Sleep(29 * time.Second)
 		p.resolve(t, notFound)
 		time.Sleep(time.Second)
-		assert.Equal(t, "key", p.resolve(t).SSHKey.Name)
+		assert.Equal(t, "key", p.resolve(t).SSHKeys[0].Name)
 	})
 	inProject(t, "are allowed only for what was never there", func(t *testing.T, p *project) {
 		p.cfg = model.Config{Firewall: "wall", AllowMissing: []model.Resource{model.SSHKey}}

@@ -36,6 +36,7 @@ func DescribeServer(s *hcloud.Server) model.Server {
 	}
 	out.Digests = s.Labels[model.DigestsLabel]
 	out.Replaces, _ = strconv.ParseInt(s.Labels[model.ReplacesLabel], 10, 64) // Most have none.
+	out.InOwnPlacementGroup = s.PlacementGroup != nil && s.PlacementGroup.Labels[model.PlacementLabel] != ""
 	if s.Image != nil {
 		out.ImageID = s.Image.ID
 	}

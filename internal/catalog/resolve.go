@@ -36,7 +36,7 @@ type Plan struct {
 	Network        *hcloud.Network
 	Subnet         *net.IPNet
 	Firewalls      []*hcloud.Firewall
-	SSHKey         *hcloud.SSHKey
+	SSHKeys        []*hcloud.SSHKey
 	PlacementGroup *hcloud.PlacementGroup
 	InStock        bool
 	Findings       model.Findings
@@ -56,8 +56,8 @@ func (p Plan) IDs() []int64 {
 	if p.Network != nil {
 		ids = append(ids, p.Network.ID)
 	}
-	if p.SSHKey != nil {
-		ids = append(ids, p.SSHKey.ID)
+	for _, key := range p.SSHKeys {
+		ids = append(ids, key.ID)
 	}
 	if p.PlacementGroup != nil {
 		ids = append(ids, p.PlacementGroup.ID)
@@ -84,7 +84,7 @@ func (p Plan) Flow() model.Flow {
 func (c *Catalog) Resolve(ctx context.Context, cfg *model.Config, pool model.Pool, offering model.Offering) (Plan, error) {
 	r := resolver{Catalog: c, cfg: cfg, pool: pool, offering: offering, plan: Plan{Location: offering.Location}}
 	for _, step := range []func(context.Context) error{
-		r.resolveType, r.resolveImage, r.resolveNetwork, r.resolveFirewalls, r.resolveSSHKey, r.resolvePlacementGroup,
+		r.resolveType, r.resolveImage, r.resolveNetwork, r.resolveFirewalls, r.resolveSSHKeys, r.resolvePlacementGroup,
 	} {
 		if err := step(ctx); err != nil {
 			return Plan{}, err

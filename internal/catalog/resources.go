@@ -98,21 +98,42 @@ func suggest[V any](ctx context.Context, c *Catalog, noun, ref string, all func(
 	return spelling.Hint(ref, *names)
 }
 
-func (r *resolver) resolveSSHKey(ctx context.Context) (err error) {
+func (r *resolver) resolveSSHKeys(ctx context.Context) error {
 	keys := kind[hcloud.SSHKey]{"SSH key", &r.sshKeys, lifetime, r.client.SSHKey.Get, r.client.SSHKey.All,
 		func(k *hcloud.SSHKey) string { return k.Name }}
-	r.plan.SSHKey, err = keys.fromVariable(ctx, r, model.SSHKey, "HCLOUD_SSH_KEY", r.cfg.SSHKey)
-	return err
+	add := func(found *hcloud.SSHKey, err error) error {
+		if found != nil {
+			r.plan.SSHKeys = append(r.plan.SSHKeys, found)
+		}
+		return err
+	}
+	if r.pool.SSHKeys == nil {
+		return add(keys.fromVariable(ctx, r, model.SSHKey, "HCLOUD_SSH_KEY", r.cfg.SSHKey))
+	}
+	for _, ref := range r.pool.SSHKeys {
+		if err := add(keys.fromConfig(ctx, r, "sshKeys", ref)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *resolver) resolvePlacementGroup(ctx context.Context) (err error) {
 	groups := kind[hcloud.PlacementGroup]{"placement group", &r.placementGroups, lifetime, r.client.PlacementGroup.Get, r.client.PlacementGroup.All,
 		func(g *hcloud.PlacementGroup) string { return g.Name }}
+	for _, ref := range r.pool.PlacementGroups {
+		if _, err := groups.fromConfig(ctx, r, "placementGroups", ref); err != nil {
+			return err
+		}
+	}
 	r.plan.PlacementGroup, err = groups.fromConfig(ctx, r, "placementGroup", r.pool.PlacementGroup)
 	return err
 }
 
 func (r *resolver) resolveFirewalls(ctx context.Context) error {
+	if !r.pool.PublicIPv4 && !r.pool.PublicIPv6 {
+		return nil // Firewalls filter only public traffic, and Hetzner refuses one on such a server.
+	}
 	firewalls := kind[hcloud.Firewall]{"firewall", &r.firewalls, lifetime, r.client.Firewall.Get, r.client.Firewall.All,
 		func(f *hcloud.Firewall) string { return f.Name }}
 	add := func(found *hcloud.Firewall, err error) error {

@@ -9,11 +9,16 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/allot"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/catalog"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/pricing"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/teardown"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 
 // deadline bounds all look-ups together. They take a few seconds when the API is well.
@@ -23,7 +28,8 @@ const deadline = time.Minute
 func (r *Report) lookUp(ctx context.Context, cfg *model.Config, transport http.RoundTripper, offerings [][]Offering) {
 	ctx, cancel := context.WithTimeout(ctx, deadline)
 	defer cancel()
-	cat := catalog.New(api.New(cfg.Token, cfg.Endpoint, cfg.RequestReserve, transport))
+	client := api.New(cfg.Token, cfg.Endpoint, cfg.RequestReserve, transport)
+	cat := catalog.New(client)
 
 	// This comes first so that the token is tried even with no pool.
 	if _, err := cat.Types(ctx); err != nil {
@@ -48,12 +54,57 @@ func (r *Report) lookUp(ctx context.Context, cfg *model.Config, transport http.R
 			}
 			r.addNew(plan.Findings)
 			offerings[i][j].fill(plan)
-			if price, ok := pricing.Server(catalog.DescribeType(plan.Type), plan.Location, prices, cfg.PublicIPv4); ok && r.Currency != "" {
-				offerings[i][j].Price = poolPrice(price, pool)
+			if price, ok := pricing.Server(catalog.DescribeType(plan.Type), plan.Location, prices, pool.PublicIPv4); ok && r.Currency != "" {
+				offerings[i][j].Price, offerings[i][j].monthly = poolPrice(price, pool), price.Monthly
 			}
 		}
 	}
+	if err := cmp.Or(r.checkAddresses(ctx, client, cfg), r.checkOldPrices(ctx, client, cfg)); err != nil {
+		r.apiFailed(cfg, err)
+		return
+	}
 	r.Online = true
+}
+
+func (r *Report) checkAddresses(ctx context.Context, client *api.Client, cfg *model.Config) error {
+	for _, pool := range cfg.Pools {
+		if pool.PrimaryIPs == "" || r.hasError(pool.Name) {
+			continue
+		}
+		addresses, err := allot.Addresses(ctx, client, pool.PrimaryIPs)
+		if err != nil {
+			return err
+		}
+		for _, o := range pool.Offerings {
+			if !slices.ContainsFunc(addresses, func(a *hcloud.PrimaryIP) bool { return allot.Usable(a, o.Location) }) {
+				r.addNew(model.Findings{{Severity: model.Warning, Code: catalog.ResourceNotFound, Pool: pool.Name,
+					Message: "primaryIPs matches no address in " + o.Location + " that has auto_delete off, so no server is bought there"}})
+			}
+		}
+	}
+	return nil
+}
+
+// checkOldPrices warns of the policies that would give an older server's price up.
+func (r *Report) checkOldPrices(ctx context.Context, client *api.Client, cfg *model.Config) error {
+	replaces := func(p model.Pool) bool {
+		return p.Replace.Outdated || p.Replace.MaxAge > 0 || (p.Replace.FromFallback && len(p.Offerings) > 1)
+	}
+	if !slices.ContainsFunc(cfg.Pools, replaces) {
+		return nil
+	}
+	servers, err := teardown.List(ctx, client, model.PriceList{})
+	for _, pool := range cfg.Pools {
+		old := slices.DeleteFunc(slices.Clone(servers), func(s teardown.Server) bool {
+			onFirstChoice := (model.Offering{ServerType: s.ServerType, Location: s.Location}) == pool.Offerings[0]
+			return !s.OldPrice || s.Pool != pool.Name || (s.Cluster != "" && cfg.ClusterName != "" && s.Cluster != cfg.ClusterName) ||
+				(onFirstChoice && !pool.Replace.Outdated && pool.Replace.MaxAge == 0)
+		})
+		if len(old) > 0 && replaces(pool) {
+			r.add(model.Warning, OldPrice, pool.Name, "the pool has "+text.Count(len(old), "server")+" from before 2026-06-15, whose older and lower price a replacement would end")
+		}
+	}
+	return err
 }
 
 func (o *Offering) fill(plan catalog.Plan) {

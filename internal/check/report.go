@@ -1,10 +1,13 @@
 package check
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"maps"
 	"slices"
+
+	"k8s.io/utils/ptr"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
@@ -19,8 +22,44 @@ type Report struct {
 	Pools    []Pool         `json:"pools"`
 	Findings model.Findings `json:"findings"`
 
+	// Cost is absent without prices.
+	Cost *Cost `json:"cost,omitempty"`
+
+	strict bool
 	// faulty holds the other pools, for the table.
 	faulty []Pool
+}
+
+// Cost is the monthly list price of the pools that have no error.
+type Cost struct {
+	// AtMin is on the cheapest of their own offerings.
+	AtMin float64 `json:"atMin"`
+	// WorstCase is at their maxima, on the dearest offerings, within the caps.
+	WorstCase float64 `json:"worstCase"`
+}
+
+func (r *Report) addUp(cfg *model.Config) {
+	if !r.Online || r.Currency == "" {
+		return
+	}
+	within := func(most *model.Money, amount model.Money) model.Money { return min(amount, ptr.Deref(most, amount)) }
+	var atMin, worst model.Money
+	for _, pool := range r.Pools {
+		spec := cfg.Pools[slices.IndexFunc(cfg.Pools, func(p model.Pool) bool { return p.Name == pool.Name })]
+		var cheapest, dearest model.Money
+		for i, o := range append([]Offering{pool.Offering}, pool.Fallbacks...) {
+			if dearest = max(dearest, o.monthly); spec.Tiers[i] == 0 {
+				cheapest = min(cmp.Or(cheapest, o.monthly), o.monthly)
+			}
+		}
+		servers := spec.MaxSize
+		if servers > 0 && (spec.Replace.Outdated || spec.Replace.MaxAge > 0) {
+			servers += spec.Replace.MaxSurge
+		}
+		atMin += within(spec.MaxMonthlyCost, cheapest*model.Money(min(spec.MinSize, spec.MaxSize)))
+		worst += within(spec.MaxMonthlyCost, dearest*model.Money(servers))
+	}
+	r.Cost = &Cost{within(cfg.MaxMonthlyCost, atMin).Float(), within(cfg.MaxMonthlyCost, worst).Float()}
 }
 
 // Pool is a pool as the provider would run it.
@@ -46,6 +85,9 @@ type Offering struct {
 	ResolvedImage *Image `json:"resolvedImage,omitempty"`
 	InStock       *bool  `json:"inStock,omitempty"`
 	Price         *Price `json:"price,omitempty"`
+
+	monthly  model.Money
+	fallback bool
 }
 
 // Image is what a reference stands for at the moment.
@@ -71,8 +113,8 @@ type Taint struct {
 	Effect string `json:"effect"`
 }
 
-// Failed reports whether a finding is an error.
-func (r Report) Failed() bool { return r.count(model.Error) > 0 }
+// Failed reports whether a finding is an error, or in a strict check whether there is any.
+func (r Report) Failed() bool { return r.count(model.Error) > 0 || (r.strict && len(r.Findings) > 0) }
 
 func (r Report) count(severity model.Severity) (n int) {
 	for _, f := range r.Findings {

@@ -94,21 +94,19 @@ func (r Report) writeTable(out *bytes.Buffer) error {
 			start[1] = "error"
 		}
 		for _, o := range slices.Concat([]Offering{pool.Offering}, pool.Fallbacks) {
+			if o.fallback {
+				start[0] = "  fallback"
+			}
 			row(slices.Concat(start, []string{cmp.Or(o.ServerType, "-"), cmp.Or(o.Location, "-")}), o.onlineCells(), o.imageCell())
-			start = []string{"  fallback", "", ""}
+			start = []string{"  or", "", ""}
 		}
 	}
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	if r.Online && r.Currency != "" {
-		var atMin, atMax float64
-		for _, pool := range r.Pools {
-			if pool.Price != nil {
-				atMin, atMax = atMin+pool.Price.MonthlyAtMin, atMax+pool.Price.MonthlyAtMax
-			}
-		}
-		fmt.Fprintf(out, "\nPrices are net %s a month. The pools that are ok cost %.2f to %.2f without fallbacks.\n", text.Printable(r.Currency), atMin, atMax)
+	if r.Cost != nil {
+		fmt.Fprintf(out, "\nPrices are net %s a month. The pools that are ok cost %.2f at their minima, and %.2f in the worst case, fallbacks and caps included.\n",
+			text.Printable(r.Currency), r.Cost.AtMin, r.Cost.WorstCase)
 	}
 	out.WriteByte('\n')
 	return nil

@@ -44,7 +44,7 @@ func costly() map[string]string {
 func TestLimitsEndInAWarning(t *testing.T) {
 	for name, userData := range costly() {
 		t.Run(name, func(t *testing.T) {
-			findings, _ := lintOnce(userData, false)
+			findings, _ := new(Linter).lintOnce(userData, false)
 			assert.Contains(t, findings, Finding{Kind: Syntax, Message: overLimit})
 		})
 	}

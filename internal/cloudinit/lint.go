@@ -22,23 +22,35 @@ type (
 
 // The kinds of finding.
 const (
-	Deadlock = finding.Deadlock
-	Syntax   = finding.Syntax
+	Deadlock  = finding.Deadlock
+	Syntax    = finding.Syntax
+	NeedsBash = finding.NeedsBash
+	Label     = finding.Label
 )
 
 const (
 	maxFindings = 10
 
 	internalFault = "the linter failed on this user data, which was therefore not checked; please report that as a bug"
+	overTotal     = "the pools before this one have used up the time for checking user data, so this was not checked"
 	overLimit     = "the user data is too large or too deeply nested to check in full; part of it was not checked"
 )
 
 // Lint returns the faults of userData, the certain ones first. User data that
 // is not meant for cloud-init has none. It is safe for concurrent use.
-func Lint(userData []byte) []Finding {
-	findings, hasConditions := lintOnce(string(userData), true)
+func Lint(userData []byte) []Finding { return new(Linter).Lint(userData) }
+
+// Linter bounds the work on all the user data of one configuration.
+type Linter struct{ spent int }
+
+// Lint is the function of that name, until the total is spent.
+func (l *Linter) Lint(userData []byte) []Finding {
+	if l.spent >= limit.TotalSteps {
+		return []Finding{{Kind: Syntax, Message: overTotal}}
+	}
+	findings, hasConditions := l.lintOnce(string(userData), true)
 	if hasConditions {
-		others, _ := lintOnce(string(userData), false)
+		others, _ := l.lintOnce(string(userData), false)
 		findings = finding.EitherRendering(findings, others)
 	}
 	var certain, uncertain []Finding
@@ -55,7 +67,7 @@ func Lint(userData []byte) []Finding {
 
 // lintOnce lints one rendering of the Jinja templates in userData, and reports
 // whether there is another.
-func lintOnce(userData string, conditionsHold bool) (findings []Finding, hasConditions bool) {
+func (l *Linter) lintOnce(userData string, conditionsHold bool) (findings []Finding, hasConditions bool) {
 	// A bug here must not crash the autoscaler. The value of the panic is
 	// dropped, since it may quote the user data.
 	defer func() {
@@ -63,10 +75,11 @@ func lintOnce(userData string, conditionsHold bool) (findings []Finding, hasCond
 			findings = []Finding{{Kind: Syntax, Message: internalFault}}
 		}
 	}()
-	budget := limit.NewBudget()
+	budget, forMistakes := limit.NewBudget(), limit.NewBudget()
 	payload := unpack.UserData(userData, conditionsHold, budget)
 	waits := boot(payload, budget)
-	findings = payload.Faults
+	findings = slices.Concat(payload.Faults, mistakes(payload, forMistakes))
+	l.spent += budget.Used() + forMistakes.Used()
 	if budget.Exceeded() {
 		findings = append(findings, Finding{Kind: Syntax, Message: overLimit})
 	}

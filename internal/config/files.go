@@ -37,10 +37,7 @@ func (l *loader) readToken() {
 func (l *loader) readFile(variable string) ([]byte, bool) {
 	path := l.env(variable)
 	l.cfg.Files = append(l.cfg.Files, path)
-	data, err := readBounded(path)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
+	data, err := ReadBounded(path)
 	if err != nil {
 		l.about("").errorf(model.ConfigInvalid, "%s cannot be read: %v", l.fileName(variable), err)
 		return nil, false
@@ -48,7 +45,13 @@ func (l *loader) readFile(variable string) ([]byte, bool) {
 	return data, true
 }
 
-func readBounded(path string) ([]byte, error) {
+// ReadBounded leaves the path out of its errors, since that may be a secret in the wrong place.
+func ReadBounded(path string) (_ []byte, err error) {
+	defer func() {
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			err = pathErr.Err
+		}
+	}()
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err

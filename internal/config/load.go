@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/cloudinit"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/document"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
@@ -18,6 +19,10 @@ type Source struct {
 	Nodes []string
 	// Getenv looks a variable up. An empty value counts as unset.
 	Getenv func(string) string
+	// Parsed is a cluster config that wins over those in the variables.
+	Parsed *document.Value
+	// SecretsElsewhere leaves the files of a template unread, for a check away from the cluster.
+	SecretsElsewhere bool
 }
 
 // Load reads and checks a configuration. It never returns nil: every problem is
@@ -25,15 +30,33 @@ type Source struct {
 func Load(src Source) *model.Config {
 	l := &loader{src: src, cfg: &model.Config{}, linted: map[model.Secret][]cloudinit.Finding{}, reported: map[model.Finding]bool{}}
 	l.readVariables()
+	l.checkVariableNames()
 	l.readToken()
 	flags := l.readNodes()
-	if source, ok := l.readSource(); ok {
+	source, ok := l.readSource()
+	if ok {
+		source, ok = l.applyOverlay(source)
+	}
+	if ok {
 		l.buildPools(source, flags)
 		l.checkImageVariable(source)
 		l.checkPlacementGroups()
 	}
 	return l.cfg
 }
+
+// LoadAccess reads only the token and the variables that need no cluster config.
+func LoadAccess(getenv func(string) string) (*model.Config, error) {
+	l := &loader{src: Source{Getenv: getenv}, cfg: &model.Config{}, reported: map[model.Finding]bool{}}
+	l.readVariables()
+	if l.readToken(); l.cfg.Token == "" {
+		return nil, errors.Join(Fatal(l.cfg), ErrNoToken)
+	}
+	return l.cfg, Fatal(l.cfg)
+}
+
+// ErrNoToken says how to give one.
+var ErrNoToken = errors.New("no API token: set HCLOUD_TOKEN, or HCLOUD_TOKEN_FILE to a file that holds one")
 
 // Fatal returns the errors that concern every pool, or nil. A malformed --nodes
 // value counts only if no usable pool is left beside it.
@@ -57,6 +80,7 @@ type loader struct {
 	src          Source
 	cfg          *model.Config
 	readyTimeout time.Duration
+	linter       cloudinit.Linter
 	linted       map[model.Secret][]cloudinit.Finding
 	// reported holds the kinds of finding so far, as findings without a message.
 	reported map[model.Finding]bool

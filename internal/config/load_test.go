@@ -26,7 +26,7 @@ const (
 // load reads a cluster config beside further variables and --nodes values.
 func load(clusterConfig string, env vars, nodes ...string) *model.Config {
 	return Load(Source{Nodes: nodes, Getenv: func(name string) string {
-		if name == envConfig {
+		if name == EnvConfig {
 			return clusterConfig
 		}
 		return env[name]
@@ -72,9 +72,9 @@ func TestWarningsLeaveThePoolRunning(t *testing.T) {
 		"negative size":      {plain, nil, []string{"-1:3:cx23:fsn1:web"}, model.NodesInvalid, "negative"},
 		"timeout nonsense":   {plain, vars{envTimeout: "soon"}, nil, model.ConfigInvalid, "using 5m"},
 		"timeout tiny":       {plain, vars{envTimeout: "5s"}, nil, model.ConfigInvalid, "only 5s"},
-		"remote plain http":  {plain, vars{envEndpoint: "http://proxy.invalid/v1"}, nil, model.ConfigInvalid, "unencrypted"},
+		"remote plain http":  {plain, vars{EnvEndpoint: "http://proxy.invalid/v1"}, nil, model.ConfigInvalid, "unencrypted"},
 		"no network at all":  {plain, vars{"HCLOUD_PUBLIC_IPV4": "0", "HCLOUD_PUBLIC_IPV6": "0"}, nil, model.ConfigInvalid, "cannot start"},
-		"ignored file":       {plain, vars{envConfigFile: "/missing"}, nil, model.SettingIgnored, envConfigFile},
+		"ignored file":       {plain, vars{EnvConfigFile: "/missing"}, nil, model.SettingIgnored, EnvConfigFile},
 		"ignored token file": {plain, vars{EnvToken: "t", EnvTokenFile: "/missing"}, nil, model.SettingIgnored, EnvTokenFile},
 		"large variable":     {plain + "#" + strings.Repeat(" x", 50<<10), nil, nil, model.ConfigInvalid, "128 KiB"},
 		"repeated key":       {web("labels: {}, Labels: {}"), nil, nil, model.ConfigInvalid, "nodeConfigs.web.labels: the key is given more than once"},
@@ -132,16 +132,16 @@ func TestPoolErrorsKeepThePoolListed(t *testing.T) {
 func TestErrorsThatConcernEveryPool(t *testing.T) {
 	plain := web("")
 	for name, tc := range map[string]findingCase{
-		"no source":       {"", nil, nil, model.ConfigInvalid, envConfigFile},
-		"missing file":    {"", vars{envConfigFile: "/no/such.yaml"}, nil, model.ConfigInvalid, `"/no/such.yaml" cannot be read`},
-		"directory":       {"", vars{envConfigFile: t.TempDir()}, nil, model.ConfigInvalid, "cannot be read"},
-		"empty file":      {"", vars{envConfigFile: writeFile(t, "")}, nil, model.ConfigInvalid, "is empty"},
-		"huge file":       {"", vars{envConfigFile: writeFile(t, strings.Repeat(" ", 8<<20+1))}, nil, model.ConfigInvalid, "8 MiB"},
+		"no source":       {"", nil, nil, model.ConfigInvalid, EnvConfigFile},
+		"missing file":    {"", vars{EnvConfigFile: "/no/such.yaml"}, nil, model.ConfigInvalid, `"/no/such.yaml" cannot be read`},
+		"directory":       {"", vars{EnvConfigFile: t.TempDir()}, nil, model.ConfigInvalid, "cannot be read"},
+		"empty file":      {"", vars{EnvConfigFile: writeFile(t, "")}, nil, model.ConfigInvalid, "is empty"},
+		"huge file":       {"", vars{EnvConfigFile: writeFile(t, strings.Repeat(" ", 8<<20+1))}, nil, model.ConfigInvalid, "8 MiB"},
 		"placeholder":     {"", vars{envCloudInit: "<base64 here>"}, nil, model.ConfigInvalid, envCloudInit},
 		"pools as a list": {"nodeConfigs: [a]", nil, nil, model.ConfigInvalid, "nodeConfigs: found a list"},
 		"bad defaults":    {plain + "defaults: {readyTimeout: 0}", nil, nil, model.ConfigInvalid, "defaults.readyTimeout"},
 		"too many":        {plain + "defaults: {firewalls: [" + strings.Repeat("a,", 1001) + "]}", nil, nil, model.ConfigInvalid, "1001 entries"},
-		"endpoint":        {plain, vars{envEndpoint: "api.invalid"}, nil, model.ConfigInvalid, envEndpoint},
+		"endpoint":        {plain, vars{EnvEndpoint: "api.invalid"}, nil, model.ConfigInvalid, EnvEndpoint},
 		"cluster name":    {plain, vars{"HCLOUD_CLUSTER_NAME": "a,b"}, nil, model.ConfigInvalid, `"a,b"`},
 		"mode":            {plain, vars{"HCLOUD_SCALE_UP_MODE": "async"}, nil, model.ConfigInvalid, "background or blocking"},
 		"whole reserve":   {plain, vars{"HCLOUD_REQUEST_RESERVE": "100"}, nil, model.ConfigInvalid, "below 100"},
@@ -171,7 +171,7 @@ func TestUnusedEntryIsNeverAnError(t *testing.T) {
 }
 
 func TestVariables(t *testing.T) {
-	cfg := load(web(""), vars{envTimeout: "0", envEndpoint: "http://[::1]:80/v1"}, webFlag)
+	cfg := load(web(""), vars{envTimeout: "0", EnvEndpoint: "http://[::1]:80/v1"}, webFlag)
 	assert.Equal(t, 10*time.Minute, cfg.Pools[0].ReadyTimeout)
 	cfg.Pools = nil
 	assert.Equal(t, &model.Config{
@@ -191,12 +191,12 @@ func TestVariables(t *testing.T) {
 }
 
 func TestFilesAreListedEvenWhenUnreadable(t *testing.T) {
-	env := vars{EnvTokenFile: writeFile(t, "\xff\xfea\x00b\x00\r\x00\n\x00"), envConfigFile: writeFile(t, "{}")}
+	env := vars{EnvTokenFile: writeFile(t, "\xff\xfea\x00b\x00\r\x00\n\x00"), EnvConfigFile: writeFile(t, "{}")}
 	cfg := load("", env)
 	assert.Empty(t, cfg.Findings)
 	assert.Equal(t, "ab", string(cfg.Token))
-	assert.ElementsMatch(t, []string{env[EnvTokenFile], env[envConfigFile]}, cfg.Files)
-	assert.ElementsMatch(t, []string{"/no/a", "/no/b"}, load("", vars{EnvTokenFile: "/no/a", envConfigFile: "/no/b"}).Files)
+	assert.ElementsMatch(t, []string{env[EnvTokenFile], env[EnvConfigFile]}, cfg.Files)
+	assert.ElementsMatch(t, []string{"/no/a", "/no/b"}, load("", vars{EnvTokenFile: "/no/a", EnvConfigFile: "/no/b"}).Files)
 }
 
 func TestLegacyUserDataIsDecodedOnce(t *testing.T) {
@@ -215,9 +215,9 @@ func TestLegacyUserDataIsDecodedOnce(t *testing.T) {
 func TestMessagesHideMisplacedSecrets(t *testing.T) {
 	token, script := strings.Repeat("SECRET12", 8), `"#!/bin/sh\njoin SECRET"`
 	for _, cfg := range []*model.Config{
-		load("", vars{EnvTokenFile: token, envConfigFile: `{"cloudInit": "SECRET"}`}),
-		load("", vars{envConfigFile: token + token, "HCLOUD_PUBLIC_IPV4": token, EnvToken: "Bearer SECRET"}),
-		load("", vars{envCloudInit: "join --token=SECRET", envEndpoint: "ftp://user:SECRET@host"}),
+		load("", vars{EnvTokenFile: token, EnvConfigFile: `{"cloudInit": "SECRET"}`}),
+		load("", vars{EnvConfigFile: token + token, "HCLOUD_PUBLIC_IPV4": token, EnvToken: "Bearer SECRET"}),
+		load("", vars{envCloudInit: "join --token=SECRET", EnvEndpoint: "ftp://user:SECRET@host"}),
 		load(images+"nodeConfigs: {web: SECRET}", nil, webFlag),
 		load(web("labels: SECRET, maxPods: "+script+", TOKEN=SECRET: 1, serverLabels: {a: "+script+"}, cloudInit: [SECRET]"), nil, webFlag),
 	} {

@@ -40,8 +40,6 @@ func (l *loader) assemble(file clusterfile.File, shape poolShape) (model.Pool, c
 		Reserved:       reserved(entry.Reserved),
 		MaxPods:        cmp.Or(int(ptr.Deref(entry.MaxPods, 0)), defaultMaxPods),
 		ReadyTimeout:   cmp.Or(time.Duration(ptr.Deref(entry.ReadyTimeout, 0)), l.readyTimeout),
-		PublicIPv4:     l.cfg.PublicIPv4,
-		PublicIPv6:     l.cfg.PublicIPv6,
 		KeepPaidHour:   bool(ptr.Deref(entry.KeepPaidHour, true)),
 		MaxMonthlyCost: (*model.Money)(entry.MaxMonthlyCost),
 		Replace: model.Replace{
@@ -63,6 +61,7 @@ func (l *loader) assemble(file clusterfile.File, shape poolShape) (model.Pool, c
 		entry.ServerTypes, entry.Locations = own.ServerTypes, own.Locations
 	}
 	setOfferings(&pool, shape.offering, entry)
+	l.setAttachments(&pool, entry)
 	delete(pool.ServerLabels, model.PoolLabel)
 	maps.DeleteFunc(pool.Images, func(_ model.Arch, image string) bool { return image == "" })
 	// The scheduler has no use for a label that no pod can select, or a taint
@@ -73,11 +72,7 @@ func (l *loader) assemble(file clusterfile.File, shape poolShape) (model.Pool, c
 			pool.Taints = append(pool.Taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)})
 		}
 	}
-	for _, firewall := range entry.Firewalls {
-		if firewall != "" && !slices.Contains(pool.Firewalls, firewall) {
-			pool.Firewalls = append(pool.Firewalls, firewall)
-		}
-	}
+	pool.Firewalls = distinct(entry.Firewalls)
 	return pool, entry
 }
 

@@ -118,10 +118,19 @@ func (l *loader) addPool(source poolSource, shape poolShape) {
 	} else if source.file.DefaultSubnetIPRange != "" {
 		pool.Subnet = l.subnet(report, "defaultSubnetIPRange", source.file.DefaultSubnetIPRange)
 	}
-	if source.legacy {
-		l.checkUserData(report, envCloudInit, pool.UserData)
-	} else {
-		l.checkUserData(report, at("cloudInit", own.CloudInit != ""), pool.UserData)
+	l.checkAttachments(report, path, entry, pool)
+	switch {
+	case entry.CloudInitTemplate != "" && entry.CloudInit != "":
+		report.errorf(model.ConfigInvalid, "%s takes the place of cloudInit; keep one of them", at("cloudInitTemplate", own.CloudInitTemplate != ""))
+	case entry.CloudInitTemplate != "":
+		path := at("cloudInitTemplate", own.CloudInitTemplate != "")
+		l.fillTemplate(report, path, entry, &pool)
+		l.checkTemplate(report, path, pool)
+	case source.legacy:
+		l.checkUserData(report, envCloudInit, pool.UserData, pool.Images)
+	default:
+		warnOfPlaceholders(report, at("cloudInit", own.CloudInit != ""), pool)
+		l.checkUserData(report, at("cloudInit", own.CloudInit != ""), pool.UserData, pool.Images)
 	}
 	if listed {
 		l.cfg.Pools = append(l.cfg.Pools, pool)

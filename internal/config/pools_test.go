@@ -82,7 +82,7 @@ func TestLayers(t *testing.T) {
 		Autoscaling: model.Autoscaling{ScaleDownUtilizationThreshold: new(0.4), ScaleDownUnneededTime: new(5 * time.Minute)},
 	}
 	assert.Equal(t, want, plain)
-	want.Name, want.MinSize, want.MaxSize, want.Offerings = "flag-only", 2, 9, []model.Offering{{"cpx22", "hel1"}}
+	want.Name, want.MinSize, want.MaxSize, want.Offerings = "flag-only", 2, 9, []model.Offering{newOffering("cpx22", "hel1")}
 	assert.Equal(t, want, flagOnly)
 }
 
@@ -91,7 +91,7 @@ func TestFlagWinsOverItsEntry(t *testing.T) {
 	require.Empty(t, cfg.Findings)
 	require.Len(t, cfg.Pools, 1)
 	assert.Equal(t, [2]int{0, 3}, [2]int{cfg.Pools[0].MinSize, cfg.Pools[0].MaxSize})
-	assert.Equal(t, []model.Offering{{"cx23", "fsn1"}, {"cpx22", "fsn1"}}, cfg.Pools[0].Offerings)
+	assert.Equal(t, []model.Offering{newOffering("cx23", "fsn1"), newOffering("cpx22", "fsn1")}, cfg.Pools[0].Offerings)
 }
 
 func TestRepeatedKeysReadAsInEncodingJSON(t *testing.T) {
@@ -178,7 +178,7 @@ func BenchmarkLoadHundredPools(b *testing.B) {
 
 func TestListsOfTypesAndLocations(t *testing.T) {
 	load := func(pool string) *model.Config {
-		env := map[string]string{envConfig: "imagesForArch: {amd64: x}\ndefaults: {maxSize: 1}\nnodeConfigs: {web: {" + pool + "}}", "HCLOUD_NETWORK": "n"}
+		env := map[string]string{EnvConfig: "imagesForArch: {amd64: x}\ndefaults: {maxSize: 1}\nnodeConfigs: {web: {" + pool + "}}", "HCLOUD_NETWORK": "n"}
 		return Load(Source{Getenv: func(name string) string { return env[name] }})
 	}
 	pool := load("serverTypes: [CX33, cx43, cx33], locations: [fsn1, hel1]").Pools[0]

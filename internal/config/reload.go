@@ -24,7 +24,7 @@ func Reload(last, next *model.Config) (*model.Config, error) {
 	case whole != nil:
 	case len(next.Pools) == 0 && len(last.Pools) > 0:
 		whole = errNoPool
-	case endsEarly(string(last.Text), string(next.Text)) && losesSettings(last, next):
+	case (endsEarly(string(last.Text), string(next.Text)) || endsEarly(string(last.OverlayText), string(next.OverlayText))) && losesSettings(last, next):
 		whole = errCutOff
 	}
 	if whole != nil {
@@ -48,7 +48,7 @@ func Reload(last, next *model.Config) (*model.Config, error) {
 		}
 	}
 	if len(errs) > 0 {
-		merged.Text = last.Text
+		merged.Text, merged.OverlayText = last.Text, last.OverlayText
 	}
 	return &merged, errors.Join(errs...)
 }

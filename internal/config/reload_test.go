@@ -33,7 +33,7 @@ func cutAfter(text, end string) string {
 func reloadText(t *testing.T, last, next string) (*model.Config, error) {
 	t.Helper()
 	read := func(text, token string) *model.Config {
-		env := vars{envConfigFile: writeFile(t, text), EnvToken: token}
+		env := vars{EnvConfigFile: writeFile(t, text), EnvToken: token}
 		return Load(Source{Getenv: func(name string) string { return env[name] }})
 	}
 	before := read(last, "old")

@@ -9,11 +9,8 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
-// Hetzner's limits.
-const (
-	placementGroupSize = 10
-	firewallsPerServer = 5
-)
+// firewallsPerServer is Hetzner's limit.
+const firewallsPerServer = 5
 
 // subnet parses an IP range. Without a network upstream never reads it, so
 // even a bad one is then no error.
@@ -54,9 +51,9 @@ func (l *loader) checkPlacementGroups() {
 		for _, pool := range members[group] {
 			names, total = append(names, pool.Name), total+pool.MaxSize
 		}
-		if total > placementGroupSize {
-			l.about("").warnf(model.ConfigInvalid, "placementGroup %s holds %d servers at most, but the maxima of its pools (%s) add up to %d; Hetzner refuses the rest",
-				spelling.Quote(group), placementGroupSize, strings.Join(names, ", "), total)
+		if total > model.PlacementGroupSize {
+			l.about("").warnf(model.ConfigInvalid, "placementGroup %s holds %d servers at most, but the maxima of its pools (%s) add up to %d; Hetzner refuses the rest, so use placementGroups",
+				spelling.Quote(group), model.PlacementGroupSize, strings.Join(names, ", "), total)
 		}
 	}
 }

@@ -30,8 +30,11 @@ type poolSource struct {
 // readSource reads the first source that is set, and no other.
 func (l *loader) readSource() (poolSource, bool) {
 	report := l.about("")
+	if l.src.Parsed != nil {
+		return l.decodeConfig(*l.src.Parsed)
+	}
 	var winner string
-	for _, name := range []string{envConfig, envConfigFile, envCloudInit} {
+	for _, name := range []string{EnvConfig, EnvConfigFile, envCloudInit} {
 		switch {
 		case l.env(name) == "":
 		case winner == "":
@@ -43,22 +46,22 @@ func (l *loader) readSource() (poolSource, bool) {
 		}
 	}
 	switch winner {
-	case envConfig:
-		value := l.raw(envConfig)
+	case EnvConfig:
+		value := l.raw(EnvConfig)
 		if len(value) >= variableWarning {
 			report.warnf(model.ConfigInvalid, "%s has %d bytes, and Linux starts no program with a variable of 128 KiB (%d bytes); mount the config and set %s",
-				envConfig, len(value), variableLimit, envConfigFile)
+				EnvConfig, len(value), variableLimit, EnvConfigFile)
 		}
-		return l.parseConfig(envConfig, []byte(value))
-	case envConfigFile:
-		if data, ok := l.readFile(envConfigFile); ok {
+		return l.parseConfig(EnvConfig, []byte(value))
+	case EnvConfigFile:
+		if data, ok := l.readFile(EnvConfigFile); ok {
 			l.cfg.Text = model.Secret(data)
-			return l.parseConfig(l.fileName(envConfigFile), data)
+			return l.parseConfig(l.fileName(EnvConfigFile), data)
 		}
 	case envCloudInit:
 		return l.readLegacy()
 	default:
-		report.errorf(model.ConfigInvalid, "no cluster config: set %s, %s or the legacy %s", envConfigFile, envConfig, envCloudInit)
+		report.errorf(model.ConfigInvalid, "no cluster config: set %s, %s or the legacy %s", EnvConfigFile, EnvConfig, envCloudInit)
 	}
 	return poolSource{}, false
 }
@@ -73,7 +76,12 @@ func (l *loader) parseConfig(from string, data []byte) (poolSource, bool) {
 	if doc.BadEncodingLine > 0 {
 		report.warnf(model.ConfigInvalid, "%s is not UTF-8 at line %d, or once was not, and those characters are lost; type them again and save it as UTF-8", from, doc.BadEncodingLine)
 	}
-	file, problems := clusterfile.Decode(doc.Root)
+	return l.decodeConfig(doc.Root)
+}
+
+func (l *loader) decodeConfig(root document.Value) (poolSource, bool) {
+	report := l.about("")
+	file, problems := clusterfile.Decode(root)
 	report.problems(problems.Shared, model.Error)
 	// Pools built on a half-read file would only draw follow-on errors.
 	if slices.ContainsFunc(problems.Shared, func(p clusterfile.Problem) bool { return p.Kind == clusterfile.BadValue }) {
@@ -104,7 +112,7 @@ func (r reporter) problems(problems []clusterfile.Problem, badValue model.Severi
 				severity = badValue
 			}
 			r.record(model.Finding{Severity: severity, Code: model.UnknownKey, Message: p.Message, LikelyKey: p.LikelyKey})
-		case clusterfile.RepeatedKey:
+		case clusterfile.Doubtful:
 			r.warnf(model.ConfigInvalid, "%s", p.Message)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"net/netip"
 	"net/url"
+	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,11 +21,14 @@ import (
 const (
 	EnvToken      = "HCLOUD_TOKEN"      //nolint:gosec // A name, not a credential.
 	EnvTokenFile  = "HCLOUD_TOKEN_FILE" //nolint:gosec // A name, not a credential.
-	envConfig     = "HCLOUD_CLUSTER_CONFIG"
-	envConfigFile = "HCLOUD_CLUSTER_CONFIG_FILE"
+	EnvConfig     = "HCLOUD_CLUSTER_CONFIG"
+	EnvConfigFile = "HCLOUD_CLUSTER_CONFIG_FILE"
+	envOverlay    = "HCLOUD_CLUSTER_CONFIG_OVERLAY"
+	// EnvHTTPListen is read by the drop-in image and the compiled-in build.
+	EnvHTTPListen = "HCLOUD_AUTOSCALER_HTTP_LISTEN"
 	envCloudInit  = "HCLOUD_CLOUD_INIT"
 	envImage      = "HCLOUD_IMAGE"
-	envEndpoint   = "HCLOUD_ENDPOINT"
+	EnvEndpoint   = "HCLOUD_ENDPOINT"
 	envTimeout    = "HCLOUD_SERVER_CREATION_TIMEOUT"
 )
 
@@ -42,9 +47,10 @@ func Variables() []Variable {
 	return []Variable{
 		{EnvToken, "", "API token with read and write access. `check` needs only read access, and none with `--offline`.", nil},
 		{EnvTokenFile, "", "Path of a file that holds the token, read again while running. HCLOUD_TOKEN wins.", nil},
-		{envEndpoint, "", "Base URL of the API, in place of Hetzner's. Plain http is meant for loopback only.", (*loader).setEndpoint},
-		{envConfig, "", "The cluster config in JSON or YAML, in base64 or plain. It wins over the file.", nil},
-		{envConfigFile, "", "Path of the cluster config, read again while running.", nil},
+		{EnvEndpoint, "", "Base URL of the API, in place of Hetzner's. Plain http is meant for loopback only.", (*loader).setEndpoint},
+		{EnvConfig, "", "The cluster config in JSON or YAML, in base64 or plain. It wins over the file.", nil},
+		{EnvConfigFile, "", "Path of the cluster config, read again while running.", nil},
+		{envOverlay, "", "A partial cluster config that is merged over the main one: inline, in base64, or as a path.", nil},
 		{envCloudInit, "", "Legacy: the user data of every pool, in base64 or plain. Ignored beside a cluster config.", nil},
 		{envImage, "", "Legacy: the image of every pool, " + defaultImage + " if unset. Beside a cluster config, the image of last resort.", nil},
 		{"HCLOUD_NETWORK", "", "Id or name of the private network that servers join.",
@@ -70,6 +76,11 @@ func Variables() []Variable {
 
 func (l *loader) readVariables() {
 	for _, variable := range Variables() {
+		if value := l.env(variable.Name); spelling.FloatID(value) {
+			l.about("").warnf(model.ConfigInvalid, "%s: %s", variable.Name, spelling.FloatIDAdvice)
+		} else if doubt := spelling.DoubtMinutes(value); doubt != "" && strings.HasSuffix(variable.Name, "_TIMEOUT") {
+			l.about("").warnf(model.ConfigInvalid, "%s: %s", variable.Name, doubt)
+		}
 		// The default goes first, so that it stands if the value is bad.
 		for _, value := range []string{variable.Default, l.env(variable.Name)} {
 			if value == "" || variable.set == nil {
@@ -82,6 +93,27 @@ func (l *loader) readVariables() {
 	}
 	if !l.cfg.PublicIPv4 && !l.cfg.PublicIPv6 && l.cfg.Network == "" {
 		l.about("").warnf(model.ConfigInvalid, "HCLOUD_PUBLIC_IPV4 and HCLOUD_PUBLIC_IPV6 are both off and HCLOUD_NETWORK is not set; a server with no network cannot start")
+	}
+}
+
+// checkVariableNames warns of a near miss. Other tools have HCLOUD_* variables of their own.
+func (l *loader) checkVariableNames() {
+	names := []string{EnvHTTPListen}
+	for _, variable := range Variables() {
+		names = append(names, variable.Name)
+	}
+	for _, entry := range slices.Sorted(slices.Values(os.Environ())) {
+		name, _, _ := strings.Cut(entry, "=")
+		if slices.Contains(names, name) || l.env(name) == "" {
+			continue
+		}
+		upper := strings.ToUpper(name)
+		at := slices.IndexFunc(names, func(known string) bool {
+			return spelling.Within(2, upper, known) || upper == known+"_ID" || upper == known+"_NAME" || upper == strings.Replace(known, "HCLOUD", "HETZNER", 1)
+		})
+		if at >= 0 && l.env(names[at]) == "" && names[at] != EnvToken {
+			l.about("").warnf(model.UnknownKey, "the variable %s is not known, and is ignored; did you mean %s?", spelling.Quote(name), names[at])
+		}
 	}
 }
 
@@ -98,11 +130,11 @@ func (l *loader) setEndpoint(value string) error {
 	if u, err := url.Parse(value); err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https") {
 		l.cfg.Endpoint = value
 		if u.Scheme == "http" && !isLoopback(u.Hostname()) {
-			l.about("").warnf(model.ConfigInvalid, "%s is plain http beyond loopback, so the token and user data travel unencrypted; use https", envEndpoint)
+			l.about("").warnf(model.ConfigInvalid, "%s is plain http beyond loopback, so the token and user data travel unencrypted; use https", EnvEndpoint)
 		}
 		return nil
 	}
-	l.about("").errorf(model.ConfigInvalid, "%s is not an http or https URL such as https://api.hetzner.cloud/v1", envEndpoint)
+	l.about("").errorf(model.ConfigInvalid, "%s is not an http or https URL such as https://api.hetzner.cloud/v1", EnvEndpoint)
 	return nil
 }
 

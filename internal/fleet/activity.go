@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"slices"
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
@@ -24,6 +25,8 @@ type activity struct {
 	listProblem           string
 	// listEverything makes the next listing look beyond the known pools.
 	listEverything bool
+	// doubted holds the ids of the servers that must be read to know whether they exist.
+	doubted []int64
 }
 
 // Active reports whether reads tell the truth.
@@ -61,6 +64,9 @@ func (f *Fleet) load(now time.Time) {
 	}
 	for _, job := range []Job{ListServers, ReadCluster, Tick} {
 		f.emit(Run{Job: job})
+	}
+	if slices.ContainsFunc(f.pools, func(p *Pool) bool { return p.spec.AutoPlacement }) {
+		f.emit(Run{Job: TidyGroups, After: tidyAfter})
 	}
 }
 

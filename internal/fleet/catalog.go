@@ -165,7 +165,11 @@ func (f *Fleet) TemplateRead(g *Group) (*corev1.Node, error) {
 	} else if t == nil && f.types == nil {
 		return nil, errors.New("the list of server types has not been read from Hetzner yet")
 	}
-	return nodetemplate.Node(f.cfg, g.pool.spec, g.offering, t), nil
+	return f.template(g, t), nil
+}
+
+func (v *View) template(g *Group, t *model.ServerType) *corev1.Node {
+	return g.pool.observed.Apply(nodetemplate.Node(v.cfg, g.pool.spec, g.offering, t))
 }
 
 func (v *View) price(o model.Offering, ipv4 bool) (model.Price, bool) {
@@ -178,6 +182,9 @@ func (v *View) NodePrice(node *corev1.Node) (model.Price, error) {
 		ServerType: cmp.Or(node.Labels[corev1.LabelInstanceTypeStable], node.Labels[corev1.LabelInstanceType]),
 		Location:   cmp.Or(node.Labels[corev1.LabelTopologyRegion], node.Labels[corev1.LabelFailureDomainBetaRegion]),
 	}, v.cfg.PublicIPv4
+	if p := v.byPool[node.Labels[model.PoolLabel]]; p != nil {
+		ipv4 = p.spec.PublicIPv4
+	}
 	if s := v.byInstanceID(node.Spec.ProviderID); s != nil && s.ID != 0 {
 		offering, ipv4 = s.Offering, s.IPv4.IsValid()
 	}

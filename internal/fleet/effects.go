@@ -48,6 +48,9 @@ const (
 	ReadCatalog
 	ReadCluster
 	Tick
+	ConfirmServers
+	TidyGroups
+	ExplainToPods
 	ReloadConfig
 )
 
@@ -81,6 +84,7 @@ const (
 	Reloaded        Topic = "Reloaded the configuration"
 	PoolAdded       Topic = "Managing a pool"
 	PoolRemoved     Topic = "Pool is not in the configuration; its servers stay and are not scaled"
+	PoolDropped     Topic = "Forgetting a removed pool, which has no servers left"
 	PoolChanged     Topic = "Pool changed phase"
 	PoolRecovered   Topic = "Pool has recovered"
 	GroupLimited    Topic = "Group is limited"
@@ -108,6 +112,7 @@ const (
 // Topics that need attention.
 const (
 	ConfigProblem      Topic = "Configuration problem"
+	ConfigWarning      Topic = "Configuration warning"
 	Advice             Topic = "Pool needs attention"
 	ReloadFailed       Topic = "Cannot reload the configuration; keeping the last good settings"
 	ListingFailed      Topic = "Cannot list servers; keeping the last good state and retrying"
@@ -115,6 +120,7 @@ const (
 	KubernetesFailed   Topic = "Cannot read Nodes; going by what the autoscaler shows"
 	ExpanderBypassed   Topic = "A scale-up came without the expander; check the autoscaler's --expander and --grpc-expander-* flags"
 	ReplacementBlocked Topic = "A node cannot be replaced"
+	NodeDiffers        Topic = "A Node differs from its pool"
 	CapReached         Topic = "Pool has reached a cap on its cost"
 	PoolUnhealthy      Topic = "Pool is unhealthy"
 	CreateDelayed      Topic = "Create is delayed; retrying under the same name"

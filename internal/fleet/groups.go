@@ -132,11 +132,11 @@ func (f *Fleet) groupFor(s *Server) *Group {
 		return f.sideGroup(s, "/retiring", retiringGroup)
 	case o == nil:
 		return f.groupOf(p, s.Offering)
-	case s.unlike && s.outdated():
+	case s.misleads && s.standing == announced:
 		if s.group == o.group {
 			o.template.outdate()
 		}
-		return f.ensureGroup(p, longID(p, o.Offering)+"/outdated", o.Offering)
+		return f.sideGroup(s, "/different", offeringGroup)
 	default:
 		return o.group
 	}

@@ -32,9 +32,9 @@ type poolHealth struct {
 	// lastFailure is the latest that cost the pool a server.
 	lastFailure status.Failure
 
-	// Advice is logged once, and stays in the status for as long as it applies.
-	missingLabels, belowMinimum string
-	belowSince                  time.Time
+	// toldOfMinimum keeps that advice to one line in the log.
+	toldOfMinimum bool
+	belowSince    time.Time
 }
 
 // joinState is how far the wait for a server's Node has come.
@@ -54,7 +54,8 @@ func (s *Server) overdue(now time.Time) bool { return s.Waited(now) >= s.pool.sp
 
 // startAfresh gives changed settings a clean record.
 func (p *Pool) startAfresh() {
-	p.hasReadyNode = false
+	p.hasReadyNode, p.poolMismatch = false, poolMismatch{}
+	p.revision++
 	for s := range p.pending {
 		if !s.current() && s.join != unobserved {
 			s.join = superseded
@@ -197,24 +198,22 @@ func (v *View) likelyCause(s *Server) string {
 	return health.LikelyCause(&s.Server, signs)
 }
 
-// adviseOnLabels tells users that `labels` only describes a node: applying them is the user data's job.
-func (f *Fleet) adviseOnLabels(p *Pool, nodeName string, missing []string) {
-	if p.missingLabels == "" {
-		p.missingLabels = fmt.Sprintf("Node %s joined without the labels %q that the pool's template promises; only the user data can set them, as with the kubelet's --node-labels",
-			nodeName, missing)
-		f.emit(Notice{Topic: Advice, Pool: p.spec.Name, Detail: p.missingLabels})
+func (f *Fleet) adviseOnMinimum(p *Pool, now time.Time) {
+	switch {
+	case p.belowMinimumNote() == "":
+		p.belowSince, p.toldOfMinimum = time.Time{}, false
+	case p.belowSince.IsZero() || f.fillsShortfall(p, now) == nil || p.phase != status.Ready:
+		p.belowSince = now // The flag would not help: nothing can be bought, or the pool is being asked.
+	case !p.toldOfMinimum && now.Sub(p.belowSince) >= minimumPatience:
+		p.toldOfMinimum = true
+		f.emit(Notice{Topic: Advice, Pool: p.spec.Name, Detail: p.belowMinimumNote()})
 	}
 }
 
-func (f *Fleet) adviseOnMinimum(p *Pool, now time.Time) {
-	switch {
-	case p.removed || p.size() >= p.spec.MinSize:
-		p.belowSince, p.belowMinimum = time.Time{}, ""
-	case p.belowSince.IsZero() || f.fillsShortfall(p, now) == nil || p.phase != status.Ready:
-		p.belowSince = now // The flag would not help: nothing can be bought, or the pool is being asked.
-	case p.belowMinimum == "" && now.Sub(p.belowSince) >= minimumPatience:
-		p.belowMinimum = fmt.Sprintf("the pool has %d of its minimum of %d servers; the autoscaler grows a pool to its minimum only with --enforce-node-group-min-size",
-			p.size(), p.spec.MinSize)
-		f.emit(Notice{Topic: Advice, Pool: p.spec.Name, Detail: p.belowMinimum})
+func (p *Pool) belowMinimumNote() string {
+	if p.removed || !p.listed || p.size() >= min(p.spec.MinSize, p.spec.MaxSize) {
+		return ""
 	}
+	return fmt.Sprintf("the pool has %d of its minimum of %d servers; the autoscaler grows a pool to its minimum only with --enforce-node-group-min-size",
+		p.size(), p.spec.MinSize)
 }

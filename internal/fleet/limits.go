@@ -1,7 +1,9 @@
 package fleet
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
@@ -181,4 +183,21 @@ func (f *Fleet) logLimit(p *Pool, o *offer, now time.Time) {
 		notice.Detail += "; for " + health.Brief(limit.Until.Sub(now))
 	}
 	f.emit(notice)
+}
+
+// ClosedGroups changes whenever it may have changed which pods wait for a group that we closed. It is empty if none is.
+func (v *View) ClosedGroups(now time.Time) string {
+	var closed, others strings.Builder
+	for _, p := range v.pools {
+		for _, o := range p.offers {
+			if limit := v.ownLimit(p, o, now); limit.Headroom == 0 && limit.Reason != "" && !p.removed {
+				closed.WriteString(o.group.ID + " ")
+			}
+			fmt.Fprint(&others, p.room() > 0, o.group.expectsServers(now))
+		}
+	}
+	if closed.Len() == 0 {
+		return ""
+	}
+	return closed.String() + others.String()
 }

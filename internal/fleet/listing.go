@@ -55,8 +55,9 @@ func (f *Fleet) ListingFailed(problem string) {
 	f.listProblem = problem
 }
 
-// ListingEnded returns the ids of the servers that must be read to know whether they exist.
-func (f *Fleet) ListingEnded(l *Listing, now time.Time) (doubtful []int64) {
+// ListingEnded takes in the end of a listing of so many pages, and returns the time until the next.
+func (f *Fleet) ListingEnded(l *Listing, pages int, now time.Time) time.Duration {
+	var doubtful []int64
 	if f.listProblem != "" {
 		f.emit(Notice{Topic: ListingWorks})
 	}
@@ -81,7 +82,38 @@ func (f *Fleet) ListingEnded(l *Listing, now time.Time) (doubtful []int64) {
 		}
 	}
 	slices.Sort(doubtful)
-	return append(l.reappeared, doubtful...)
+	if f.doubted = append(l.reappeared, doubtful...); len(f.doubted) > 0 {
+		f.emit(Run{Job: ConfirmServers})
+	}
+	return f.listInterval(l, pages)
+}
+
+// listInterval can be long, since listings only show what others did. A Node
+// watch shows the deletes among that at once.
+func (v *View) listInterval(l *Listing, pages int) time.Duration {
+	const (
+		// secondListing catches a server that the last process bought just before it died.
+		secondListing = 20 * time.Second
+		// perPage keeps listings within 360 requests an hour.
+		perPage = 10 * time.Second
+		quiet   = 4 * time.Minute
+	)
+	interval := quiet
+	if v.nodes.Problem() != "" || slices.ContainsFunc(v.pools, func(p *Pool) bool { return len(p.pending) > 0 }) {
+		interval = min(quiet, time.Duration(max(2, pages))*30*time.Second)
+	}
+	if l.First {
+		return secondListing
+	}
+	return max(interval, time.Duration(pages)*perPage)
+}
+
+// NextDoubted returns a server to read, or 0.
+func (f *Fleet) NextDoubted() (id int64) {
+	if len(f.doubted) > 0 {
+		id, f.doubted = f.doubted[0], f.doubted[1:]
+	}
+	return id
 }
 
 // ServerRead takes in a fresh read of one server, and reports whether it is in one of our pools.

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -9,7 +8,6 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/nodetemplate"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
 )
 
@@ -32,8 +30,8 @@ func (f *Fleet) ShowNode(node *corev1.Node, now time.Time) *Group {
 		} else if s.Phase() != server.Ready {
 			f.matchNode(s, now)
 		}
-		if s != nil && s.comparedWith != s.pool.revision {
-			f.compare(s, node)
+		if s != nil {
+			f.compare(s, node, now)
 		}
 		if s != nil && s.group != nil && s.group.offer != nil && s.standing == announced {
 			s.group.offer.template = max(s.group.offer.template, copiedNode)
@@ -86,7 +84,13 @@ func (f *Fleet) NodeChanged(node model.Node, now time.Time) {
 }
 
 // NodeDeleted takes in a deleted Node from the watch.
-func (f *Fleet) NodeDeleted(node model.Node, now time.Time) { f.nodes.Deleted(node, now) }
+func (f *Fleet) NodeDeleted(node model.Node, now time.Time) {
+	f.nodes.Deleted(node, now)
+	if s := f.byID[model.ParseProviderID(node.ProviderID)]; s != nil && s.Phase().InTarget() {
+		f.doubted = append(f.doubted, s.ID) // Its server may have been deleted by hand.
+		f.emit(Run{Job: ConfirmServers})
+	}
+}
 
 // WatchAlive records that the watch works.
 func (f *Fleet) WatchAlive(now time.Time) { f.nodes.Heard(now) }
@@ -140,19 +144,4 @@ func (v *View) isReady(s *Server, now time.Time) bool {
 		return node.Readiness != model.NeverReady
 	}
 	return v.nodes.Problem() != "" || now.Sub(s.RegisteredAt) >= watchGrace
-}
-
-// compare holds a Node against its pool's template, once for each revision of that.
-func (f *Fleet) compare(s *Server, node *corev1.Node) {
-	p := s.pool
-	missing := nodetemplate.MissingLabels(p.spec, node.Labels)
-	unlike := len(missing) > 0 || slices.ContainsFunc(p.formerLabels, func(key string) bool { return node.Labels[key] != "" })
-	if watched, ok := f.nodes.Watched(s.ID); ok {
-		unlike = unlike || len(nodetemplate.MissingTaints(p.spec, watched.Taints)) > 0 || nodetemplate.ExtraTaints(p.spec, watched.Taints)
-	}
-	p.regroup = p.regroup || (unlike != s.unlike && s.outdated())
-	s.comparedWith, s.unlike = p.revision, unlike
-	if len(missing) > 0 && !s.outdated() {
-		f.adviseOnLabels(p, node.Name, missing)
-	}
 }

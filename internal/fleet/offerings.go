@@ -131,7 +131,12 @@ func (f *Fleet) SizeRead(g *Group) int {
 }
 
 // DemandChanged takes in what the watch shows of waiting pods.
-func (f *Fleet) DemandChanged(demand autoscaler.Demand) { f.demand = demand }
+func (f *Fleet) DemandChanged(demand autoscaler.Demand) {
+	if demand.Arrivals != f.demand.Arrivals {
+		f.emit(Run{Job: ExplainToPods, After: 5 * time.Second})
+	}
+	f.demand = demand
+}
 
 // skippedBest reports whether the autoscaler looked for a group and passed over
 // the best of a pool, as it does with one that it has backed off or calls unhealthy.

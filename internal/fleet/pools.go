@@ -18,7 +18,7 @@ const defaultReadyTimeout = 10 * time.Minute
 // Pool is one pool. Its minimum and maximum hold for the sum of its groups.
 type Pool struct {
 	spec model.Pool
-	// revision counts the changes of the pool's Node template.
+	// revision counts the changes of the pool's settings.
 	revision int
 	// formerLabels holds the keys that the template once had.
 	formerLabels []string
@@ -53,6 +53,7 @@ type Pool struct {
 	replacementNote string
 	poolHealth
 	poolCost
+	poolMismatch
 }
 
 // offer is an offering that a pool lists.
@@ -202,7 +203,7 @@ func (f *Fleet) configurePool(p *Pool, spec model.Pool) {
 
 func (p *Pool) templateChanged(old model.Pool) {
 	p.revision++
-	p.missingLabels = ""
+	p.poolMismatch = poolMismatch{}
 	p.formerLabels = slices.DeleteFunc(slices.AppendSeq(p.formerLabels, maps.Keys(old.Labels)), func(key string) bool {
 		_, kept := p.spec.Labels[key]
 		return kept
@@ -241,6 +242,9 @@ func (f *Fleet) dropEmptyPools() {
 			g.dropped = true
 		}
 		delete(f.byPool, p.spec.Name)
+		if len(p.offers) > 0 {
+			f.emit(Notice{Topic: PoolDropped, Pool: p.spec.Name})
+		}
 		return true
 	})
 }
@@ -250,7 +254,11 @@ func (f *Fleet) logFindings(findings model.Findings) {
 	for _, finding := range findings {
 		if !f.logged[finding] {
 			f.logged[finding] = true
-			f.emit(Notice{Topic: ConfigProblem, Pool: finding.Pool, Detail: string(finding.Severity) + " " + string(finding.Code) + ": " + finding.Message})
+			topic := ConfigProblem
+			if finding.Severity == model.Warning {
+				topic = ConfigWarning
+			}
+			f.emit(Notice{Topic: topic, Pool: finding.Pool, Detail: string(finding.Severity) + " " + string(finding.Code) + ": " + finding.Message})
 		}
 	}
 }

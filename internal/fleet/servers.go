@@ -25,8 +25,8 @@ type Server struct {
 	problem string
 	// comparedWith is the revision of its pool's settings that its Node was last compared with.
 	comparedWith int
-	// unlike is set if its Node differs from the pool's template.
-	unlike bool
+	// misleads is set if the autoscaler must not take its Node for what the pool would buy.
+	misleads bool
 
 	// price is zero while it is not known.
 	price       model.Price
@@ -76,6 +76,9 @@ func (set serverSet) put(s *Server, member bool) {
 		delete(set, s)
 	}
 }
+
+// tidyAfter lets a deleted server leave its placement group.
+const tidyAfter = 30 * time.Second
 
 // tombstone remembers a server that is gone, since a listing may still show it.
 type tombstone struct {
@@ -172,6 +175,9 @@ func (f *Fleet) forget(s *Server, before server.Phase, now time.Time) {
 	if s.standing == retiring {
 		f.backoffs.Note(backoff.NodeReplaced, backoff.Subject{Pool: s.Pool})
 	}
+	if s.InOwnPlacementGroup {
+		f.emit(Run{Job: TidyGroups, After: tidyAfter})
+	}
 	delete(f.byID, s.ID)
 	if before != server.Unclaimed {
 		f.tombstones[s.ID] = tombstone{at: now, origin: s.Origin, drained: before == server.DeleteAsked || before == server.Deleting}
@@ -196,4 +202,10 @@ func (f *Fleet) update(s *Server, reply model.Server, now time.Time) {
 	if s.Status == model.Running && s.StartedAt.IsZero() {
 		s.StartedAt = now
 	}
+}
+
+// Leaving reports whether a server of ours is being deleted, or is gone.
+func (v *View) Leaving(id int64) bool {
+	_, gone := v.tombstones[id]
+	return gone || (v.byID[id] != nil && v.byID[id].Phase().Leaving())
 }

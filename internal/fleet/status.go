@@ -76,7 +76,7 @@ func (v *View) poolStatus(p *Pool, now time.Time) (status.Pool, rate) {
 		MinSize: p.spec.MinSize, MaxSize: p.spec.MaxSize, TargetSize: p.size(), ScheduledMinSize: p.scheduled,
 		Capped: p.capped, BilledHours: p.billedHours, BilledCost: p.billed.Float(),
 		Failures: append([]status.Failure{}, p.failures...), Servers: make([]status.Server, 0, p.occupied()),
-		Notes: slices.DeleteFunc([]string{p.missingLabels, p.belowMinimum, p.replacementNote}, func(note string) bool { return note == "" }),
+		Notes: slices.DeleteFunc([]string{p.mismatchNote, p.belowMinimumNote(), p.replacementNote}, func(note string) bool { return note == "" }),
 	}
 	if p.spec.Autoscaling.MaxNodeProvisionTime != nil && v.askedForOptions && !v.takesAllOptions {
 		out.Notes = append(out.Notes, "maxNodeProvisionTime has no effect over gRPC from 1.35; use readyTimeout")
@@ -95,7 +95,7 @@ func (v *View) poolStatus(p *Pool, now time.Time) (status.Pool, rate) {
 		out.Groups = append(out.Groups, status.Group{
 			ID: g.ID, ServerType: g.offering.ServerType, Location: g.offering.Location,
 			MinSize: v.MinSize(g, now), MaxSize: v.MaxSize(g, now), TargetSize: g.Target(), Gate: status.Gate(limit),
-			Buyable: v.ownLimit(p, g.offer, now).Headroom > 0,
+			Buyable: v.ownLimit(p, g.offer, now).Headroom > 0, Offered: g.offer != nil, Template: v.templateStatus(g),
 		})
 		for _, s := range g.servers() {
 			if s.ID != 0 {
@@ -107,11 +107,20 @@ func (v *View) poolStatus(p *Pool, now time.Time) (status.Pool, rate) {
 			out.Servers = append(out.Servers, v.serverStatus(s, now))
 		}
 	}
-	out.Cost = cost.status(p.spec.MaxMonthlyCost)
+	out.Condition, out.Cost = status.ConditionOf(out), cost.status(p.spec.MaxMonthlyCost)
 	slices.SortFunc(out.Servers, func(a, b status.Server) int {
 		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Name, b.Name))
 	})
 	return out, cost
+}
+
+func (v *View) templateStatus(g *Group) *status.Template {
+	t := v.serverType(g.offering)
+	if g.offer == nil || t == nil {
+		return nil
+	}
+	node := v.template(g, t)
+	return &status.Template{Labels: node.Labels, Taints: node.Spec.Taints, Allocatable: node.Status.Allocatable}
 }
 
 func (v *View) serverStatus(s *Server, now time.Time) status.Server {
@@ -121,6 +130,12 @@ func (v *View) serverStatus(s *Server, now time.Time) status.Server {
 	}
 	if out.Outdated = len(out.Differs) > 0; out.OldPrice && out.Replacement != "" {
 		out.Replacement += "; that may end an older, lower price"
+	}
+	out.IPv4, out.IPv6, out.PrivateIP, out.Coming = s.IPv4, s.IPv6, s.PrivateIP, s.Phase().Pending() && !s.overdue(now)
+	if s.Phase() == server.Registered || v.unready(s) {
+		out.Node = status.NodeNotReady
+	} else if s.HadNode() && v.hasNode(s) {
+		out.Node = status.NodeReady
 	}
 	if s.ID != 0 {
 		out.PaidUntil, out.Kept = billing.PaidUntil(s.CreatedAt, now), s.group.keepsPaid && !s.idleSince.IsZero() && !v.unready(s)

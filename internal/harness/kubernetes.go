@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -85,6 +86,12 @@ func (k *Kubernetes) SetOutage(outage Outage) {
 	defer k.mu.Unlock()
 	k.outage = outage
 	k.wake()
+}
+
+func (k *Kubernetes) working() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.outage == Working
 }
 
 // Put adds or changes a Node.
@@ -222,6 +229,10 @@ func (k *Kubernetes) RoundTrip(r *http.Request) (*http.Response, error) {
 			}
 		}
 		return reply(r, http.StatusOK, list)
+	case k.pods[path.Base(r.URL.Path)] != nil:
+		return reply(r, http.StatusOK, k.pods[path.Base(r.URL.Path)].DeepCopy())
+	case strings.HasPrefix(r.URL.Path, "/apis/"):
+		return reply(r, http.StatusOK, &metav1.List{})
 	case k.nodes[path.Base(r.URL.Path)] != nil:
 		return reply(r, http.StatusOK, k.nodes[path.Base(r.URL.Path)].DeepCopy())
 	case strings.HasSuffix(r.URL.Path, "/namespaces"):
@@ -236,6 +247,8 @@ func (k *Kubernetes) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func (k *Kubernetes) stream(ctx context.Context, pods bool, sent int, to *io.PipeWriter) {
 	defer to.Close()
+	bookmarks := time.NewTicker(time.Minute)
+	defer bookmarks.Stop()
 	for ctx.Err() == nil {
 		k.mu.Lock()
 		due, changed := k.history[sent:], k.changed
@@ -251,6 +264,11 @@ func (k *Kubernetes) stream(ctx context.Context, pods bool, sent int, to *io.Pip
 		}
 		select {
 		case <-changed:
+		case <-bookmarks.C:
+			if k.working() && !pods {
+				node := &corev1.Node{TypeMeta: metav1.TypeMeta{Kind: "Node", APIVersion: "v1"}, ObjectMeta: metav1.ObjectMeta{ResourceVersion: strconv.Itoa(sent + 1)}}
+				_ = json.NewEncoder(to).Encode(change{watch.Bookmark, node})
+			}
 		case <-ctx.Done():
 		}
 	}

@@ -2,13 +2,11 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 )
 
@@ -31,10 +29,8 @@ func ReadNode(ctx context.Context, client rest.Interface, name string) (*NodeCon
 	if err := client.Get().Resource("pods").Param("fieldSelector", onNode).Param("resourceVersion", "0").Do(ctx).Into(&c.Pods); err != nil {
 		return nil, fmt.Errorf("list its pods: %w", err)
 	}
-	// The client can decode only the core API.
-	body, err := client.Get().AbsPath("/apis/policy/v1/poddisruptionbudgets").SetHeader("Accept", runtime.ContentTypeJSON).DoRaw(ctx)
-	if err != nil {
+	if err := getJSON(ctx, client, &c.Budgets, "policy/v1/poddisruptionbudgets"); err != nil {
 		return nil, fmt.Errorf("list disruption budgets: %w", err)
 	}
-	return c, json.Unmarshal(body, &c.Budgets)
+	return c, nil
 }

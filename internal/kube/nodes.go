@@ -80,13 +80,13 @@ func WatchNodes(ctx context.Context, client rest.Interface, handler Handler[mode
 
 func trim(node *corev1.Node) {
 	node.ManagedFields, node.Annotations, node.Labels = nil, nil, nil
-	node.Status = corev1.NodeStatus{Conditions: node.Status.Conditions}
+	node.Status = corev1.NodeStatus{Conditions: node.Status.Conditions, Allocatable: node.Status.Allocatable}
 }
 
 // summarize takes a late change of the condition for a loss of readiness, so
 // that a restart does not mistake a sick old Node for one that never came up.
 func summarize(node *corev1.Node) model.Node {
-	summary := model.Node{Name: node.Name, ProviderID: node.Spec.ProviderID, Taints: node.Spec.Taints}
+	summary := model.Node{Name: node.Name, ProviderID: node.Spec.ProviderID, Taints: node.Spec.Taints, Allocatable: model.SizeOf(node.Status.Allocatable)}
 	for _, c := range node.Status.Conditions {
 		if c.Type != corev1.NodeReady {
 			continue

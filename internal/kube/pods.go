@@ -15,10 +15,16 @@ import (
 
 // Pod is the little that the provider keeps of a pod with no node.
 type Pod struct {
-	UID           types.UID
-	Unschedulable bool
+	Namespace, Name string
+	UID             types.UID
+	Unschedulable   bool
 	// Needs is equal for pods that fit the same nodes.
 	Needs uint64
+}
+
+// Reference is for an Event about the pod.
+func (p Pod) Reference() *corev1.ObjectReference {
+	return &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: p.Namespace, Name: p.Name, UID: p.UID}
 }
 
 // WatchWaitingPods feeds the handler with the pods that have no node, until ctx ends.
@@ -36,7 +42,7 @@ func trimPod(pod *corev1.Pod) {
 }
 
 func summarizePod(pod *corev1.Pod) Pod {
-	summary := Pod{UID: pod.UID}
+	summary := Pod{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}
 	for _, c := range pod.Status.Conditions {
 		summary.Unschedulable = summary.Unschedulable || (c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable)
 	}
@@ -47,7 +53,7 @@ func summarizePod(pod *corev1.Pod) Pod {
 	}
 	for _, volume := range spec.Volumes {
 		if volume.PersistentVolumeClaim != nil {
-			needs.Volumes = append(needs.Volumes, volume)
+			needs.Volumes, needs.Subdomain = append(needs.Volumes, volume), pod.Namespace
 		}
 	}
 	if len(spec.TopologySpreadConstraints) > 0 || (spec.Affinity != nil && spec.Affinity.PodAntiAffinity != nil) {

@@ -1,5 +1,10 @@
 package model
 
+import (
+	"maps"
+	"slices"
+)
+
 // Money is an amount in millionths of the account's currency.
 type Money int64
 
@@ -41,6 +46,9 @@ type PriceList struct {
 	IPv4 map[string]Price
 }
 
+// PlacementGroupSize is how many servers a placement group holds.
+const PlacementGroupSize = 10
+
 // networkZones serves checks without the API. Unknown locations are not judged.
 var networkZones = map[string]string{
 	"fsn1": "eu-central", "nbg1": "eu-central", "hel1": "eu-central",
@@ -49,3 +57,6 @@ var networkZones = map[string]string{
 
 // NetworkZone returns the network zone of a location, or "" if it is not known.
 func NetworkZone(location string) string { return networkZones[location] }
+
+// Locations returns those that are known without the API.
+func Locations() []string { return slices.Sorted(maps.Keys(networkZones)) }

@@ -20,8 +20,8 @@ type Config struct {
 	// Files lists the files that were read, so that a change can be noticed.
 	Files []string
 	// Text is the cluster config as it was read from its file.
-	Text        Secret
-	ClusterName string
+	Text, OverlayText Secret
+	ClusterName       string
 	// Network, Firewall and SSHKey are ids or names, from variables.
 	Network, Firewall, SSHKey string
 	// AllowMissing lists those that servers may do without if they have never been found.
@@ -79,8 +79,10 @@ type Pool struct {
 	// type or a location.
 	Offerings []Offering
 	// Tiers gives 0 for each of its own offerings, and counts up with each fallback.
-	Tiers        []int
+	Tiers []int
+	// UserData is that of the first offering. Template is nil if all have the same, with no secret from a file.
 	UserData     Secret
+	Template     Template
 	Labels       map[string]string
 	Taints       []corev1.Taint
 	ServerLabels map[string]string
@@ -96,7 +98,14 @@ type Pool struct {
 	Autoscaling    Autoscaling
 
 	PublicIPv4, PublicIPv6 bool
-	KeepPaidHour           bool
+	// PrimaryIPs is a label selector.
+	PrimaryIPs string
+	// SSHKeys is nil if the variable applies.
+	SSHKeys         []string
+	PlacementGroups []string
+	AutoPlacement   bool
+
+	KeepPaidHour bool
 	// MaxMonthlyCost is nil for no cap.
 	MaxMonthlyCost *Money
 	Schedule       []schedule.Window

@@ -32,7 +32,14 @@ func settings(cfg *Config, spec Pool, o Offering) []setting {
 		return text
 	}
 	set := func(values ...string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }
-	var subnet string
+	keys := spec.SSHKeys
+	if keys == nil {
+		keys = []string{cfg.SSHKey}
+	}
+	var subnet, placed string
+	if spec.AutoPlacement || len(spec.PlacementGroups) > 0 { // Adding a group to the list changes no server.
+		placed = "yes"
+	}
 	if spec.Subnet.IsValid() {
 		subnet = spec.Subnet.String()
 	}
@@ -43,13 +50,14 @@ func settings(cfg *Config, spec Pool, o Offering) []setting {
 	return []setting{
 		{"", lines("type", o.ServerType) + lines("location", o.Location)},
 		{ImageSetting, lines("image", spec.Images[ArchOf(o.ServerType)])},
-		{"user data", lines("userData", string(spec.UserData))},
+		{"user data", lines("userData", string(spec.UserDataWith(o, func(secret Piece) string { return secret.File })))},
 		{"network", lines("network", cfg.Network) + lines("subnet", subnet)},
-		{"SSH keys", lines("sshKey", cfg.SSHKey)},
-		{"placement group", lines("placementGroup", spec.PlacementGroup)},
+		{"SSH keys", lines("sshKey", set(keys...)...)},
+		{"placement group", lines("placementGroup", spec.PlacementGroup) + lines("placementGroups", placed)},
 		{"public addresses", lines("public", fmt.Sprint(spec.PublicIPv4, spec.PublicIPv6))},
 		{"firewalls", lines("firewall", set(append([]string{cfg.Firewall}, spec.Firewalls...)...)...)},
 		{"server labels", lines("label", labels...)},
+		{"primary IPs", lines("primaryIPs", spec.PrimaryIPs)},
 	}
 }
 

@@ -17,6 +17,8 @@ const (
 	DigestsLabel = OwnLabelPrefix + "config-parts"
 	// ReplacesLabel holds the id of the server that this one was bought to replace.
 	ReplacesLabel = OwnLabelPrefix + "replaces"
+	// PlacementLabel marks a placement group that we made.
+	PlacementLabel = OwnLabelPrefix + "placement"
 	// FallbackLabel marks a server that was bought as a fallback.
 	FallbackLabel = OwnLabelPrefix + "fallback"
 )

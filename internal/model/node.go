@@ -12,7 +12,16 @@ type Node struct {
 	Readiness        Readiness
 	Taints           []corev1.Taint
 	// Since is when its Ready condition last changed.
-	Since time.Time
+	Since       time.Time
+	Allocatable Size
+}
+
+// Size is an amount of CPU and memory.
+type Size struct{ Millicores, MiB int64 }
+
+// SizeOf takes the CPU and the memory from a list.
+func SizeOf(list corev1.ResourceList) Size {
+	return Size{list.Cpu().MilliValue(), list.Memory().Value() >> 20}
 }
 
 // Readiness sums a Node's Ready condition up.

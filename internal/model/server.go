@@ -23,6 +23,8 @@ type Server struct {
 
 	IPv4, IPv6, PrivateIP netip.Addr
 	Firewalls             []int64
+	// InOwnPlacementGroup is true if it is in a group that we made.
+	InOwnPlacementGroup bool
 }
 
 // ServerStatus is Hetzner's status of a server.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
@@ -49,6 +50,8 @@ type metrics struct {
 	launches            *prometheus.CounterVec
 	toRunning, toJoined *prometheus.HistogramVec
 	parts               []prometheus.Collector
+	// scrapes that overlap share one status.
+	scrapes singleflight.Group
 }
 
 func newMetrics(snapshot func() status.Report, others []prometheus.Collector) *metrics {
@@ -74,6 +77,10 @@ func (c *metrics) count(n fleet.Notice) {
 	case fleet.PoolAdded: // The series start at zero, or rate() would miss the first batch.
 		c.toRunning.WithLabelValues(n.Pool)
 		c.toJoined.WithLabelValues(n.Pool)
+	case fleet.PoolDropped:
+		for _, vector := range []*prometheus.MetricVec{c.launches.MetricVec, c.toRunning.MetricVec, c.toJoined.MetricVec} {
+			vector.DeletePartialMatch(prometheus.Labels{"pool": n.Pool})
+		}
 	case fleet.CreateRefused, fleet.OrderDropped:
 		c.launches.WithLabelValues(n.Pool, "refused", string(n.Reason)).Inc()
 	case fleet.LaunchFailed:
@@ -101,7 +108,8 @@ func (c *metrics) Collect(ch chan<- prometheus.Metric) {
 	for _, part := range c.parts {
 		part.Collect(ch)
 	}
-	report, out := c.snapshot(), gaugeWriter(ch)
+	shared, _, _ := c.scrapes.Do("", func() (any, error) { return c.snapshot(), nil })
+	report, out := shared.(status.Report), gaugeWriter(ch)
 	out.flag(activeGauge, report.Active)
 	out.flag(apiUpGauge, report.APIError == "")
 	out.flag(reloadFailedGauge, report.ReloadError != "")

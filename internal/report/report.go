@@ -3,8 +3,12 @@
 package report
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
+	"slices"
+	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/klog/v2"
@@ -15,12 +19,19 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
 )
 
+// writeTimeout keeps a reader that has stalled from holding the others up.
+const writeTimeout = 5 * time.Second
+
 // Reporter is a Prometheus collector and the handler of /status.
 type Reporter struct {
 	*metrics
 	log klog.Logger
 	// events is nil without access to Kubernetes.
 	events *kube.Recorder
+	// answering lets one status at a time be encoded, since it grows with the servers.
+	answering sync.Mutex
+	// Leader names the pod that leads. It may be nil.
+	Leader func(context.Context) string
 }
 
 // New returns a Reporter whose metrics include those of others.
@@ -28,12 +39,17 @@ func New(log klog.Logger, events *kube.Recorder, snapshot func() status.Report, 
 	return &Reporter{metrics: newMetrics(snapshot, others), log: log, events: events}
 }
 
-// problems are the topics that must stand out in the log.
-var problems = map[fleet.Topic]bool{
-	fleet.ConfigProblem: true, fleet.Advice: true, fleet.ReloadFailed: true, fleet.ListingFailed: true, fleet.CatalogFailed: true,
-	fleet.KubernetesFailed: true, fleet.PoolUnhealthy: true, fleet.CapReached: true, fleet.ReplacementBlocked: true, fleet.CreateDelayed: true, fleet.CreateRefused: true, fleet.LaunchFailed: true,
-	fleet.KeptDespiteFault: true, fleet.DeleteRefused: true, fleet.DeleteFailed: true, fleet.ExpanderBypassed: true, fleet.KeptForItsNode: true,
-}
+// failures are logged as errors, and warnings with that word in front.
+var (
+	failures = []fleet.Topic{
+		fleet.ConfigProblem, fleet.ReloadFailed, fleet.ListingFailed, fleet.CatalogFailed, fleet.PoolUnhealthy,
+		fleet.CreateRefused, fleet.LaunchFailed, fleet.DeleteRefused, fleet.DeleteFailed,
+	}
+	warnings = []fleet.Topic{
+		fleet.ConfigWarning, fleet.Advice, fleet.KubernetesFailed, fleet.CreateDelayed, fleet.KeptDespiteFault, fleet.ExpanderBypassed,
+		fleet.KeptForItsNode, fleet.CapReached, fleet.NodeDiffers, fleet.ReplacementBlocked,
+	}
+)
 
 // Notify reports one notice in every way that suits it. It does not wait.
 func (r *Reporter) Notify(n fleet.Notice) {
@@ -55,8 +71,10 @@ func (r *Reporter) write(n fleet.Notice) {
 		log = log.WithValues("after", health.Brief(n.Took))
 	}
 	switch {
-	case problems[n.Topic]:
+	case slices.Contains(failures, n.Topic):
 		log.Error(nil, string(n.Topic))
+	case slices.Contains(warnings, n.Topic):
+		log.Info("Warning: " + string(n.Topic))
 	case n.Topic == fleet.OrderDropped: // Its cause has a line, and one cause can drop hundreds.
 		log.V(2).Info(string(n.Topic))
 	default:
@@ -76,6 +94,8 @@ func eventFor(n fleet.Notice) (kube.Event, bool) {
 		return kube.Event{About: kube.NodeReference(n.Node), Reason: "HetznerReplacing", Message: "Node " + n.Node + " is being replaced, because " + n.Detail}, true
 	case fleet.ReplacementBlocked:
 		return kube.Event{About: kube.NodeReference(n.Node), Warning: true, Reason: "HetznerReplacementBlocked", Message: "Node " + n.Node + " cannot be replaced: " + n.Detail}, true
+	case fleet.NodeDiffers:
+		return kube.Event{About: kube.NodeReference(n.Node), Warning: true, Reason: "HetznerNodeDiffers", Message: n.Detail}, true
 	case fleet.PoolRecovered:
 		return kube.Event{Reason: "HetznerPoolRecovered", Message: "Pool " + n.Pool + " is " + n.Detail + " again"}, true
 	}
@@ -83,8 +103,15 @@ func eventFor(n fleet.Notice) (kube.Event, bool) {
 }
 
 // ServeHTTP answers with the status as JSON.
-func (r *Reporter) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
+func (r *Reporter) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	_ = json.NewEncoder(w).Encode(r.snapshot()) // Only the reader's going away can fail this.
+	r.answering.Lock()
+	defer r.answering.Unlock()
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // Not every writer has one.
+	report := r.snapshot()
+	if !report.Active && r.Leader != nil {
+		report.Leader = r.Leader(request.Context())
+	}
+	_ = json.NewEncoder(w).Encode(report) // Only the reader's going away can fail this.
 }

@@ -29,6 +29,8 @@ type createRequest struct {
 	PublicNet struct {
 		EnableIPv4 *bool `json:"enable_ipv4"`
 		EnableIPv6 *bool `json:"enable_ipv6"`
+		IPv4       int64 `json:"ipv4"`
+		IPv6       int64 `json:"ipv6"`
 	} `json:"public_net"`
 }
 
@@ -81,6 +83,9 @@ func (c *Cloud) checkCreate(body createRequest) (*server, []plannedAttach, *Refu
 		s.Labels = *body.Labels
 	}
 	if refusal := cmp.Or(c.checkFields(s), c.resolveMachine(s, body), c.resolveExtras(s, body)); refusal != nil {
+		return nil, nil, refusal
+	}
+	if refusal := cmp.Or(c.resolveAddress(s, body.PublicNet.IPv4, false), c.resolveAddress(s, body.PublicNet.IPv6, true)); refusal != nil {
 		return nil, nil, refusal
 	}
 	if len(body.Networks) > networksPerServer {

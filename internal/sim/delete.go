@@ -42,6 +42,9 @@ func (c *Cloud) remove(s *server, by Actor) *action {
 		held = deleteTakes
 	}
 	c.after(held, func() { f.release(s) })
-	c.after(deleteTakes, func() { c.end(a, nil) })
+	c.after(deleteTakes, func() {
+		c.end(a, nil)
+		c.detachAddresses(s)
+	})
 	return a
 }

@@ -26,8 +26,10 @@ type Server struct {
 	Networks           []Attachment
 	Firewalls, SSHKeys []int64
 	PlacementGroup     int64
-	IPv4, IPv6         bool
-	Protected          bool
+	// PrimaryIPs holds the ids of the addresses that the user owns.
+	PrimaryIPs []int64
+	IPv4, IPv6 bool
+	Protected  bool
 	// ByHand marks a server from AddServer.
 	ByHand  bool
 	Created time.Time
@@ -118,6 +120,9 @@ func (s *server) snapshot() Server {
 	}
 	for _, f := range s.firewalls {
 		out.Firewalls = append(out.Firewalls, f.ID)
+	}
+	for _, ip := range s.addresses {
+		out.PrimaryIPs = append(out.PrimaryIPs, ip.ID)
 	}
 	if s.placementGroup != nil {
 		out.PlacementGroup = s.placementGroup.ID

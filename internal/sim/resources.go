@@ -8,8 +8,6 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud/schema"
 )
 
-const placementGroupSize = 10
-
 // resources are the things that a create refers to.
 type resources struct {
 	images          []*image
@@ -17,12 +15,7 @@ type resources struct {
 	firewalls       []*resource
 	sshKeys         []*resource
 	placementGroups []*placementGroup
-}
-
-type placementGroup struct {
-	resource
-	Type    string  `json:"type"`
-	Servers []int64 `json:"servers"`
+	primaryIPs      []*primaryIP
 }
 
 func (c *Cloud) newResource(id int64, name string, labels map[string]string) resource {
@@ -51,15 +44,7 @@ func (c *Cloud) addNamed(to *[]*resource, name string) int64 {
 	return r.ID
 }
 
-// AddPlacementGroup adds a spread group, which holds ten servers, and returns its id.
-func (c *Cloud) AddPlacementGroup(name string) int64 {
-	defer c.enter().Unlock()
-	g := &placementGroup{resource: c.newResource(0, name, nil), Type: "spread", Servers: []int64{}}
-	c.resources.placementGroups = append(c.resources.placementGroups, g)
-	return g.ID
-}
-
-// RemoveResource deletes the image, network, firewall, key or placement group
+// RemoveResource deletes the image, network, firewall, key, address or placement group
 // with this id. Servers that use it keep it.
 func (c *Cloud) RemoveResource(id int64) {
 	defer c.enter().Unlock()
@@ -69,22 +54,11 @@ func (c *Cloud) RemoveResource(id int64) {
 	removeID(&r.firewalls, id)
 	removeID(&r.sshKeys, id)
 	removeID(&r.placementGroups, id)
+	removeID(&r.primaryIPs, id)
 }
 
 func removeID[T listable](items *[]T, id int64) {
 	*items = slices.DeleteFunc(*items, func(item T) bool { return item.base().ID == id })
-}
-
-func (c *Cloud) checkRoom(g *placementGroup) *Refusal {
-	if len(g.Servers) < placementGroupSize {
-		return nil
-	}
-	refusal := unprocessable("placement_group_member_limit_reached",
-		fmt.Sprintf("placement group with ID %d contains already %d servers", g.ID, placementGroupSize))
-	if c.opts.Quirks.OldErrors {
-		refusal.Code = "service_error"
-	}
-	return refusal
 }
 
 func (c *Cloud) renderFirewall(r *resource) []byte {
@@ -121,12 +95,4 @@ func (c *Cloud) listSSHKeys(req *call) reply {
 
 func (c *Cloud) getSSHKey(req *call) reply {
 	return get(req, "ssh_key", c.resources.sshKeys, renderSSHKey)
-}
-
-func (c *Cloud) listPlacementGroups(req *call) reply {
-	return list(req, "placement_groups", c.resources.placementGroups, encode)
-}
-
-func (c *Cloud) getPlacementGroup(req *call) reply {
-	return get(req, "placement_group", c.resources.placementGroups, encode)
 }

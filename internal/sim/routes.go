@@ -10,63 +10,69 @@ type Route string
 
 // The routes that a Cloud serves.
 const (
-	ListServers         Route = "GET /servers"
-	GetServer           Route = "GET /servers/{id}"
-	CreateServer        Route = "POST /servers"
-	DeleteServer        Route = "DELETE /servers/{id}"
-	PowerOn             Route = "POST /servers/{id}/actions/poweron"
-	AttachToNetwork     Route = "POST /servers/{id}/actions/attach_to_network"
-	PollActions         Route = "GET /actions"
-	GetAction           Route = "GET /actions/{id}"
-	ServerHistory       Route = "GET /servers/{id}/actions"
-	AllServersHistory   Route = "GET /servers/actions"
-	NetworkHistory      Route = "GET /networks/{id}/actions"
-	AllNetworksHistory  Route = "GET /networks/actions"
-	ListServerTypes     Route = "GET /server_types"
-	GetServerType       Route = "GET /server_types/{id}"
-	ListLocations       Route = "GET /locations"
-	GetLocation         Route = "GET /locations/{id}"
-	GetPricing          Route = "GET /pricing"
-	ListImages          Route = "GET /images"
-	GetImage            Route = "GET /images/{id}"
-	ListNetworks        Route = "GET /networks"
-	GetNetwork          Route = "GET /networks/{id}"
-	ListFirewalls       Route = "GET /firewalls"
-	GetFirewall         Route = "GET /firewalls/{id}"
-	ListSSHKeys         Route = "GET /ssh_keys"
-	GetSSHKey           Route = "GET /ssh_keys/{id}"
-	ListPlacementGroups Route = "GET /placement_groups"
-	GetPlacementGroup   Route = "GET /placement_groups/{id}"
+	ListServers          Route = "GET /servers"
+	GetServer            Route = "GET /servers/{id}"
+	CreateServer         Route = "POST /servers"
+	DeleteServer         Route = "DELETE /servers/{id}"
+	PowerOn              Route = "POST /servers/{id}/actions/poweron"
+	AttachToNetwork      Route = "POST /servers/{id}/actions/attach_to_network"
+	PollActions          Route = "GET /actions"
+	GetAction            Route = "GET /actions/{id}"
+	ServerHistory        Route = "GET /servers/{id}/actions"
+	AllServersHistory    Route = "GET /servers/actions"
+	NetworkHistory       Route = "GET /networks/{id}/actions"
+	AllNetworksHistory   Route = "GET /networks/actions"
+	ListServerTypes      Route = "GET /server_types"
+	GetServerType        Route = "GET /server_types/{id}"
+	ListLocations        Route = "GET /locations"
+	GetLocation          Route = "GET /locations/{id}"
+	GetPricing           Route = "GET /pricing"
+	ListImages           Route = "GET /images"
+	GetImage             Route = "GET /images/{id}"
+	ListNetworks         Route = "GET /networks"
+	GetNetwork           Route = "GET /networks/{id}"
+	ListFirewalls        Route = "GET /firewalls"
+	GetFirewall          Route = "GET /firewalls/{id}"
+	ListSSHKeys          Route = "GET /ssh_keys"
+	GetSSHKey            Route = "GET /ssh_keys/{id}"
+	ListPlacementGroups  Route = "GET /placement_groups"
+	GetPlacementGroup    Route = "GET /placement_groups/{id}"
+	CreatePlacementGroup Route = "POST /placement_groups"
+	DeletePlacementGroup Route = "DELETE /placement_groups/{id}"
+	ListPrimaryIPs       Route = "GET /primary_ips"
 )
 
 var handlers = map[Route]func(*Cloud, *call) reply{
-	ListServers:         (*Cloud).listServers,
-	GetServer:           (*Cloud).getServer,
-	CreateServer:        (*Cloud).createServer,
-	DeleteServer:        (*Cloud).deleteServer,
-	PowerOn:             (*Cloud).powerOn,
-	AttachToNetwork:     (*Cloud).attachToNetwork,
-	PollActions:         (*Cloud).pollActions,
-	GetAction:           (*Cloud).getAction,
-	ServerHistory:       (*Cloud).serverHistory,
-	AllServersHistory:   (*Cloud).serverHistory,
-	NetworkHistory:      (*Cloud).networkHistory,
-	AllNetworksHistory:  (*Cloud).networkHistory,
-	ListServerTypes:     (*Cloud).listServerTypes,
-	GetServerType:       (*Cloud).getServerType,
-	ListLocations:       (*Cloud).listLocations,
-	GetLocation:         (*Cloud).getLocation,
-	GetPricing:          (*Cloud).getPricing,
-	ListImages:          (*Cloud).listImages,
-	GetImage:            (*Cloud).getImage,
-	ListNetworks:        (*Cloud).listNetworks,
-	GetNetwork:          (*Cloud).getNetwork,
-	ListFirewalls:       (*Cloud).listFirewalls,
-	GetFirewall:         (*Cloud).getFirewall,
-	ListSSHKeys:         (*Cloud).listSSHKeys,
-	GetSSHKey:           (*Cloud).getSSHKey,
-	ListPlacementGroups: (*Cloud).listPlacementGroups,
-	GetPlacementGroup:   (*Cloud).getPlacementGroup,
+	ListServers:          (*Cloud).listServers,
+	GetServer:            (*Cloud).getServer,
+	CreateServer:         (*Cloud).createServer,
+	DeleteServer:         (*Cloud).deleteServer,
+	PowerOn:              (*Cloud).powerOn,
+	AttachToNetwork:      (*Cloud).attachToNetwork,
+	PollActions:          (*Cloud).pollActions,
+	GetAction:            (*Cloud).getAction,
+	ServerHistory:        (*Cloud).serverHistory,
+	AllServersHistory:    (*Cloud).serverHistory,
+	NetworkHistory:       (*Cloud).networkHistory,
+	AllNetworksHistory:   (*Cloud).networkHistory,
+	ListServerTypes:      (*Cloud).listServerTypes,
+	GetServerType:        (*Cloud).getServerType,
+	ListLocations:        (*Cloud).listLocations,
+	GetLocation:          (*Cloud).getLocation,
+	GetPricing:           (*Cloud).getPricing,
+	ListImages:           (*Cloud).listImages,
+	GetImage:             (*Cloud).getImage,
+	ListNetworks:         (*Cloud).listNetworks,
+	GetNetwork:           (*Cloud).getNetwork,
+	ListFirewalls:        (*Cloud).listFirewalls,
+	GetFirewall:          (*Cloud).getFirewall,
+	ListSSHKeys:          (*Cloud).listSSHKeys,
+	GetSSHKey:            (*Cloud).getSSHKey,
+	ListPlacementGroups:  (*Cloud).listPlacementGroups,
+	GetPlacementGroup:    (*Cloud).getPlacementGroup,
+	CreatePlacementGroup: (*Cloud).createPlacementGroup,
+	DeletePlacementGroup: (*Cloud).deletePlacementGroup,
+	ListPrimaryIPs:       (*Cloud).listPrimaryIPs,
 
 	"GET /datacenters":      func(*Cloud, *call) reply { return errRemoved.reply() },
 	"GET /datacenters/{id}": func(*Cloud, *call) reply { return errRemoved.reply() },

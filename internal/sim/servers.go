@@ -21,9 +21,11 @@ type server struct {
 	firewalls      []schema.ServerFirewall
 	placementGroup *placementGroup
 	attachments    []*attachment
-	ipv4, ipv6     bool
-	protected      bool
-	byHand         bool
+	// addresses holds those that the user owns.
+	addresses  []*primaryIP
+	ipv4, ipv6 bool
+	protected  bool
+	byHand     bool
 
 	status                 hcloud.ServerStatus
 	accepted, runningSince time.Time
@@ -75,6 +77,9 @@ func (c *Cloud) admit(s *server) {
 // claim takes what a server holds, and release gives it back.
 func (f *fleet) claim(s *server) {
 	f.byName[s.Name] = s
+	for _, ip := range s.addresses {
+		ip.assignee = s
+	}
 	for i, rule := range quotaRules {
 		f.usage[i] += rule.use(s)
 	}
@@ -167,6 +172,13 @@ func (c *Cloud) renderServer(s *server) []byte {
 	}
 	if s.ipv6 {
 		out.PublicNet.IPv6 = &schema.ServerPublicNetIPv6{ID: 2*s.ID + 1, IP: fmt.Sprintf("2001:db8:%02x%02x::/64", high, low)}
+	}
+	for _, ip := range s.addresses {
+		if ip.spec.IPv6 {
+			out.PublicNet.IPv6 = &schema.ServerPublicNetIPv6{ID: ip.ID, IP: ip.address()}
+		} else {
+			out.PublicNet.IPv4 = &schema.ServerPublicNetIPv4{ID: ip.ID, IP: ip.address()}
+		}
 	}
 	for _, a := range s.attachments {
 		if a.done || !c.opts.Quirks.LatePrivateNet {

@@ -2,7 +2,10 @@
 package status
 
 import (
+	"net/netip"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
@@ -12,6 +15,8 @@ type Report struct {
 	Time time.Time `json:"time"`
 	// Active is false on a standby, whose pools are then empty or out of date.
 	Active bool `json:"active"`
+	// Leader names the pod whose autoscaler leads, on a standby.
+	Leader string `json:"leader,omitempty"`
 	// ListedAt is the time of the last good listing of servers.
 	ListedAt time.Time `json:"listedAt,omitzero"`
 	// APIError says why the latest listing failed.
@@ -69,9 +74,10 @@ const (
 
 // Pool is one pool, or what is left of one that was removed.
 type Pool struct {
-	Name  string    `json:"name"`
-	Phase Phase     `json:"phase"`
-	Since time.Time `json:"since"`
+	Name      string    `json:"name"`
+	Phase     Phase     `json:"phase"`
+	Since     time.Time `json:"since"`
+	Condition Condition `json:"condition,omitempty"`
 	// Reason says why the pool is unhealthy.
 	Reason string `json:"reason,omitempty"`
 	// Removed marks a pool that left the configuration but still has servers.
@@ -105,7 +111,27 @@ type Group struct {
 	Gate       Gate   `json:"gate"`
 	// Buyable is true if a pod that needs this offering would get a server now.
 	Buyable bool `json:"buyable"`
+	// Offered is false for a group that only holds servers.
+	Offered bool `json:"offered"`
+	// Template is absent for such a group, and while the server type is not known.
+	Template *Template `json:"template,omitempty"`
 }
+
+// Template is the Node that the autoscaler is told to expect.
+type Template struct {
+	Labels      map[string]string   `json:"labels"`
+	Taints      []corev1.Taint      `json:"taints,omitempty"`
+	Allocatable corev1.ResourceList `json:"allocatable"`
+}
+
+// Readiness is the state of a server's Node. It is empty if there is none.
+type Readiness string
+
+// The values of Readiness.
+const (
+	NodeReady    Readiness = "Ready"
+	NodeNotReady Readiness = "NotReady"
+)
 
 // Gate says how many servers a group may add now, and why no more.
 type Gate struct {
@@ -169,11 +195,17 @@ const (
 type Server struct {
 	Name string `json:"name"`
 	// ID is absent until Hetzner has accepted the create.
-	ID         int64     `json:"id,omitempty"`
-	Group      string    `json:"group"`
-	State      State     `json:"state"`
-	Created    time.Time `json:"created"`
-	AgeSeconds int64     `json:"ageSeconds"`
+	ID         int64      `json:"id,omitempty"`
+	Group      string     `json:"group"`
+	State      State      `json:"state"`
+	Created    time.Time  `json:"created"`
+	AgeSeconds int64      `json:"ageSeconds"`
+	IPv4       netip.Addr `json:"ipv4,omitzero"`
+	IPv6       netip.Addr `json:"ipv6,omitzero"`
+	PrivateIP  netip.Addr `json:"privateIP,omitzero"`
+	Node       Readiness  `json:"node,omitempty"`
+	// Coming is true while its Node is expected to turn Ready.
+	Coming bool `json:"coming,omitempty"`
 	// Outdated marks a server built from other settings than the pool's present ones.
 	Outdated bool `json:"outdated,omitempty"`
 	// Differs says in what.

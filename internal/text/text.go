@@ -2,6 +2,7 @@
 package text
 
 import (
+	"sort"
 	"strconv"
 	"strings"
 )
@@ -25,4 +26,11 @@ func Count(n int, noun string) string {
 		noun += "s"
 	}
 	return strconv.Itoa(n) + " " + noun
+}
+
+// FirstBadLine returns the first line at which a parser, given the text up to
+// there, fails as it does on the whole. YAML's own messages name the start of the block.
+func FirstBadLine(text string, failsAlike func(start string) bool) int {
+	lines := strings.SplitAfter(text, "\n")
+	return 1 + sort.Search(len(lines)-1, func(n int) bool { return failsAlike(strings.Join(lines[:n+1], "")) })
 }

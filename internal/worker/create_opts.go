@@ -32,7 +32,8 @@ func createOpts(order *fleet.Order, name string, plan catalog.Plan) hcloud.Serve
 		ServerType:       &hcloud.ServerType{Name: plan.Type.Name},
 		Location:         &hcloud.Location{Name: plan.Location},
 		Image:            plan.Image,
-		UserData:         string(order.Pool.UserData),
+		UserData:         string(order.Pool.UserDataFor(order.Offering)),
+		SSHKeys:          plan.SSHKeys,
 		Labels:           labels,
 		PlacementGroup:   plan.PlacementGroup,
 		StartAfterCreate: new(flow != model.SubnetFlow),
@@ -40,9 +41,6 @@ func createOpts(order *fleet.Order, name string, plan catalog.Plan) hcloud.Serve
 	}
 	if flow == model.NetworkFlow {
 		opts.Networks = []*hcloud.Network{plan.Network}
-	}
-	if plan.SSHKey != nil {
-		opts.SSHKeys = []*hcloud.SSHKey{plan.SSHKey}
 	}
 	for _, firewall := range plan.Firewalls {
 		opts.Firewalls = append(opts.Firewalls, &hcloud.ServerCreateFirewall{Firewall: hcloud.Firewall{ID: firewall.ID}})

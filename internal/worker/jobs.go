@@ -2,15 +2,19 @@ package worker
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/allot"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
 )
 
 const (
 	tickInterval = 5 * time.Second
+	// never is for a job that runs only when the fleet asks.
+	never time.Duration = math.MaxInt64
 	// maxJobPause caps the doubling pause after a job has failed.
 	maxJobPause = 10 * time.Minute
 )
@@ -31,7 +35,8 @@ func (w *Workers) startJobs() {
 	}
 	all := map[fleet.Job]job{
 		fleet.ListServers: w.listServers, fleet.ReadCatalog: w.readCatalog, fleet.ReadCluster: w.readCluster,
-		fleet.Tick: w.tick, fleet.ReloadConfig: w.reloadConfig,
+		fleet.Tick: w.tick, fleet.ReloadConfig: w.reloadConfig, fleet.ConfirmServers: w.confirmServers, fleet.TidyGroups: w.tidyGroups,
+		fleet.ExplainToPods: w.explainToPods,
 	}
 	consume(w, w.jobs.queue, len(all), func(name fleet.Job) {
 		if name != fleet.ReloadConfig && ask(w, (*fleet.View).Standby) {
@@ -43,7 +48,9 @@ func (w *Workers) startJobs() {
 		} else {
 			next = min(next, w.jobs.pauses.When(name))
 		}
-		w.jobs.queue.AddAfter(name, next)
+		if next != never {
+			w.jobs.queue.AddAfter(name, next)
+		}
 	})
 	if len(w.Files) > 0 {
 		w.jobs.queue.Add(fleet.ReloadConfig)
@@ -66,4 +73,12 @@ func consume[T comparable](w *Workers, queue workqueue.TypedInterface[T], n int,
 func (w *Workers) tick() (time.Duration, error) {
 	w.update((*fleet.Fleet).Tick)
 	return tickInterval, nil
+}
+
+func (w *Workers) tidyGroups() (time.Duration, error) {
+	again, err := w.allotter.RemoveEmptyGroups(w.ctx, ask(w, (*fleet.View).Identity))
+	if again {
+		return allot.NewGroupAge, err
+	}
+	return never, err
 }

@@ -59,9 +59,9 @@ func (w *Workers) awaitLaunch(s *fleet.Server, pool model.Pool, finish func(cont
 			case errors.Is(err, launch.ErrUnproven):
 				result.Verdict = fleet.Unproven
 			case errors.Is(err, launch.ErrGone):
-				result.Verdict, result.Failure = fleet.Vanished, explain(s, pool, err)
+				result.Verdict, result.Failure = fleet.Vanished, failureOf(s, pool, err)
 			case err != nil:
-				result.Verdict, result.Failure = fleet.Failed, explain(s, pool, err)
+				result.Verdict, result.Failure = fleet.Failed, failureOf(s, pool, err)
 			}
 			f.LaunchEnded(s, result, now)
 		})

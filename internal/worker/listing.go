@@ -16,15 +16,14 @@ import (
 )
 
 const (
-	// Listings cost 120 requests an hour at most, up to 500 servers. They only
-	// show what others did: our own changes reach the fleet at once.
-	intervalPerPage = 30 * time.Second
-	minListInterval = time.Minute
-	maxListInterval = 5 * time.Minute
-	// secondListing catches a server that the last process bought just before it died.
-	secondListing = 20 * time.Second
-	// maxConfirmed bounds what a listing that is wrongly empty can cost.
-	maxConfirmed = 50
+	// retryListing is the longest wait after a listing has failed.
+	retryListing = time.Minute
+	// pageAttempts keeps one failed request from costing all the pages before it.
+	pageAttempts = 4
+	// longestSelector keeps the URL well within what any proxy takes.
+	longestSelector = 1 << 10
+	// maxFalseDoubts bounds what a listing that is wrongly empty can cost.
+	maxFalseDoubts = 10
 )
 
 var errListShifted = errors.New("servers came or went between pages")
@@ -44,20 +43,27 @@ func (w *Workers) listServers() (time.Duration, error) {
 		if listing.First {
 			return tickInterval, err
 		}
-		return minListInterval, err
+		return retryListing, err
 	}
 
-	var doubtful []int64
-	w.update(func(f *fleet.Fleet, now time.Time) { doubtful = f.ListingEnded(listing, now) })
-	for _, id := range doubtful[:min(len(doubtful), maxConfirmed)] {
-		if err := w.ReadServer(w.ctx, id); err != nil && !errors.Is(err, fleet.ErrNotAMember) {
-			break // The next listing raises the same doubt.
+	var next time.Duration
+	w.update(func(f *fleet.Fleet, now time.Time) { next = f.ListingEnded(listing, pages, now) })
+	return next, nil
+}
+
+// confirmServers reads the servers that may be gone. The next listing raises any doubt that is left.
+func (w *Workers) confirmServers() (time.Duration, error) {
+	for found := 0; found < maxFalseDoubts; {
+		var id int64
+		if w.update(func(f *fleet.Fleet, _ time.Time) { id = f.NextDoubted() }); id == 0 {
+			break
+		}
+		err := w.ReadServer(w.ctx, id)
+		if !ask(w, func(v *fleet.View) bool { return v.Leaving(id) }) && !errors.Is(err, fleet.ErrNotAMember) {
+			found++
 		}
 	}
-	if listing.First {
-		return secondListing, nil
-	}
-	return min(max(time.Duration(pages)*intervalPerPage, minListInterval), maxListInterval), nil
+	return never, nil
 }
 
 // readPages hands each page over as it comes, so that one at most is in memory.
@@ -68,13 +74,18 @@ func (w *Workers) readPages(listing *fleet.Listing) (pages int, err error) {
 			return 0, nil
 		}
 		// Each name is a valid label value, so none can alter the selector.
-		selector += " in (" + strings.Join(listing.Pools, ",") + ")"
+		if names := strings.Join(listing.Pools, ","); len(names) <= longestSelector {
+			selector += " in (" + names + ")"
+		}
 	}
 	opts := hcloud.ServerListOpts{Sort: []string{"id:asc"}, ListOpts: hcloud.ListOpts{Page: 1, PerPage: api.PageSize, LabelSelector: selector}}
 
 	var shifted error
 	for total, seen := -1, 0; ; opts.Page++ {
 		servers, resp, err := w.Client.Server.List(w.ctx, opts)
+		for attempt := 1; err != nil && opts.Page > 1 && attempt < pageAttempts && api.Classify(err).Retryable() && api.Sleep(w.ctx, api.Pause(attempt)/4) == nil; attempt++ {
+			servers, resp, err = w.Client.Server.List(w.ctx, opts)
+		}
 		if err != nil {
 			return 0, fmt.Errorf("list servers: %w", err)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/allot"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/catalog"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
@@ -31,15 +32,20 @@ var errStopped = errors.New("the order was stopped")
 // provision sends the first create alone, so that a sold-out type costs one request.
 func (w *Workers) provision(order *fleet.Order) {
 	plan, room, err := w.plan(order)
+	batch := w.allotter.Begin(order.Pool, plan.Location, order.Identity)
+	defer batch.End()
+	if order.Pool.AutoPlacement { // A group may be made for a create that is then refused.
+		defer w.jobs.queue.AddAfter(fleet.TidyGroups, 2*allot.NewGroupAge)
+	}
 	servers := order.Servers[:min(room, len(order.Servers))]
 	if len(servers) > 0 {
-		w.createInWaves(order, servers[1:], w.create(order, servers[0], plan, true))
+		w.createInWaves(order, batch, servers[1:], w.create(order, batch, servers[0], plan, true))
 	}
 	if err == nil && room < len(order.Servers) {
 		err = fullError{fmt.Errorf("network %q, or its subnet, has no room for more servers", plan.Network.Name)}
 	}
 	for _, s := range order.Servers[len(servers):] {
-		w.update(func(f *fleet.Fleet, now time.Time) { f.CreateFailed(s, explain(s, order.Pool, err), false, now) })
+		w.update(func(f *fleet.Fleet, now time.Time) { f.CreateFailed(s, failureOf(s, order.Pool, err), false, now) })
 	}
 }
 
@@ -78,14 +84,14 @@ func (w *Workers) room(ctx context.Context, order *fleet.Order, plan catalog.Pla
 
 // createInWaves waits for a wave's answers before it sends the next. Filling
 // each place as it frees would send creates while a refusal is being read.
-func (w *Workers) createInWaves(order *fleet.Order, servers []*fleet.Server, plan catalog.Plan) {
+func (w *Workers) createInWaves(order *fleet.Order, batch *allot.Batch, servers []*fleet.Server, plan catalog.Plan) {
 	var creates errgroup.Group
 	creates.SetLimit(2 * waveSize)
 	for wave := range slices.Chunk(servers, waveSize) {
 		answered := make(chan struct{}, len(wave))
 		for _, s := range wave {
 			creates.Go(func() error {
-				w.create(order, s, plan, false)
+				w.create(order, batch, s, plan, false)
 				answered <- struct{}{}
 				return nil
 			})
@@ -104,7 +110,7 @@ func (w *Workers) createInWaves(order *fleet.Order, servers []*fleet.Server, pla
 
 // create buys one server. If the API rejects the first of an order, what it
 // names may have been made anew under another id, so that is looked up again.
-func (w *Workers) create(order *fleet.Order, s *fleet.Server, plan catalog.Plan, first bool) catalog.Plan {
+func (w *Workers) create(order *fleet.Order, batch *allot.Batch, s *fleet.Server, plan catalog.Plan, first bool) catalog.Plan {
 	var name string
 	var allowed bool
 	w.Store.Read(func(v *fleet.View) { name, allowed = s.Name, v.MaySend(s, time.Now()) })
@@ -123,21 +129,21 @@ func (w *Workers) create(order *fleet.Order, s *fleet.Server, plan catalog.Plan,
 	}
 	receipt, err := launch.Receipt{}, errStopped
 	if allowed {
-		receipt, err = w.launcher.Create(w.ctx, request)
+		receipt, err = w.buy(batch, request)
 	}
 
 	switch {
 	case errors.Is(err, launch.ErrNameTaken):
 		var other *fleet.Server
 		if w.update(func(f *fleet.Fleet, now time.Time) { other = f.Rename(s, now) }); other != nil {
-			return w.create(order, other, plan, first)
+			return w.create(order, batch, other, plan, first)
 		}
 	case first && !receipt.OutcomeUnknown && api.Classify(err) == api.Rejected:
 		w.catalog.Forget()
 		if fresh, _, freshErr := w.plan(order); freshErr != nil {
 			err = errors.Join(err, freshErr)
 		} else if !slices.Equal(fresh.IDs(), plan.IDs()) || !reflect.DeepEqual(fresh.Subnet, plan.Subnet) {
-			w.create(order, s, fresh, false)
+			w.create(order, batch, s, fresh, false)
 			return fresh
 		}
 	}
@@ -150,13 +156,28 @@ func (w *Workers) create(order *fleet.Order, s *fleet.Server, plan catalog.Plan,
 		case errors.Is(err, errStopped):
 			f.CreateStopped(s, receipt.OutcomeUnknown, now)
 		default:
-			f.CreateFailed(s, explain(s, order.Pool, err), receipt.OutcomeUnknown, now)
+			f.CreateFailed(s, failureOf(s, order.Pool, err), receipt.OutcomeUnknown, now)
 		}
 	})
 	if receipt.OutcomeUnknown {
 		w.spawn(func() { w.confirm(order, s, request, job) })
 	}
 	return plan
+}
+
+// buy keeps the server's name while it tries further groups and addresses, so it is never bought twice.
+func (w *Workers) buy(batch *allot.Batch, request launch.Order) (launch.Receipt, error) {
+	const attempts = 20
+	for attempt, unknown := 1, false; ; attempt++ {
+		if err := batch.Assign(api.WithPriority(w.ctx, api.Launching), &request.Opts); err != nil {
+			return launch.Receipt{OutcomeUnknown: unknown}, err
+		}
+		receipt, err := w.launcher.Create(w.ctx, request)
+		if unknown = err != nil && (unknown || receipt.OutcomeUnknown); attempt == attempts || !batch.Lost(&request.Opts, err) {
+			receipt.OutcomeUnknown = unknown
+			return receipt, err
+		}
+	}
 }
 
 // confirm looks once more for a server whose create we gave up.

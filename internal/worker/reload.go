@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
@@ -43,6 +44,9 @@ func (w *Workers) reloadConfig() (time.Duration, error) {
 		return reloadInterval, nil // It changed while it was being read.
 	}
 	w.files.applied = previous
+	if !slices.Equal(next.Files, w.Files) && config.Fatal(next) == nil { // The settings name other secrets now.
+		w.Files = next.Files
+	}
 
 	last, problem := ask(w, (*fleet.View).Config), ""
 	cfg, err := config.Reload(last, next)

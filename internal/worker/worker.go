@@ -7,11 +7,14 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/allot"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/catalog"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/kube"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/launch"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
@@ -28,6 +31,7 @@ type Options struct {
 	Client *api.Client
 	// Kubernetes is nil without access.
 	Kubernetes rest.Interface
+	Events     *kube.Recorder
 	// Files are read again by Load whenever they have changed.
 	Files []string
 	Load  func() *model.Config
@@ -41,11 +45,13 @@ type Workers struct {
 	running  sync.WaitGroup
 	catalog  *catalog.Catalog
 	launcher *launch.Launcher
+	allotter *allot.Allotter
 
 	jobs    jobs
 	deletes deletes
 	cluster cluster
 	files   files
+	demand  demand
 	// launches ends the wait for each launch. It is used only under the store's lock.
 	launches map[*fleet.Server]context.CancelFunc
 }
@@ -54,8 +60,10 @@ type Workers struct {
 func Start(ctx context.Context, opts Options) *Workers {
 	w := &Workers{
 		Options: opts, ctx: ctx, catalog: catalog.New(opts.Client), launcher: launch.New(opts.Client),
+		demand:   demand{pods: map[types.UID]*waitingPod{}, kinds: map[uint64]int{}},
 		launches: map[*fleet.Server]context.CancelFunc{},
 	}
+	w.allotter = allot.New(opts.Client, func(id int64) bool { return ask(w, func(v *fleet.View) bool { return v.Leaving(id) }) })
 	w.spawn(func() { w.launcher.Run(ctx) })
 	w.startJobs()
 	w.startDeletes()

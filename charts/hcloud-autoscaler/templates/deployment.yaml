@@ -103,6 +103,11 @@ spec:
               readOnly: true
             - name: expander
               mountPath: /run/expander
+            {{- if .Values.userDataSecret }}
+            - name: secrets
+              mountPath: /secrets
+              readOnly: true
+            {{- end }}
       containers:
         - name: cluster-autoscaler
           image: {{ include "hcloud-autoscaler.image" (dict "repository" .Values.autoscaler.image.repository "tag" (include "hcloud-autoscaler.autoscalerTag" .)) }}
@@ -165,6 +170,11 @@ spec:
         - name: expander
           emptyDir:
             medium: Memory
+        {{- with .Values.userDataSecret }}
+        - name: secrets
+          secret:
+            secretName: {{ toJson . }}
+        {{- end }}
         - name: token
           secret:
             secretName: {{ toJson .Values.token.secretName }}

@@ -50,6 +50,10 @@ func Scenarios() []Scenario {
 			cluster: cluster.Config{Pools: largePool, NoNetwork: true, Flags: cluster.QuickScaleDown()}, run: scaleDown,
 		},
 		{
+			Name: "down-200-chart", Title: "The same with the chart's flags",
+			cluster: cluster.Config{Pools: largePool, NoNetwork: true, AsChart: true}, run: scaleDown,
+		},
+		{
 			Name: "idle", Title: "Idle, with 100 pool servers and 400 others",
 			cluster: cluster.Config{Pools: largePool, Flags: []string{"--scale-down-unneeded-time=1h"}}, long: true, run: idle,
 		},
@@ -60,6 +64,10 @@ func Scenarios() []Scenario {
 		{
 			Name: "sold-out", Title: "Three of four ranked pools are sold out",
 			cluster: cluster.Config{Pools: fourPools, Ranked: true}, run: soldOut,
+		},
+		{
+			Name: "sold-out-chart", Title: "The same with the chart's flags",
+			cluster: cluster.Config{Pools: fourPools, Ranked: true, AsChart: true}, run: soldOut,
 		},
 		{
 			Name: "some-fail", Title: "Two ranked pools, 35 s to join; 3 of 10 fail to start in the first",
@@ -116,6 +124,10 @@ func Scenarios() []Scenario {
 		{
 			Name: "first-create", Title: "From a pending pod to its create, in a pool with fallbacks",
 			cluster: cluster.Config{Pools: withFallbacks}, run: firstCreate,
+		},
+		{
+			Name: "first-create-chart", Title: "The same with the chart's flags",
+			cluster: cluster.Config{Pools: withFallbacks, AsChart: true}, run: firstCreate,
 		},
 		{
 			Name: "autoscaler-killed", Title: "The autoscaler is killed while 10 servers boot",

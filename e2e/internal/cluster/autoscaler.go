@@ -27,6 +27,11 @@ type Autoscaler struct {
 	DropIn bool
 }
 
+// chartFlags are those of the chart that bear on speed.
+var chartFlags = []string{
+	"--scan-interval=2s", "--frequent-loops-enabled=true", "--scale-down-unneeded-time=1m", "--scale-down-delay-after-add=0s", "--max-scale-down-parallelism=50",
+}
+
 // RunAutoscaler starts the autoscaler, and restarts it whenever it exits.
 func (c *Cluster) RunAutoscaler(ctx context.Context, a Autoscaler) error {
 	env := []string{"HCLOUD_TOKEN=" + sim.Token, "HCLOUD_ENDPOINT=" + c.Endpoint, "HCLOUD_CLUSTER_CONFIG_FILE=" + c.path(configFile)}
@@ -34,12 +39,16 @@ func (c *Cluster) RunAutoscaler(ctx context.Context, a Autoscaler) error {
 		env = append(env, "HCLOUD_NETWORK="+networkName)
 	}
 	env = append(env, c.cfg.Env...)
-	flags := []string{"--kubeconfig=" + c.Kubeconfig, "--leader-elect=false", "--address=" + process.FreeAddress().String(), "-v=2"}
+	c.MetricsAddress = process.FreeAddress().String()
+	flags := []string{"--kubeconfig=" + c.Kubeconfig, "--leader-elect=false", "--address=" + c.MetricsAddress, "-v=2"}
 	if c.cfg.Ranked {
 		if err := c.rankPools(ctx); err != nil {
 			return err
 		}
 		flags = append(flags, "--expander=priority")
+	}
+	if c.cfg.AsChart {
+		flags = append(flags, chartFlags...)
 	}
 	flags = append(flags, c.cfg.Flags...)
 	path, err := exec.LookPath(a.Path)
@@ -49,11 +58,11 @@ func (c *Cluster) RunAutoscaler(ctx context.Context, a Autoscaler) error {
 	if err != nil {
 		return err
 	}
+	c.providerHTTP = process.FreeAddress().String()
 	if a.Provider == "" {
-		return c.run("autoscaler", a.Path, slices.Concat(flags, nodesFlags(c.cfg.Pools), []string{"--cloud-provider=hetzner"}), env)
+		return c.run("autoscaler", a.Path, slices.Concat(flags, nodesFlags(c.cfg.Pools), []string{"--cloud-provider=hetzner"}), append(env, "HCLOUD_AUTOSCALER_HTTP_LISTEN="+c.providerHTTP))
 	}
 
-	c.providerHTTP = process.FreeAddress().String()
 	if a.DropIn {
 		dropIn := c.path("cluster-autoscaler")
 		if err := errors.Join(os.Symlink(a.Provider, dropIn), os.Symlink(a.Path, dropIn+".stock")); err != nil {
@@ -64,9 +73,15 @@ func (c *Cluster) RunAutoscaler(ctx context.Context, a Autoscaler) error {
 
 	listen, cloudConfig := process.FreeAddress().String(), c.path("cloud-config.yaml")
 	serve := []string{"serve", "--listen=" + listen, "--http-listen=" + c.providerHTTP, "--kubeconfig=" + c.Kubeconfig}
+	if c.cfg.AsChart {
+		expander := process.FreeAddress().String()
+		serve = append(serve, "--expander-listen="+expander, "--expander-cert-dir="+c.dir)
+		flags = append(flags, "--expander=grpc,"+map[bool]string{true: "priority", false: "least-waste"}[c.cfg.Ranked], "--grpc-expander-url="+expander, "--grpc-expander-cert="+c.path("tls.crt"))
+	}
 	if err := c.run("provider", a.Provider, append(serve, nodesFlags(c.cfg.Pools)...), env); err != nil {
 		return err
 	}
+	Await(ctx, time.Minute, func() bool { _, err := c.ProviderStatus(ctx); return err == nil }) // As the chart's startup probe does.
 	if err := os.WriteFile(cloudConfig, []byte("address: "+listen+"\n"), 0o600); err != nil {
 		return err
 	}
@@ -109,7 +124,7 @@ func (c *Cluster) Exits() (n int) {
 	return n
 }
 
-// ProviderStatus fetches /status from a provider that is reached over gRPC.
+// ProviderStatus fetches /status.
 func (c *Cluster) ProviderStatus(ctx context.Context) (report status.Report, err error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+c.providerHTTP+"/status", nil)
 	if err != nil {
@@ -125,6 +140,9 @@ func (c *Cluster) ProviderStatus(ctx context.Context) (report status.Report, err
 	}
 	return report, nil
 }
+
+// StatusAddress is where the provider serves /status.
+func (c *Cluster) StatusAddress() string { return c.providerHTTP }
 
 // QuickScaleDown returns flags that make the autoscaler remove empty nodes within seconds.
 func QuickScaleDown() []string {

@@ -32,16 +32,15 @@ func (c *Cluster) syncBudgets(ctx context.Context) error {
 				allowed = max(0, allowed-1)
 			}
 		}
-		if w.budget.Status.ObservedGeneration != 0 && w.budget.Status.DisruptionsAllowed == allowed {
-			continue
+		api := c.Client.PolicyV1().PodDisruptionBudgets(metav1.NamespaceDefault)
+		budget, err := api.Get(ctx, w.budget.Name, metav1.GetOptions{}) // An eviction changes it too.
+		if err == nil && (budget.Status.ObservedGeneration == 0 || budget.Status.DisruptionsAllowed != allowed) {
+			budget.Status = policyv1.PodDisruptionBudgetStatus{ObservedGeneration: budget.Generation, DisruptionsAllowed: allowed}
+			_, err = api.UpdateStatus(ctx, budget, metav1.UpdateOptions{})
 		}
-		budget := w.budget.DeepCopy()
-		budget.Status = policyv1.PodDisruptionBudgetStatus{ObservedGeneration: budget.Generation, DisruptionsAllowed: allowed}
-		budget, err := c.Client.PolicyV1().PodDisruptionBudgets(metav1.NamespaceDefault).UpdateStatus(ctx, budget, metav1.UpdateOptions{})
 		if err != nil {
 			return err
 		}
-		w.budget = budget
 	}
 	return nil
 }

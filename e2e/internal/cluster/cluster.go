@@ -47,6 +47,8 @@ type Config struct {
 	// NeverJoins names a pool whose servers get no Node.
 	NeverJoins string
 	RateLimit  sim.RateLimit
+	// AsChart gives the autoscaler the chart's flags, and beside `serve` its expander.
+	AsChart bool
 	// Flags are added to the autoscaler's.
 	Flags []string
 	// Env is added to the provider's variables.
@@ -65,6 +67,8 @@ type Cluster struct {
 	Cloud *sim.Cloud
 	// Endpoint is the value for HCLOUD_ENDPOINT.
 	Endpoint string
+	// MetricsAddress is the autoscaler's own.
+	MetricsAddress string
 
 	dir  string
 	api  *httptest.Server

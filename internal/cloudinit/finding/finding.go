@@ -14,6 +14,10 @@ const (
 	Deadlock Kind = iota + 1
 	// Syntax is user data that cloud-init, or the linter, cannot read in full.
 	Syntax
+	// NeedsBash is a fault only where /bin/sh is dash.
+	NeedsBash
+	// Label is a label with which the kubelet does not start.
+	Label
 )
 
 func (k Kind) String() string {
@@ -22,6 +26,10 @@ func (k Kind) String() string {
 		return "deadlock"
 	case Syntax:
 		return "syntax"
+	case NeedsBash:
+		return "needs bash"
+	case Label:
+		return "label"
 	}
 	return fmt.Sprintf("Kind(%d)", int(k))
 }

@@ -11,11 +11,12 @@ import (
 
 // The API takes 32 KiB of user data, so real input stays far below these.
 const (
-	Unpacked     = 1 << 20   // bytes that all gzip streams together may yield
-	Text         = 256 << 10 // bytes of one script, YAML document or shell value
-	Depth        = 300       // nested statements, expressions or template blocks
-	Steps        = 500_000   // units of work in one run
-	BytesPerStep = 64        // bytes of text that one step pays for
+	Unpacked     = 1 << 20    // bytes that all gzip streams together may yield
+	Text         = 256 << 10  // bytes of one script, YAML document or shell value
+	Depth        = 300        // nested statements, expressions or template blocks
+	Steps        = 500_000    // units of work in one run
+	TotalSteps   = 20 * Steps // and in all runs for one configuration
+	BytesPerStep = 64         // bytes of text that one step pays for
 )
 
 // Budget is what is left of the limits in one run.
@@ -47,6 +48,9 @@ func (b *Budget) Exceeded() bool { return b.exceeded }
 
 // Spent reports whether the steps have run out.
 func (b *Budget) Spent() bool { return b.steps < 0 }
+
+// Used returns the steps taken so far.
+func (b *Budget) Used() int { return Steps - b.steps }
 
 // HalfLeft reports whether the work done so far could be done again.
 func (b *Budget) HalfLeft() bool { return b.steps >= Steps/2 }

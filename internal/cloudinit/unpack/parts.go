@@ -73,6 +73,7 @@ func (p *unpacker) add(pt part) {
 		}
 		pt.mediaType = sniff(pt.body, pt.mediaType)
 	}
+	p.checkHeader(pt)
 	if pt.mediaType == typeArchive {
 		p.archive(pt)
 		return

@@ -1,6 +1,7 @@
 package unpack
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/cloudinit/limit"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/cloudinit/textutil"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 
 // Documents are read as nodes: that allows repeated keys, as PyYAML does, and
@@ -23,7 +25,6 @@ import (
 const tab = "\uE001"
 
 var (
-	yamlErrorLine  = regexp.MustCompile(`^yaml: line (\d+):`)
 	leadingUnknown = regexp.MustCompile(`(?m)^\s*` + textutil.Unknown)
 )
 
@@ -41,8 +42,8 @@ func (p *unpacker) load(pt part, want yaml.Kind) *yaml.Node {
 }
 
 // parseYAML describes a problem in our own words, as the parser's may quote the text.
-func parseYAML(text string, want yaml.Kind) (root *yaml.Node, problem string) {
-	decoder := yaml.NewDecoder(strings.NewReader(strings.ReplaceAll(text, "\t", tab)))
+func parseYAML(body string, want yaml.Kind) (root *yaml.Node, problem string) {
+	decoder := yaml.NewDecoder(strings.NewReader(strings.ReplaceAll(body, "\t", tab)))
 	var first, second yaml.Node
 	err := decoder.Decode(&first)
 	if errors.Is(err, io.EOF) {
@@ -54,10 +55,7 @@ func parseYAML(text string, want yaml.Kind) (root *yaml.Node, problem string) {
 		}
 	}
 	if !errors.Is(err, io.EOF) {
-		if match := yamlErrorLine.FindStringSubmatch(err.Error()); match != nil {
-			return nil, "is not valid YAML near line " + match[1]
-		}
-		return nil, "is not valid YAML"
+		return nil, syntaxProblem(body, err)
 	}
 	if len(first.Content) == 0 || isNull(first.Content[0]) {
 		return nil, ""
@@ -77,6 +75,21 @@ func parseYAML(text string, want yaml.Kind) (root *yaml.Node, problem string) {
 	return root, ""
 }
 
+func syntaxProblem(body string, err error) string {
+	line := text.FirstBadLine(body, func(start string) bool {
+		decoder := yaml.NewDecoder(strings.NewReader(strings.ReplaceAll(start, "\t", tab)))
+		var document yaml.Node
+		return cmp.Or(decoder.Decode(&document), decoder.Decode(&document), io.EOF).Error() == err.Error()
+	})
+	// The parser may notice a tab only in a later line.
+	for i, written := range slices.Backward(strings.Split(body, "\n")[:line]) {
+		if i >= line-2 && strings.HasPrefix(strings.TrimLeft(written, " "), "\t") {
+			return fmt.Sprintf("has a tab in its indentation at line %d", i+1)
+		}
+	}
+	return fmt.Sprintf("is not valid YAML near line %d", line)
+}
+
 // unloadable finds well-formed YAML that PyYAML's safe loader refuses, and puts the tabs back.
 func unloadable(n *yaml.Node, anchors map[string]bool) string {
 	if n.Style&yaml.TaggedStyle != 0 && !textutil.OneOf(n.ShortTag(), "! !!str !!binary !!int !!float !!bool !!null !!map !!seq !!set !!omap !!pairs !!timestamp !!merge") {
@@ -84,6 +97,9 @@ func unloadable(n *yaml.Node, anchors map[string]bool) string {
 	}
 	if strings.Contains(n.Value, tab) {
 		if n.Style&^yaml.TaggedStyle == 0 {
+			if strings.HasPrefix(n.Value, tab) {
+				return fmt.Sprintf("has a tab in its indentation at line %d", n.Line)
+			}
 			return fmt.Sprintf("has a tab outside quotes near line %d", n.Line)
 		}
 		n.Value = strings.ReplaceAll(n.Value, tab, "\t")

@@ -61,8 +61,8 @@ func TestDecodeProblems(t *testing.T) {
 		"minSzie: 1":             {Kind: UnknownKey, Message: `minSzie: unknown key, ignored; did you mean "minSize"?`},
 		"region: fsn1":           {Kind: UnknownKey, Message: `region: unknown key, ignored; did you mean "location"?`},
 		"reserved: {pods: 1}":    {Kind: UnknownKey, Message: "reserved.pods: unknown key, ignored; the keys here are cpu, memory, ephemeralStorage"},
-		"maxSize: 1, maxsize: 2": {Kind: RepeatedKey, Message: "maxSize: the key is given more than once; the later values win"},
-		"labels: {a: 1, a: 2}":   {Kind: RepeatedKey, Message: "labels.a: the key is given more than once; the later values win"},
+		"maxSize: 1, maxsize: 2": {Kind: Doubtful, Message: "maxSize: the key is given more than once; the later values win"},
+		"labels: {a: 1, a: 2}":   {Kind: Doubtful, Message: "labels.a: the key is given more than once; the later values win"},
 	} {
 		_, problems := decodePool(t, keys)
 		require.Len(t, problems, 1, keys)

@@ -21,7 +21,8 @@ type ProblemKind int
 const (
 	BadValue ProblemKind = iota
 	UnknownKey
-	RepeatedKey
+	// Doubtful is read, though it may not be what was meant.
+	Doubtful
 )
 
 // Problem is something that could not be decoded as written.
@@ -82,9 +83,13 @@ func (d *decoder) decode(value document.Value, target reflect.Value, path string
 	case isScalar && value.Kind == document.Scalar:
 		if err := parser.parse(value.Text); err != nil {
 			d.report(BadValue, path, "found %s, want %v", spelling.Quote(value.Text), err)
+		} else if doubt := spelling.DoubtMinutes(value.Text); doubt != "" && isDuration(parser) {
+			d.report(Doubtful, path, "%s", doubt)
 		}
 	case target.Kind() == reflect.String && value.Kind == document.Scalar:
-		target.SetString(strings.TrimSpace(value.Text))
+		if target.SetString(strings.TrimSpace(value.Text)); spelling.FloatID(value.Text) {
+			d.report(Doubtful, path, "%s", spelling.FloatIDAdvice)
+		}
 	case target.Type() == reflect.TypeFor[Verbatim]():
 		d.report(BadValue, path, "found %s, want one text (in YAML, begin it with |)", shape(value))
 	case isScalar && !isTaint || target.Kind() == reflect.String:
@@ -160,7 +165,7 @@ func (d *decoder) decodeStruct(value document.Value, target reflect.Value, path 
 
 func (d *decoder) noteRepeat(seen map[string]bool, key, path string) {
 	if seen[key] {
-		d.report(RepeatedKey, path, "the key is given more than once; the later values win")
+		d.report(Doubtful, path, "the key is given more than once; the later values win")
 	}
 	seen[key] = true
 }

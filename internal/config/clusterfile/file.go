@@ -21,21 +21,27 @@ type Node struct {
 
 // Pool is an entry of nodeConfigs, or the defaults.
 type Pool struct {
-	MinSize        *Count            `key:"minSize" doc:"Fewest servers, over all offerings. Default: 0. A --nodes value for the pool wins."`
-	MaxSize        *Count            `key:"maxSize" doc:"Most servers, over all offerings. A --nodes value for the pool wins."`
-	ServerType     string            `key:"serverType" doc:"Server type, such as cx33. A --nodes value for the pool wins."`
-	Location       string            `key:"location" doc:"Location, such as fsn1. A --nodes value for the pool wins."`
-	ServerTypes    []string          `key:"serverTypes" doc:"Server types, of which the cheapest for the waiting pods is bought. In place of serverType and fallbacks."`
-	Locations      []string          `key:"locations" doc:"Locations, over which the servers are spread evenly. In place of location."`
-	Fallbacks      []Fallback        `key:"fallbacks" doc:"What to buy when the pool's own type and location cannot be had or do not fit a pod, best first."`
-	CloudInit      Verbatim          `key:"cloudInit" doc:"User data, sent byte for byte and never decoded. At most 32768 bytes."`
-	ImagesForArch  Images            `key:"imagesForArch" doc:"The pool's images. An architecture left out takes the top-level image."`
-	Labels         map[string]string `key:"labels" doc:"Labels that the autoscaler expects on a new node. The user data has to set them."`
-	Taints         []Taint           `key:"taints" doc:"Taints that the autoscaler expects on a new node, as objects or as key=value:Effect. The user data has to set them."`
-	ServerLabels   map[string]string `key:"serverLabels" doc:"Labels of the Hetzner server. The prefix hcloud-autoscaler/ is reserved, and hcloud/node-group is always the pool's name."`
-	SubnetIPRange  string            `key:"subnetIPRange" doc:"CIDR of the subnet of HCLOUD_NETWORK that the servers join."`
-	PlacementGroup string            `key:"placementGroup" doc:"Id or name of a placement group, which holds 10 servers at most."`
-	Firewalls      []string          `key:"firewalls" doc:"Ids or names of firewalls, in addition to HCLOUD_FIREWALL."`
+	MinSize           *Count            `key:"minSize" doc:"Fewest servers, over all offerings. Default: 0. A --nodes value for the pool wins."`
+	MaxSize           *Count            `key:"maxSize" doc:"Most servers, over all offerings. A --nodes value for the pool wins."`
+	ServerType        string            `key:"serverType" doc:"Server type, such as cx33. A --nodes value for the pool wins."`
+	Location          string            `key:"location" doc:"Location, such as fsn1. A --nodes value for the pool wins."`
+	ServerTypes       []string          `key:"serverTypes" doc:"Server types, of which the cheapest for the waiting pods is bought. In place of serverType and fallbacks."`
+	Locations         []string          `key:"locations" doc:"Locations, over which the servers are spread evenly. In place of location."`
+	Fallbacks         []Fallback        `key:"fallbacks" doc:"What to buy when the pool's own type and location cannot be had or do not fit a pod, best first."`
+	CloudInit         Verbatim          `key:"cloudInit" doc:"User data, sent byte for byte and never decoded. At most 32768 bytes."`
+	CloudInitTemplate Verbatim          `key:"cloudInitTemplate" doc:"User data with placeholders such as @@labels@@, in place of cloudInit."`
+	ImagesForArch     Images            `key:"imagesForArch" doc:"The pool's images. An architecture left out takes the top-level image."`
+	Labels            map[string]string `key:"labels" doc:"Labels that the autoscaler expects on a new node. The user data has to set them."`
+	Taints            []Taint           `key:"taints" doc:"Taints that the autoscaler expects on a new node, as objects or as key=value:Effect. The user data has to set them."`
+	ServerLabels      map[string]string `key:"serverLabels" doc:"Labels of the Hetzner server. The prefix hcloud-autoscaler/ is reserved, and hcloud/node-group is always the pool's name."`
+	SubnetIPRange     string            `key:"subnetIPRange" doc:"CIDR of the subnet of HCLOUD_NETWORK that the servers join."`
+	PlacementGroup    string            `key:"placementGroup" doc:"Id or name of a placement group, which holds 10 servers at most."`
+	PlacementGroups   []string          `key:"placementGroups" doc:"Ids or names of placement groups to fill in turn, or auto to have them made and removed. In place of placementGroup."`
+	PrimaryIPs        string            `key:"primaryIPs" doc:"Label selector of your own primary IPs. Each server takes a free one of its location."`
+	PublicIPv4        *Switch           `key:"publicIPv4" doc:"Whether servers get a public IPv4 address. Default: HCLOUD_PUBLIC_IPV4."`
+	PublicIPv6        *Switch           `key:"publicIPv6" doc:"The same for IPv6. Default: HCLOUD_PUBLIC_IPV6, or false beside IPv4 addresses from primaryIPs."`
+	SSHKeys           []string          `key:"sshKeys" doc:"Ids or names of SSH keys, in place of HCLOUD_SSH_KEY."`
+	Firewalls         []string          `key:"firewalls" doc:"Ids or names of firewalls, in addition to HCLOUD_FIREWALL."`
 	Node
 	AutoscalingOptions AutoscalingOptions `key:"autoscalingOptions" doc:"Overrides of the autoscaler's flags."`
 	KeepPaidHour       *Switch            `key:"keepPaidHour" doc:"Whether an unneeded node stays until its paid hour nearly ends. Default: true."`

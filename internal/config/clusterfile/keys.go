@@ -36,9 +36,9 @@ var freeKey = regexp.MustCompile(FreeKeyPattern)
 // is not shown.
 func Join(path, key string) string {
 	const longestLabelKey = 253 + 1 + 63
-	if len(key) > longestLabelKey || !spelling.NameLike(key) {
+	if len(key) > longestLabelKey || !spelling.NameLike(strings.Trim(key, `:=;"' `)) {
 		key = "(a key of " + strconv.Itoa(len(key)) + " bytes)"
-	} else if quoted := strconv.Quote(key); key == "" || quoted[1:len(quoted)-1] != key {
+	} else if quoted := strconv.Quote(key); key == "" || !spelling.NameLike(key) || key != strings.TrimSpace(key) || quoted[1:len(quoted)-1] != key {
 		key = quoted
 	}
 	return strings.TrimPrefix(path+"."+key, ".")

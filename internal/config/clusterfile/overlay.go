@@ -1,6 +1,10 @@
 package clusterfile
 
-import "reflect"
+import (
+	"cmp"
+	"maps"
+	"reflect"
+)
 
 // Overlay merges layers of settings, the last on top. Objects and maps are
 // merged key by key; any other value that is set, an empty list too, replaces.
@@ -18,9 +22,31 @@ func Overlay(layers ...Pool) Pool {
 		} else if layer.Location != "" {
 			merged.Locations = nil
 		}
+		if layer.CloudInit != "" || layer.CloudInitTemplate != "" {
+			merged.CloudInit, merged.CloudInitTemplate = "", ""
+		}
+		if layer.PlacementGroup != "" || layer.PlacementGroups != nil {
+			merged.PlacementGroup, merged.PlacementGroups = "", nil
+		}
 		overlay(reflect.ValueOf(&merged).Elem(), reflect.ValueOf(layer))
 	}
 	return merged
+}
+
+// OverlayFile merges a partial config over a whole one, entry by entry.
+func OverlayFile(base, top File) File {
+	defaults, entries := cmp.Or(top.Defaults, base.Defaults), map[string]Pool{}
+	if base.Defaults != nil && top.Defaults != nil {
+		defaults = new(Overlay(*base.Defaults, *top.Defaults))
+	}
+	maps.Copy(entries, base.NodeConfigs)
+	for name, entry := range top.NodeConfigs {
+		entries[name] = Overlay(entries[name], entry)
+	}
+	top.NodeConfigs = nil
+	overlay(reflect.ValueOf(&base).Elem(), reflect.ValueOf(top))
+	base.Defaults, base.NodeConfigs = defaults, entries
+	return base
 }
 
 func overlay(base, layer reflect.Value) {

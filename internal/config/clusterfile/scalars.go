@@ -107,3 +107,11 @@ func (t *Taint) parse(text string) error { //nolint:unparam // It implements sca
 	*t = Taint{Key: strings.TrimSpace(key), Value: strings.TrimSpace(value), Effect: Effect(strings.TrimSpace(effect))}
 	return nil
 }
+
+func isDuration(s scalar) bool {
+	switch s.(type) {
+	case *Duration, *Timeout:
+		return true
+	}
+	return false
+}

@@ -12,7 +12,7 @@ import (
 
 // otherVariables are read outside the loader.
 var otherVariables = []config.Variable{
-	{Name: "HCLOUD_AUTOSCALER_HTTP_LISTEN", Default: "127.0.0.1:8087", Doc: "Drop-in image only: the address of `/status`, `/metrics`, `/healthz` and `/readyz`."},
+	{Name: "HCLOUD_AUTOSCALER_HTTP_LISTEN", Default: "127.0.0.1:8087", Doc: "The address of `/status` in the drop-in image and compiled in. The image also serves `/metrics`, `/healthz` and `/readyz` there."},
 	{Name: "POD_NAMESPACE", Default: "kube-system", Doc: "Namespace of the Events that the provider writes."},
 	{Name: "NO_COLOR", Doc: "Any value turns off the colours of `check` on a terminal."},
 }
@@ -22,7 +22,7 @@ const (
 		"# Configuration reference\n\n" +
 		"Every variable and key. [Configuration](configuration.md) explains how they fit together, and the\n" +
 		"[JSON Schema](" + schemaFile + ") lets an editor complete and check the keys.\n\n" +
-		"## Variables\n\nAn empty variable counts as unset.\n\n| Variable | Default | Meaning |\n| --- | --- | --- |\n"
+		"## Variables\n\nAn empty variable counts as unset. Each `HCLOUD_*` variable but the token is also a flag, which wins: `HCLOUD_NETWORK` is `--hcloud-network`.\n\n| Variable | Default | Meaning |\n| --- | --- | --- |\n"
 	keyHeader = "| Key | Value | Meaning |\n| --- | --- | --- |\n"
 	values    = "\n## Values\n\n| Value | Written as |\n| --- | --- |\n" +
 		"| boolean | `true`, `yes`, `on`, `enabled`, `1` or `false`, `no`, `off`, `disabled`, `0`, in any letter case |\n" +

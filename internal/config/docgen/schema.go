@@ -92,7 +92,11 @@ func schemaOf(t reflect.Type) schema {
 		taint.Pattern = "^[^=:]+(=[^=:]*)?:(" + strings.Join(clusterfile.Effects(), "|") + ")$"
 		return taint
 	case t.Kind() == reflect.Slice:
-		return schema{Type: types("array"), Items: new(schemaOf(t.Elem()))}
+		list := schema{Type: types("array"), Items: new(schemaOf(t.Elem()))}
+		if t.Elem().Kind() == reflect.String { // One name may stand for a list of one.
+			list.Type = types("array", "string", "integer")
+		}
+		return list
 	case t.Kind() == reflect.Map:
 		return schema{Type: types("object"), AdditionalProperties: schemaOf(t.Elem())}
 	}

@@ -48,6 +48,16 @@ type Value struct {
 	Members []Member
 }
 
+// Get returns the last value of a key, and null if there is none.
+func (v Value) Get(key string) (value Value) {
+	for _, member := range v.Members {
+		if member.Key == key {
+			value = member.Value
+		}
+	}
+	return value
+}
+
 // Member is a key of an object with its value.
 type Member struct {
 	Key   string

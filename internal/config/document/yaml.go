@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 
 func parseYAML(text []byte) (Value, error) {
@@ -44,8 +47,13 @@ func roughValues(text []byte) int {
 	return max(count("\n"), count("\r")) + count(",") + count("[") + count("{") + count("- ") + count("? ")
 }
 
+// longestSearched bounds the search for the line of a fault, which parses the text many times.
+const longestSearched = 256 << 10
+
+var parsersLine = regexp.MustCompile(`^line \d+: `)
+
 // yamlError passes the parser's messages on, which are fixed texts but for one.
-func yamlError(err error, text []byte) error {
+func yamlError(err error, source []byte) error {
 	detail := strings.TrimPrefix(err.Error(), "yaml: ")
 	switch {
 	case strings.Contains(detail, "unknown anchor"):
@@ -55,7 +63,14 @@ func yamlError(err error, text []byte) error {
 	case strings.Contains(detail, "cannot start any token"):
 		detail += " (indent with spaces, not tabs, and quote values that start with a symbol)"
 	}
-	if before, _, found := bytes.Cut(text, []byte(noBreakSpace)); found {
+	if len(source) <= longestSearched {
+		line := text.FirstBadLine(string(source), func(start string) bool {
+			failure := yaml.Unmarshal([]byte(start), new(yaml.Node))
+			return failure != nil && failure.Error() == err.Error()
+		})
+		detail = fmt.Sprintf("line %d: %s", line, parsersLine.ReplaceAllString(detail, ""))
+	}
+	if before, _, found := bytes.Cut(source, []byte(noBreakSpace)); found {
 		detail += fmt.Sprintf("; line %d has a no-break space, which is no space to YAML", bytes.Count(before, []byte("\n"))+1)
 	}
 	return errors.New("is not valid JSON, YAML or base64 of either; as YAML: " + detail)

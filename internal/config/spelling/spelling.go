@@ -91,3 +91,19 @@ func BareNumber(text string) bool {
 	_, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 	return err == nil
 }
+
+// DoubtMinutes words a warning about a bare number that was likely meant as seconds, or is empty.
+func DoubtMinutes(text string) string {
+	if d, err := Duration(text); err == nil && BareNumber(text) && d > time.Hour {
+		return fmt.Sprintf("a number alone means minutes, so this is %.3g hours; add a unit, as in %ss", d.Hours(), strings.TrimSpace(text))
+	}
+	return ""
+}
+
+// FloatIDAdvice goes with FloatID.
+const FloatIDAdvice = "this looks like an id that Helm has printed as a float, and names nothing; put the id in quotes"
+
+var floatID = regexp.MustCompile(`^\s*\d(\.\d+)?[eE]\+\d\d\s*$`)
+
+// FloatID reports whether text has the form of 1.1223344e+07.
+func FloatID(text string) bool { return floatID.MatchString(text) }

@@ -70,3 +70,8 @@ func distance(a, b string) int {
 	}
 	return row[len(b)]
 }
+
+// Within reports whether two names differ by so many edits at most.
+func Within(edits int, a, b string) bool {
+	return max(len(a)-len(b), len(b)-len(a)) <= edits && distance(a, b) <= edits
+}

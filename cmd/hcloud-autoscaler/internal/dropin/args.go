@@ -1,10 +1,13 @@
 package dropin
 
 import (
+	goflag "flag"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
 )
 
 // arguments is the autoscaler's command line, as far as the provider cares.
@@ -19,7 +22,9 @@ type arguments struct {
 	address     string
 	expander    string
 	verbosity   uint8
-	// passed holds all but --cloud-provider, --cloud-config and --nodes, unchanged.
+	// variables holds those that were given as flags.
+	variables config.Flags
+	// passed holds all but those, --cloud-provider, --cloud-config and --nodes, unchanged.
 	passed []string
 }
 
@@ -27,9 +32,11 @@ type arguments struct {
 // next argument, _ stands for -, the last of a repeated flag wins, and -- ends the
 // flags. It cannot use that parser, since the set of flags differs by version.
 func parseArguments(args []string) arguments {
-	a := arguments{address: ":8085", expander: "least-waste"}
+	a := arguments{address: ":8085", expander: "least-waste", variables: config.Flags{}}
 	provider, verbosity := "hetzner", ""
 	read := map[string]*string{"kubeconfig": &a.kubeconfig, "namespace": &a.namespace, "address": &a.address, "expander": &a.expander, "v": &verbosity}
+	ours := goflag.NewFlagSet("", goflag.ContinueOnError)
+	a.variables.Register(ours)
 	var node string
 	taken := map[string]*string{"cloud-provider": &provider, "cloud-config": &a.cloudConfig, "nodes": &node}
 
@@ -37,6 +44,16 @@ func parseArguments(args []string) arguments {
 		flag, value, inline := splitFlag(args[0])
 		if flag == "help" {
 			return arguments{stockOnly: true}
+		}
+		if variable := ours.Lookup(flag); variable != nil {
+			// A switch may stand alone.
+			if args = args[1:]; !inline && len(args) > 0 && !strings.HasPrefix(args[0], "--") {
+				value, args = args[0], args[1:]
+			} else if !inline && variable.Value.(interface{ IsBoolFlag() bool }).IsBoolFlag() {
+				value = "true"
+			}
+			_ = variable.Value.Set(value) // It takes any text.
+			continue
 		}
 		target, take := taken[flag]
 		if !take {

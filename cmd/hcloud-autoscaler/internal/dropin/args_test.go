@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
 )
 
 func TestParseArguments(t *testing.T) {
@@ -34,8 +36,15 @@ func TestParseArguments(t *testing.T) {
 		"--v=loud --vmodule=x=1":        {passed: words("--v=loud --vmodule=x=1")},
 	} {
 		want.address, want.expander = cmp.Or(want.address, ":8085"), cmp.Or(want.expander, "least-waste")
+		want.variables = config.Flags{}
 		assert.Equal(t, want, parseArguments(words(line)), line)
 	}
+}
+
+func TestVariablesCanBeFlags(t *testing.T) {
+	a := parseArguments(strings.Fields("--hcloud-cluster-name prod --hcloud-public-ipv6 --v=1 --hcloud_network=a=b --hcloud-token=x"))
+	assert.Equal(t, config.Flags{"HCLOUD_CLUSTER_NAME": "prod", "HCLOUD_PUBLIC_IPV6": "true", "HCLOUD_NETWORK": "a=b"}, a.variables)
+	assert.Equal(t, []string{"--v=1", "--hcloud-token=x"}, a.passed, "the stock binary refuses it")
 }
 
 func TestArgumentsThatNeedNoProvider(t *testing.T) {

@@ -11,18 +11,15 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/cmd/hcloud-autoscaler/internal/serve"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
 )
 
-const (
-	// httpListenVariable is a variable because every flag is the autoscaler's.
-	httpListenVariable = "HCLOUD_AUTOSCALER_HTTP_LISTEN"
-	httpRetry          = 2 * time.Second
-)
+const httpRetry = 2 * time.Second
 
 func httpAddress(getenv func(string) string) (*net.TCPAddr, error) {
-	address, err := serve.ResolveListen(cmp.Or(getenv(httpListenVariable), serve.DefaultHTTPListen))
+	address, err := serve.ResolveListen(cmp.Or(getenv(config.EnvHTTPListen), serve.DefaultHTTPListen))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", httpListenVariable, err)
+		return nil, fmt.Errorf("%s: %w", config.EnvHTTPListen, err)
 	}
 	return address, nil
 }
@@ -31,7 +28,7 @@ func httpAddress(getenv func(string) string) (*net.TCPAddr, error) {
 // process may hold it, often our own predecessor, and scaling must go on regardless.
 func runHTTP(ctx context.Context, service *serve.Service, address *net.TCPAddr, stockAddress string, log klog.Logger) {
 	if _, port, _ := net.SplitHostPort(stockAddress); address.Port != 0 && port == strconv.Itoa(address.Port) {
-		log.Error(nil, "Serving no status or metrics, because the port is the autoscaler's", "port", port, "moveWith", httpListenVariable)
+		log.Info("Warning: Serving no status or metrics, because the port is the autoscaler's", "port", port, "moveWith", config.EnvHTTPListen)
 		return
 	}
 	for first := true; ; first = false {
@@ -40,7 +37,7 @@ func runHTTP(ctx context.Context, service *serve.Service, address *net.TCPAddr, 
 			err = service.RunHTTP(ctx, listener)
 		}
 		if err != nil && first {
-			log.Error(err, "Serving no status or metrics until the port is free", "moveWith", httpListenVariable)
+			log.Info("Warning: Serving no status or metrics until the port is free", "cause", err.Error(), "moveWith", config.EnvHTTPListen)
 		}
 		select {
 		case <-time.After(httpRetry):

@@ -4,15 +4,18 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"k8s.io/klog/v2"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/cmd/hcloud-autoscaler/internal/serve"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
 )
 
 // Run serves the provider for as long as the stock binary runs, and returns that
@@ -32,11 +35,11 @@ func Run(argv []string, version string) (int, error) {
 	if args.cloudConfig != "" {
 		log.Info("Ignoring --cloud-config, which means nothing for Hetzner", "path", args.cloudConfig)
 	}
-	httpAddr, err := httpAddress(os.Getenv)
+	settings := args.settings(log)
+	httpAddr, err := httpAddress(settings.Getenv)
 	if err != nil {
 		return 0, err
 	}
-	settings := args.settings(log)
 	service, err := serve.New(settings)
 	if err != nil {
 		return 0, err
@@ -61,22 +64,45 @@ func Run(argv []string, version string) (int, error) {
 	defer stop(nil)
 	servers.Go(func() { stop(service.RunGRPC(ctx, listener, link.serverTLS)) })
 	servers.Go(func() { runHTTP(ctx, service, httpAddr, args.address, log) })
-	var expanderFlags []string
+	flags, closeFront := serveInFront(args.address, service, settings.Getenv(config.EnvHTTPListen) == "")
+	defer closeFront()
 	if settings.Expander {
 		listener, err := listenOnLoopback()
 		if err != nil {
 			return 0, fmt.Errorf("listen for the stock autoscaler's expander: %w", err)
 		}
 		servers.Go(func() { service.RunExpander(ctx, listener, link.serverTLS.Certificates[0]) })
-		expanderFlags = []string{"--expander=grpc," + args.expander, "--grpc-expander-url=" + listener.Addr().String(), "--grpc-expander-cert=" + serverCertPath}
+		flags = append(flags, "--expander=grpc,"+args.expander, "--grpc-expander-url="+listener.Addr().String(), "--grpc-expander-cert="+serverCertPath)
 	}
 
 	return supervise(ctx, child{
 		path:  stock,
-		args:  append([]string{"--cloud-provider=externalgrpc", "--cloud-config=" + cloudConfigPath}, args.withFlags(expanderFlags...)...),
+		args:  append([]string{"--cloud-provider=externalgrpc", "--cloud-config=" + cloudConfigPath}, args.withFlags(flags...)...),
 		env:   withoutSecrets(os.Environ()),
 		files: link.files,
 	})
+}
+
+// serveInFront takes the autoscaler's address, and returns the flag that moves it to
+// loopback. If the address cannot be had, the autoscaler is left to say so. Series
+// that the built-in provider lacks are added only if they are not scraped elsewhere.
+func serveInFront(address string, service *serve.Service, allSeries bool) (flags []string, stop func()) {
+	behind, err := listenOnLoopback()
+	if err != nil {
+		return nil, func() {}
+	}
+	defer behind.Close()
+	front, err := new(net.ListenConfig).Listen(context.Background(), "tcp", address)
+	if err != nil {
+		return nil, func() {}
+	}
+	prefix := "hcloud_api_"
+	if allSeries {
+		prefix = "hcloud_"
+	}
+	server := &http.Server{Handler: withMetrics(behind.Addr().String(), service.Metrics(), prefix), ReadHeaderTimeout: 10 * time.Second}
+	go func() { _ = server.Serve(front) }() // It ends with Close.
+	return []string{"--address=" + behind.Addr().String()}, func() { _ = server.Close() }
 }
 
 func listenOnLoopback() (*net.TCPListener, error) {
@@ -92,7 +118,7 @@ func (a arguments) settings(log klog.Logger) serve.Settings {
 	return serve.Settings{
 		Nodes: a.nodes,
 		Getenv: func(key string) string {
-			value := os.Getenv(key)
+			value := a.variables.Over(os.Getenv)(key)
 			if key == "POD_NAMESPACE" && value == "" {
 				return a.namespace
 			}

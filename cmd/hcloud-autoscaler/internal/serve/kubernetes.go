@@ -3,7 +3,9 @@ package serve
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -21,7 +23,7 @@ func OptionalCoreV1(log klog.Logger, kubeconfigs ...string) rest.Interface {
 	if errors.Is(err, rest.ErrNotInCluster) {
 		log.Info("Running without access to Kubernetes, so with no Node watch and no Events")
 	} else if err != nil {
-		log.Error(err, "Running without access to Kubernetes, so with no Node watch and no Events")
+		log.Info("Warning: Running without access to Kubernetes, so with no Node watch and no Events", "cause", err.Error())
 	}
 	return client
 }
@@ -37,6 +39,17 @@ func coreV1FromFlags(log klog.Logger, kubeconfig string, getenv func(string) str
 		return nil, fmt.Errorf("--kubeconfig: %w", err)
 	}
 	return client, nil
+}
+
+// UserCoreV1 finds the cluster as kubectl does, for the commands that a person runs.
+func UserCoreV1(kubeconfig string) (rest.Interface, error) {
+	if kubeconfig != "" {
+		return coreV1(kubeconfig)
+	}
+	return coreV1(slices.DeleteFunc(clientcmd.NewDefaultClientConfigLoadingRules().Precedence, func(file string) bool {
+		_, err := os.Stat(file)
+		return err != nil && file == clientcmd.RecommendedHomeFile
+	})...)
 }
 
 // coreV1 builds its own scheme, because the clientset's would keep every API
@@ -55,6 +68,7 @@ func coreV1(kubeconfigs ...string) (rest.Interface, error) {
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 	config.ContentType = runtime.ContentTypeJSON
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	config.QPS, config.Burst = 20, 50
 	config.UserAgent = "hcloud-autoscaler"
 	client, err := rest.RESTClientFor(config)
 	if err != nil {

@@ -62,6 +62,9 @@ func New(settings Settings) (*Service, error) {
 	return &Service{provider: provider, metrics: metrics, log: settings.Log}, nil
 }
 
+// Metrics returns all that /metrics serves.
+func (s *Service) Metrics() prometheus.Gatherer { return s.metrics }
+
 // Close stops the provider. It deletes nothing: the next process finds
 // unfinished launches by their labels.
 func (s *Service) Close() {

@@ -46,12 +46,17 @@ func simulated(settings Settings) Settings {
 
 // furnish adds what the configuration names, so that a real one can be tried as it is.
 func furnish(cloud *sim.Cloud, cfg *model.Config) error {
-	firewalls := []string{cfg.Firewall}
+	firewalls, keys := []string{cfg.Firewall}, []string{cfg.SSHKey}
 	var placementGroups, subnets []string
 	images := map[model.Arch][]string{}
 	for _, pool := range cfg.Pools {
 		firewalls = append(firewalls, pool.Firewalls...)
-		placementGroups = append(placementGroups, pool.PlacementGroup)
+		placementGroups, keys = append(append(placementGroups, pool.PlacementGroup), pool.PlacementGroups...), append(keys, pool.SSHKeys...)
+		if set, err := labels.ConvertSelectorToLabelsMap(pool.PrimaryIPs); err == nil && pool.PrimaryIPs != "" {
+			for range min(pool.MaxSize, 100) {
+				cloud.AddPrimaryIP(sim.PrimaryIP{Location: pool.Offerings[0].Location, Labels: set})
+			}
+		}
 		if pool.Subnet.IsValid() {
 			subnets = append(subnets, pool.Subnet.String())
 		}
@@ -70,8 +75,8 @@ func furnish(cloud *sim.Cloud, cfg *model.Config) error {
 			cloud.AddImage(imageFor(ref, arch))
 		}
 	}
-	if cfg.SSHKey != "" {
-		cloud.AddSSHKey(cfg.SSHKey)
+	for _, name := range distinct(keys) {
+		cloud.AddSSHKey(name)
 	}
 	if cfg.Network == "" {
 		return nil

@@ -11,9 +11,11 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
 )
 
@@ -81,4 +83,20 @@ func (d Document) WriteJSON(w io.Writer) error {
 	}
 	_, err := fmt.Fprintln(w, out.String())
 	return err
+}
+
+// Only returns the document without the other pools.
+func (d Document) Only(pool string) (_ Document, err error) {
+	var names []string
+	d.Report.Pools = slices.DeleteFunc(d.Report.Pools, func(p status.Pool) bool {
+		names = append(names, p.Name)
+		return p.Name != pool
+	})
+	if len(d.Report.Pools) == 0 {
+		return d, fmt.Errorf("there is no pool %q, only %q", pool, names)
+	}
+	d.Report.Findings = slices.DeleteFunc(d.Report.Findings, func(f model.Finding) bool { return f.Pool != "" && f.Pool != pool })
+	d.Report.Unclaimed = slices.DeleteFunc(d.Report.Unclaimed, func(s status.Unclaimed) bool { return s.Pool != pool })
+	d.raw, err = json.Marshal(d.Report)
+	return d, err
 }

@@ -1,8 +1,10 @@
 package statusview
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,7 +18,7 @@ const indent = "  "
 
 // WriteText prints the document for a reader. Ages are counted on the provider's clock.
 func (d Document) WriteText(w io.Writer) error {
-	v := view{Report: d.Report}
+	v := view{Report: d.Report, said: map[string]bool{d.Report.APIError: true}}
 	v.provider()
 	for _, pool := range v.Pools {
 		v.pool(pool)
@@ -28,12 +30,14 @@ func (d Document) WriteText(w io.Writer) error {
 type view struct {
 	page
 	status.Report
+	// said holds the causes that have been printed, since one can close every offering.
+	said map[string]bool
 }
 
 func (v *view) provider() {
 	state := "active"
 	if !v.Active {
-		state = "on standby (no autoscaler is using it, so its pools may be empty or out of date)"
+		state = "on standby (no autoscaler is using it, so its pools may be empty or out of date)" + v.WhoLeads()
 	}
 	v.linef("Provider at %s: %s", v.Time.UTC().Format(time.RFC3339), state)
 	if !v.ListedAt.IsZero() {
@@ -48,14 +52,18 @@ func (v *view) provider() {
 	if v.Identity != "" {
 		v.linef("Cluster: %s", v.Identity)
 	}
+	if v.Active {
+		v.linef("All pools: %s", v.cost(v.Cost))
+	}
 	for _, note := range v.Notes {
 		v.linef("Note: %s", note)
 	}
-	v.table("", []string{"REQUEST BUDGET", "REMAINING", "LIMIT", "RESERVE"}, rows(v.Budget, func(b status.Bucket) []string {
+	v.table("", []string{"RATE LIMIT", "REQUESTS LEFT", "OUT OF", "KEPT FOR OTHER TOOLS"}, rows(v.Budget, func(b status.Bucket) []string {
 		return []string{b.Name, strconv.Itoa(b.Remaining), strconv.Itoa(b.Limit), strconv.Itoa(b.Reserve)}
 	}))
 	var findings [][]string
 	for _, f := range v.Findings {
+		v.said[f.Message] = true
 		findings = append(findings, []string{string(f.Severity), string(f.Code), f.Pool, f.Message})
 	}
 	v.table("", []string{"FINDING", "CODE", "POOL", "MESSAGE"}, findings)
@@ -70,60 +78,86 @@ func (v *view) provider() {
 
 func (v *view) pool(pool status.Pool) {
 	since := ""
-	if !pool.Since.IsZero() {
+	if !pool.Since.IsZero() && pool.Heading() == string(pool.Phase) {
 		since = " for " + duration.HumanDuration(v.Time.Sub(pool.Since))
 	}
 	v.linef("")
-	v.linef("Pool %s: %s%s", pool.Name, pool.Phase, since)
+	v.linef("Pool %s: %s%s", pool.Name, pool.Heading(), since)
 	if pool.Removed {
 		v.linef(indent + "Removed from the configuration; its servers are left as they are")
 	}
 	if pool.Reason != "" {
 		v.linef(indent+"Reason: %s", pool.Reason)
 	}
-	cost := strings.TrimSpace(fmt.Sprintf("%.4f %s", pool.HourlyCost, v.Currency))
-	v.linef(indent+"Size %d (min %d, max %d), %s an hour", pool.TargetSize, pool.MinSize, pool.MaxSize, cost)
+	v.linef(indent+"Size %d (min %d%s, max %d): %s", pool.TargetSize, pool.MinSize,
+		when(pool.ScheduledMinSize > pool.MinSize, fmt.Sprintf(", %d by its schedule", pool.ScheduledMinSize)), pool.MaxSize, v.cost(pool.Cost))
 	for _, note := range pool.Notes {
 		v.linef(indent+"Note: %s", note)
 	}
-	v.table(indent, []string{"GROUP", "TYPE", "LOCATION", "SERVERS", "CAN BE BOUGHT"}, rows(pool.Groups, v.group))
-	v.table(indent, []string{"SERVER", "ID", "GROUP", "STATE", "AGE", "NOTE"}, rows(pool.Servers, server))
+	groups, servers := map[string]status.Group{}, map[[2]string]int{}
+	for _, g := range pool.Groups {
+		groups[g.ID] = g
+		servers[[2]string{g.ServerType, g.Location}] += g.TargetSize
+	}
+	offerings := slices.DeleteFunc(slices.Clone(pool.Groups), func(g status.Group) bool { return !g.Offered })
+	v.table(indent, []string{"TYPE", "LOCATION", "SERVERS", "CAN BE BOUGHT"}, rows(offerings, func(g status.Group) []string {
+		return []string{g.ServerType, g.Location, strconv.Itoa(servers[[2]string{g.ServerType, g.Location}]), v.canBeBought(g)}
+	}))
+	v.table(indent, []string{"SERVER", "ID", "TYPE", "LOCATION", "STATE", "NODE", "AGE", "ADDRESSES", "NOTE"}, rows(pool.Servers, func(s status.Server) []string {
+		return server(s, groups[s.Group])
+	}))
 	v.table(indent, []string{"FAILURE", "SERVER", "REASON", "MESSAGE"}, rows(pool.Failures, func(f status.Failure) []string {
-		return []string{v.ago(f.Time), f.Server, string(f.Reason), f.Message}
+		return []string{v.ago(f.Time), f.Server, string(f.Reason), v.once(f.Message)}
 	}))
 }
 
-func (v *view) group(group status.Group) []string {
-	gate, answer := group.Gate, "yes"
-	switch {
-	case gate.Reason == status.Fallback:
-		answer = "yes, but " + gate.Message
-	case gate.Reason != "" && group.Buyable:
-		answer = fmt.Sprintf("yes, but (%s) %s", gate.Reason, gate.Message)
-	case !gate.Until.IsZero():
-		answer = fmt.Sprintf("not for another %s (%s): %s", duration.HumanDuration(max(0, gate.Until.Sub(v.Time))), gate.Reason, gate.Message)
-	case gate.Reason != "":
-		answer = fmt.Sprintf("no (%s): %s", gate.Reason, gate.Message)
-	case gate.Headroom == 0:
-		answer = "no: the pool is at its maximum"
+func (v *view) cost(c status.Cost) string {
+	line := cost(c.HourlyCost, c.MonthlyCost, v.Currency)
+	if c.MonthlySurcharge > 0 {
+		line += fmt.Sprintf(", of which %.2f is the surcharge for fallbacks", c.MonthlySurcharge)
 	}
-	return []string{group.ID, group.ServerType, group.Location, strconv.Itoa(group.TargetSize), answer}
+	if c.MaxMonthlyCost != nil {
+		line += fmt.Sprintf(" (cap %.2f)", *c.MaxMonthlyCost)
+	}
+	return line
 }
 
-func server(server status.Server) []string {
-	id := "-"
-	if server.ID != 0 {
-		id = strconv.FormatInt(server.ID, 10)
+func (v *view) canBeBought(group status.Group) string {
+	switch gate := group.Gate; {
+	case gate.Reason != "" && group.Buyable:
+		return "yes, but " + gate.Message
+	case !gate.Until.IsZero():
+		return fmt.Sprintf("not for another %s, since %s: %s", duration.HumanDuration(max(0, gate.Until.Sub(v.Time))), gate.Reason.InWords(), v.once(gate.Message))
+	case gate.Reason != "":
+		return fmt.Sprintf("no, since %s: %s", gate.Reason.InWords(), v.once(gate.Message))
+	case gate.Headroom == 0:
+		return "no, since the pool is at its maximum"
 	}
-	var notes []string
-	if server.Outdated {
-		notes = append(notes, "outdated")
+	return "yes"
+}
+
+func (v *view) once(cause string) string {
+	if v.said[cause] {
+		return "see above"
 	}
-	if server.Problem != "" {
-		notes = append(notes, server.Problem)
+	v.said[cause] = true
+	return cause
+}
+
+func server(s status.Server, group status.Group) []string {
+	return []string{
+		s.Name, cmp.Or(when(s.ID != 0, strconv.FormatInt(s.ID, 10)), "-"), group.ServerType, group.Location, string(s.State), cmp.Or(string(s.Node), "-"),
+		age(s.AgeSeconds), addresses(s.IPv4, s.IPv6, s.PrivateIP),
+		notes(
+			when(s.Kept, "unneeded, but paid until "+s.PaidUntil.UTC().Format("15:04 MST")),
+			cmp.Or(s.Replacement, when(s.Outdated, "out of date ("+strings.Join(s.Differs, ", ")+")")),
+			s.Problem, when(s.OldPrice && s.Replacement == "", oldPrice),
+		),
 	}
-	age := duration.HumanDuration(time.Duration(max(0, server.AgeSeconds)) * time.Second)
-	return []string{server.Name, id, server.Group, string(server.State), age, strings.Join(notes, "; ")}
+}
+
+func age(seconds int64) string {
+	return duration.HumanDuration(time.Duration(max(0, seconds)) * time.Second)
 }
 
 func (v *view) ago(then time.Time) string {

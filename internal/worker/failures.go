@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/allot"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
@@ -18,8 +19,8 @@ type unusableError struct{ error }
 // fullError means that a count has shown there to be no room.
 type fullError struct{ error }
 
-// explain puts a failed create or launch into the fleet's terms. It needs the store's lock.
-func explain(s *fleet.Server, pool model.Pool, err error) fleet.Failure {
+// failureOf puts a failed create or launch into the fleet's terms. It needs the store's lock.
+func failureOf(s *fleet.Server, pool model.Pool, err error) fleet.Failure {
 	f, verb, prefix := fleet.Failure{Reason: status.StartFailed}, "launch", ""
 	created := s.ID != 0
 	if !created {
@@ -32,7 +33,9 @@ func explain(s *fleet.Server, pool model.Pool, err error) fleet.Failure {
 	switch reaction := api.Classify(err); {
 	case unusable:
 		f.Reason = status.Config
-	case full, reaction == api.Full:
+	case errors.Is(err, allot.ErrNoAddress):
+		f.Cause, f.Reason = backoff.NoAddress, status.Full
+	case full, errors.Is(err, allot.ErrGroupsFull), reaction == api.Full:
 		f.Cause, f.Reason = backoff.Full, status.Full
 	case reaction == api.OutOfStock:
 		f.Cause, f.Reason = backoff.SoldOut, status.OutOfStock
@@ -55,7 +58,7 @@ func explain(s *fleet.Server, pool model.Pool, err error) fleet.Failure {
 	case !created:
 		f.Reason = status.APIError
 	}
-	if f.Cause == backoff.SoldOut && pool.PlacementGroup != "" {
+	if f.Cause == backoff.SoldOut && (pool.PlacementGroup != "" || pool.AutoPlacement || len(pool.PlacementGroups) > 0) {
 		f.Cause = backoff.NoDistinctHost
 	}
 	if errors.Is(err, launch.ErrTimeout) {

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/cmd/hcloud-autoscaler/internal/serve"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/catalog"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/kube"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/teardown"
+)
+
+const kubeconfigUsage = "kubeconfig `file` (default $KUBECONFIG, then ~/.kube/config, then the pod's service account)"
+
+// project is what the commands that need only a token work on.
+type project struct {
+	scope      teardown.Scope
+	kubeconfig string
+
+	client   *api.Client
+	currency string
+	// all holds the servers of every cluster.
+	all []teardown.Server
+	// derived is true if the identity is that of the kubeconfig's cluster.
+	derived bool
+}
+
+func (p *project) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&p.scope.Cluster, "cluster", "", "the cluster's `identity` (default $HCLOUD_CLUSTER_NAME, then that of the kubeconfig's cluster)")
+	cmd.Flags().StringVar(&p.scope.Pool, "pool", "", "only this `pool`")
+	cmd.Flags().StringVar(&p.kubeconfig, "kubeconfig", "", kubeconfigUsage)
+}
+
+// open leaves the scope without a cluster if none can be told.
+func (p *project) open(cmd *cobra.Command) error {
+	for _, name := range []string{"cluster", "pool"} {
+		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" { // An unset variable in a script must not widen the scope.
+			return usageErrorf("--%s is empty", name)
+		}
+	}
+	cfg, err := config.LoadAccess(os.Getenv)
+	if err != nil {
+		return err
+	}
+	ctx := cmd.Context()
+	if p.scope.Cluster = cmp.Or(p.scope.Cluster, cfg.ClusterName); p.scope.Cluster == "" {
+		if p.scope.Cluster, err = p.identity(ctx); err != nil && p.kubeconfig != "" {
+			return fmt.Errorf("--kubeconfig: %w", err)
+		}
+		p.derived = true
+	}
+	p.client = api.New(cfg.Token, cfg.Endpoint, 0, nil)
+	prices, _ := catalog.New(p.client).Prices(ctx) // Servers must be found without prices too.
+	p.currency = prices.Currency
+	if p.all, err = teardown.List(ctx, p.client, prices); err != nil {
+		return api.Redact(err, cfg.Token)
+	}
+	return nil
+}
+
+func (p *project) identity(ctx context.Context) (string, error) {
+	client, err := serve.UserCoreV1(p.kubeconfig)
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, 5*time.Second, errors.New("the cluster does not answer"))
+	defer cancel()
+	return kube.Identity(ctx, client)
+}

@@ -1,0 +1,70 @@
+package status
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+)
+
+// Condition is what is wrong with a pool, whatever its phase.
+type Condition string
+
+// The conditions.
+const (
+	Removed Condition = "Removed"
+	// Blocked cannot buy any offering, for another reason than its maximum.
+	Blocked Condition = "Blocked"
+	// Degraded should have a Ready node, and has none.
+	Degraded Condition = "Degraded"
+)
+
+// ConditionOf judges a pool by its groups and servers.
+func ConditionOf(p Pool) Condition {
+	has := func(match func(Server) bool) bool { return slices.ContainsFunc(p.Servers, match) }
+	switch {
+	case p.Removed:
+		return Removed
+	case p.Phase == Scaling && has(func(s Server) bool { return s.Coming }):
+		return ""
+	case !slices.ContainsFunc(p.Groups, func(g Group) bool { return g.Buyable }) &&
+		slices.ContainsFunc(p.Groups, func(g Group) bool { return g.Offered && g.Gate.Reason != "" }):
+		return Blocked
+	case max(p.TargetSize, min(p.MinSize, p.MaxSize)) > 0 && !has(func(s Server) bool { return s.Node == NodeReady && s.State == Joined }):
+		return Degraded
+	}
+	return ""
+}
+
+// Heading sums the pool up in a word.
+func (p Pool) Heading() string {
+	if p.Phase == Unhealthy {
+		return string(p.Phase)
+	}
+	return cmp.Or(string(p.Condition), string(p.Phase))
+}
+
+// Healthy is false if the provider or a pool needs attention.
+func (r Report) Healthy() bool {
+	return r.Active && r.APIError == "" && r.ReloadError == "" &&
+		!slices.ContainsFunc(r.Findings, func(f model.Finding) bool { return f.Severity == model.Error }) &&
+		!slices.ContainsFunc(r.Pools, func(p Pool) bool { return p.Phase == Unhealthy || p.Condition != "" })
+}
+
+// WhoLeads ends a sentence about a standby.
+func (r Report) WhoLeads() string {
+	if r.Leader == "" {
+		return ""
+	}
+	return "; the pod " + r.Leader + " leads"
+}
+
+var reasonWords = map[Reason]string{
+	OutOfStock: "it is sold out", Quota: "the account is at a limit", Full: "there is no room", Token: "Hetzner refuses the token",
+	Config: "its settings have a mistake", APIError: "Hetzner's API fails", StartFailed: "its servers fail to start", Timeout: "its servers are slow to start",
+	NotJoining: "the pool's servers do not join", UserData: "the user data has a mistake", NoListing: "the servers are not known yet",
+	CostCap: "the cap on the cost is reached",
+}
+
+// InWords is a short clause for people.
+func (r Reason) InWords() string { return cmp.Or(reasonWords[r], string(r)) }

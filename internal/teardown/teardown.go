@@ -1,0 +1,81 @@
+// Package teardown lists and deletes what was made for a cluster, with no provider running.
+package teardown
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/billing"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/catalog"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/pricing"
+)
+
+// Server is a server with a pool's label.
+type Server struct {
+	ID   int64  `json:"id"`
+	Name string `json:"name"`
+	// Cluster is empty for a server that another provider made.
+	Cluster    string     `json:"cluster"`
+	Pool       string     `json:"pool"`
+	ServerType string     `json:"serverType"`
+	Location   string     `json:"location"`
+	Created    time.Time  `json:"created"`
+	AgeSeconds int64      `json:"ageSeconds"`
+	IPv4       netip.Addr `json:"ipv4,omitzero"`
+	IPv6       netip.Addr `json:"ipv6,omitzero"`
+	PrivateIP  netip.Addr `json:"privateIP,omitzero"`
+	// The costs are net list prices, and absent if Hetzner lists none.
+	HourlyCost  float64 `json:"hourlyCost,omitempty"`
+	MonthlyCost float64 `json:"monthlyCost,omitempty"`
+	OldPrice    bool    `json:"oldPrice,omitempty"`
+	Protected   bool    `json:"protected,omitempty"`
+}
+
+// Scope picks servers.
+type Scope struct {
+	Cluster string
+	// Pool is empty for all.
+	Pool string
+	// Unlabelled adds the servers of Pool that carry no cluster's label.
+	Unlabelled bool
+}
+
+// Of returns the servers in the scope.
+func (scope Scope) Of(servers []Server) []Server {
+	return slices.DeleteFunc(slices.Clone(servers), func(s Server) bool {
+		if s.Cluster == "" {
+			return !scope.Unlabelled || scope.Pool == "" || s.Pool != scope.Pool
+		}
+		return s.Cluster != scope.Cluster || (scope.Pool != "" && s.Pool != scope.Pool)
+	})
+}
+
+// List returns the project's servers that are in any pool. It compares labels itself,
+// so that no text of the user's goes into a selector.
+func List(ctx context.Context, client *api.Client, prices model.PriceList) ([]Server, error) {
+	opts := hcloud.ServerListOpts{Sort: []string{"id:asc"}, ListOpts: hcloud.ListOpts{PerPage: api.PageSize, LabelSelector: model.PoolLabel}}
+	listed, err := api.Retry(ctx, func() ([]*hcloud.Server, error) { return client.Server.AllWithOpts(ctx, opts) })
+	if err != nil {
+		return nil, fmt.Errorf("list servers: %w", err)
+	}
+	servers := make([]Server, len(listed))
+	for i, raw := range listed {
+		s := catalog.DescribeServer(raw)
+		price, _ := pricing.Server(catalog.DescribeType(raw.ServerType), s.Offering.Location, prices, s.IPv4.IsValid())
+		servers[i] = Server{
+			ID: s.ID, Name: s.Name, Cluster: s.Cluster, Pool: s.Pool, ServerType: s.Offering.ServerType, Location: s.Offering.Location,
+			Created: s.CreatedAt, AgeSeconds: int64(time.Since(s.CreatedAt).Seconds()), IPv4: s.IPv4, IPv6: s.IPv6, PrivateIP: s.PrivateIP,
+			HourlyCost: price.Hourly.Float(), MonthlyCost: price.Monthly.Float(), OldPrice: billing.OldPrice(s.CreatedAt), Protected: raw.Protection.Delete,
+		}
+	}
+	slices.SortStableFunc(servers, func(a, b Server) int { return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Pool, b.Pool)) })
+	return servers, nil
+}
