@@ -10,9 +10,11 @@ const defaultPause = 10 * time.Minute
 // answer is no, and a replacement's new node waits the pause out.
 type Pause struct {
 	Running bool
-	// mostRechecks is 2 if the autoscaler also reads the sizes to enforce minima.
-	mostRechecks int
-	askedAt      time.Time
+	// enforcesMinima is set if the autoscaler reads the sizes once more for that.
+	enforcesMinima bool
+	// streak counts the loops in a row that seemed so, since one that deletes a node does too.
+	streak  int
+	askedAt time.Time
 }
 
 // Next takes in a loop that has ended.
@@ -23,7 +25,10 @@ func (p *Pause) Next(last Loop, now time.Time) {
 	case last.Tried || last.judged == "":
 		p.Running = false
 	default:
-		p.mostRechecks = min(2, max(p.mostRechecks, last.rechecks))
-		p.Running = last.rechecks == 0 || (last.rechecks < p.mostRechecks && now.Sub(p.askedAt) < defaultPause)
+		if p.streak++; last.rechecks != 2 {
+			p.streak = 0
+		}
+		p.enforcesMinima = p.enforcesMinima || p.streak >= 6
+		p.Running = last.rechecks == 0 || (last.rechecks == 1 && p.enforcesMinima && now.Sub(p.askedAt) < defaultPause)
 	}
 }

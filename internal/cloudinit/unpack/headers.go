@@ -12,7 +12,7 @@ var (
 	configKey    = regexp.MustCompile(`(?m)^(?:\{\s*")?` + moduleKeys)
 	shellCommand = regexp.MustCompile(`(?m)^(?:sudo )?(?:curl|wget|apt|apt-get|dnf|zypper|systemctl|kubeadm|export|set -\w+|/[\w/.-]+)(?: |$)`)
 	// swallowed matches a first line that has taken in what should follow it.
-	swallowed = regexp.MustCompile(`^#(?:cloud-config|!\S*?)(?:.*\\+n.|.*\s` + moduleKeys + `)|^#!\S+(?:[ \t]+\S+){3,}\s*$`)
+	swallowed = regexp.MustCompile(`^#(?:cloud-config|!\S*?)(?:.*\\+n.|.*[ \t]` + moduleKeys + `)|^#!\S+(?:[ \t]+\S+){3,}\s*$`)
 )
 
 // checkHeader reports a part that cloud-init will pass over, although it was meant to run.
