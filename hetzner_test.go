@@ -32,6 +32,7 @@ func TestPoolGrowsFromZeroAndShrinksBack(t *testing.T) {
 				if c.network {
 					w.UseNetwork(false)
 				}
+				w.Configure(harness.BaseConfig + "  keepPaidHour: false")
 				w.Start()
 				w.Pass(time.Minute)
 				a := harness.NewAutoscaler(w)
@@ -142,16 +143,18 @@ func TestIdleProviderSpendsLittleAndSaysNothing(t *testing.T) {
 			nodes = append(nodes, harness.NodeOf(w.AddServer(sim.ServerSpec{Labels: harness.InPool("web"), Age: time.Hour})))
 		}
 		for range 400 {
-			w.AddServer(sim.ServerSpec{Labels: harness.InPool("of-another-cluster")})
+			w.AddServer(sim.ServerSpec{Labels: map[string]string{harness.PoolLabel: "theirs", "hcloud-autoscaler/cluster": "theirs"}})
 		}
 		// Installers name things that they never create.
 		w.Env["HCLOUD_NETWORK"], w.Env["HCLOUD_FIREWALL"], w.Env["HCLOUD_SSH_KEY"] = "none", "none", "none"
 		w.Env["HCLOUD_ALLOW_MISSING"] = "network, firewall, ssh-key"
+		w.ConnectKubernetes()
 		w.Start()
 		w.Pass(time.Minute, nodes...)
 		lines := len(w.Logged(""))
-		w.Pass(59*time.Minute, nodes...)
-		w.LessOrEqual(w.Cloud.Counts().Total(), 160)
+		w.Cloud.ResetRequests()
+		w.Pass(time.Hour, nodes...)
+		w.LessOrEqual(w.Cloud.Counts().Total(), 40)
 		w.Len(w.Logged(""), lines)
 		w.Equal(status.Ready, w.Pool("web").Phase)
 	}, "0:200:cx23:fsn1:web")

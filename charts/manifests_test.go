@@ -37,9 +37,24 @@ func TestSamplesPassCheck(t *testing.T) {
 		all := parse(t, read(t, manifests+"config.yaml"))
 		check(t, []byte(get[corev1.Secret](t, all, secret).StringData["config.yaml"]))
 	})
-	t.Run("install guide", func(t *testing.T) {
-		values := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(read(t, "../docs/install.md"))
-		require.NotNil(t, values)
-		check(t, get[corev1.Secret](t, render(t, string(values[1]), withImage), secret).Data["config.json"])
-	})
+
+	// A guide's YAML is a cluster config or Helm values, and is checked over the settings that the guides share.
+	guides, err := filepath.Glob("../docs/guides/*.md")
+	require.NoError(t, err)
+	for _, page := range append(guides, "../docs/install.md", "../README.md") {
+		for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(read(t, page), -1) {
+			t.Run(filepath.Base(page), func(t *testing.T) {
+				file := filepath.Join(t.TempDir(), "config")
+				require.NoError(t, os.WriteFile(file, block[1], 0o600))
+				args := []string{"check", "--offline", "--strict", file}
+				if regexp.MustCompile(`(?m)^config:`).Match(block[1]) {
+					render(t, string(block[1]), withImage)
+				} else {
+					args = append(args[:3], "testdata/shared-config.yaml", "--hcloud-cluster-config-overlay="+file)
+				}
+				out, err := run(t, "", binary, args...)
+				require.NoError(t, err, out)
+			})
+		}
+	}
 }

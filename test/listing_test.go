@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
@@ -227,4 +228,42 @@ func TestRestartLeavesJoinedAndSwitchedOffServersAlone(t *testing.T) {
 			w.InDelta(1, w.Metric("hcloud_autoscaler_pool_servers", string(status.Off)), 0)
 		}, web)
 	}
+}
+
+func TestServersDeletedByHandLeaveTheTargetWithinFiveMinutes(t *testing.T) {
+	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
+		var nodes []*corev1.Node
+		for range 600 {
+			nodes = append(nodes, harness.NodeOf(w.AddServer(sim.ServerSpec{Labels: harness.InPool("web")})))
+		}
+		w.Start()
+		w.Pass(time.Minute, nodes...)
+		for _, s := range w.Cloud.Servers()[300:] {
+			w.Cloud.Delete(s.ID)
+		}
+		w.Pass(5*time.Minute, nodes[:300]...)
+		w.Equal(300, w.Group("web").TargetSize())
+	}, "0:600:cx23:fsn1:web")
+}
+
+func TestLargeProjectIsListedPageByPageAndSeldom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := harness.NewWorld(t, sim.Options{OnlyTypes: serverTypes})
+		for i := range 300 {
+			w.Flags = append(w.Flags, fmt.Sprint("0:99:cx23:fsn1:a-pool-with-a-long-name-", i))
+		}
+		for range 10000 {
+			w.AddServer(sim.ServerSpec{Labels: map[string]string{harness.PoolLabel: "theirs", clusterLabel: "theirs"}})
+		}
+		w.Cloud.Inject(sim.Fault{Route: sim.ListServers, Refusal: sim.ServerError, Chance: 0.02, For: 2 * time.Hour})
+		w.Start()
+		w.Less(w.Cloud.Counts().Route(sim.ListServers), 215)
+		w.Pass(time.Minute)
+		w.Cloud.ResetRequests()
+		w.Pass(100 * time.Minute)
+		w.Less(w.Cloud.Counts().Total(), 400*100/60)
+		for _, request := range w.Cloud.Requests() {
+			w.Less(len(request.Query), 2000)
+		}
+	})
 }

@@ -82,7 +82,8 @@ func TestListedPlacementGroupsAreFilledInTurn(t *testing.T) {
 		w.Configure(harness.BaseConfig + "  placementGroups: [one, two]")
 		w.Start()
 		time.AfterFunc(300*time.Millisecond, func() { w.AddServer(sim.ServerSpec{PlacementGroup: first}) })
-		w.Grow("web", 15)
+		w.NoError(w.Increase("web", 15))
+		w.Pass(time.Minute)
 		w.NoError(w.Increase("web", 9))
 		w.Pass(time.Minute)
 		w.Equal([]int{10, 10}, w.Cloud.PlacementGroups())
@@ -135,4 +136,16 @@ func TestPoolsHaveTheirOwnAddressesAndKeys(t *testing.T) {
 		w.Equal([]bool{true, true, false, false}, []bool{a.IPv4, a.IPv6, b.IPv4, b.IPv6})
 		w.True(strings.Contains(b.UserData, harness.JoinToken), "the overlay keeps the rest")
 	}, twoPools...)
+}
+
+func TestPodIsToldOnceWhyItsGroupIsClosed(t *testing.T) {
+	withPool(t, plainPool+"}", func(a *harness.Autoscaler) {
+		a.Cloud.SetStock("cx23", "fsn1", 0)
+		pod := a.Submit(1, ordinary)[0]
+		a.Submit(1, unfit)
+		a.Run(time.Hour)
+		told := events(a.World, "HetznerNoServer")
+		a.Len(told, 1)
+		a.Regexp(pod.Name+": .*sold out", told[0])
+	})
 }

@@ -134,6 +134,7 @@ func (c *chaos) meddle() string {
 		return "delete by hand " + s.Name
 	case action == 1 && s.Healthy() && c.Node(s.ID) != nil:
 		c.Cloud.PowerOff(s.ID)
+		c.Break(s.ID)
 		return "power off " + s.Name
 	}
 	c.Cloud.SetProtected(s.ID, true)
@@ -143,12 +144,15 @@ func (c *chaos) meddle() string {
 
 // reconfigure changes the fallbacks and the user data, and adds or removes a pool.
 func (c *chaos) reconfigure() {
-	text := harness.BaseConfig
+	text := harness.BaseConfig + "  keepPaidHour: false\n"
+	if c.placed {
+		text += "  placementGroups: auto\n"
+	}
 	if c.subnetFlow {
 		text += "defaultSubnetIPRange: 10.0.1.0/24\n"
 	}
-	text += fmt.Sprintf("nodeConfigs:\n  a: {fallbacks: %s, serverLabels: {edition: v%d}}\n",
-		pick(c.rand, "[]", "[{location: nbg1}]", "[], serverTypes: [cx33, cx23], locations: [nbg1]", "[{serverType: cx33}, {serverType: cax11, location: nbg1}]"), c.rand.IntN(2))
+	text += fmt.Sprintf("nodeConfigs:\n  a: {fallbacks: %s, serverLabels: {edition: v%d}, keepPaidHour: %t, replace: {outdated: %t, notReadyFor: 3m}, maxMonthlyCost: %d}\n",
+		pick(c.rand, "[]", "[{location: nbg1}]", "[], serverTypes: [cx33, cx23], locations: [nbg1]", "[{serverType: cx33}, {serverType: cax11, location: nbg1}]"), c.rand.IntN(2), !c.calm && c.rand.IntN(2) == 0, c.rolls, c.cap)
 	if c.calm || c.rand.IntN(3) > 0 {
 		text += "  c: {minSize: 0, maxSize: 3, serverType: cx33, location: nbg1}\n"
 	}

@@ -62,7 +62,10 @@ type chaos struct {
 	rand       *rand.Rand
 	quirks     sim.Quirks
 	subnetFlow bool
-	timers     []*time.Timer
+	// rolls has pool a replace its outdated nodes, within cap euros a month.
+	rolls, placed bool
+	cap           int
+	timers        []*time.Timer
 
 	// standby is the other replica's provider.
 	standby *hetzner.CloudProvider
@@ -103,6 +106,8 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 	c.JoinTime, c.Pods = c.span(40*time.Second), r.IntN(13)
 
 	c.Random, c.Expander = r, r.IntN(2) == 0
+	c.rolls, c.placed, c.cap = r.IntN(2) == 0, r.IntN(4) == 0, pick(r, 30, 1000)
+	c.UnreadyTime, c.Racy = 5*time.Minute, true
 
 	if flow := r.IntN(3); flow > 0 {
 		c.UseNetwork(false)
@@ -246,12 +251,22 @@ func (c *chaos) checkSizes(servers []sim.Server) {
 	for _, d := range c.Cloud.Deletions() {
 		returned[d.Server.ID] = d.Undone // Hetzner said that it was gone, so its place was given away.
 	}
-	sizes := map[string]int{}
+	sizes, spares, cost := map[string]int{}, map[string]int{}, 0.0
 	for _, s := range servers {
 		c.Contains(s.UserData, harness.JoinToken, "a server was bought from a broken file")
 		if !returned[s.ID] && !c.mayBeLetGo(s) {
-			sizes[s.Labels[harness.PoolLabel]]++
+			if sizes[s.Labels[harness.PoolLabel]]++; s.Labels[harness.PoolLabel] == "a" {
+				cost += map[string]float64{"cx23": 5.99, "cx33": 8.99, "cax11": 6.49}[s.ServerType]
+			}
+			if old := s.Labels[model.ReplacesLabel]; old != "" && s.Healthy() && !c.broken[s.ID] && c.Node(s.ID) == nil {
+				spares[old]++
+				c.Equal(1, spares[old], "two spares boot for one node")
+			}
 		}
+	}
+	c.LessOrEqual(cost, float64(c.cap), "pool a is above its cap")
+	if c.rolls {
+		sizes["a"]--
 	}
 	for pool, size := range sizes {
 		c.LessOrEqual(size, poolMaxima[pool], "pool %s is above its maximum", pool)
@@ -260,7 +275,9 @@ func (c *chaos) checkSizes(servers []sim.Server) {
 	for _, s := range servers {
 		c.bought[s.Name] = true
 	}
-	c.LessOrEqual(len(c.bought), c.Ordered, "more servers were bought than asked for")
+	if len(c.bought) > c.Ordered {
+		c.LessOrEqual(len(c.bought), c.Ordered+len(c.Logged("to replace"))+2*len(c.Logged("for the pool's minimum")), "more servers were bought than asked for")
+	}
 }
 
 // checkRefusals: an order is never written off, and so bought again, while its
@@ -328,7 +345,7 @@ func (c *chaos) neglected() *harness.Pod {
 				labels := map[string]string{corev1.LabelTopologyRegion: g.Location, corev1.LabelArchStable: string(model.ArchOf(g.ServerType))}
 				selected := k8slabels.SelectorFromSet(pod.Selector).Matches(k8slabels.Set(labels))
 				fits := pod.Millicores < map[string]int64{"cx23": 2000, "cax11": 2000, "cx33": 4000}[g.ServerType]
-				if selected && fits && len(pool.Servers) < pool.MaxSize && g.Gate.Reason != status.Unlisted {
+				if selected && fits && len(pool.Servers) < pool.MaxSize && g.Offered && g.Gate.Reason != status.CostCap {
 					return pod
 				}
 			}
@@ -354,7 +371,7 @@ func (c *chaos) unsettled() string {
 	switch n := len(servers); {
 	case !slices.Equal(servers, instances):
 		return "servers " + strings.Join(servers, " ") + ", but instances " + strings.Join(instances, " ")
-	case n != len(c.Nodes()) || inA < minimum || n != max(c.Pods, minimum):
+	case n != len(c.Nodes()) || inA < minimum || n > max(c.Pods, minimum) || (n < c.Pods && !c.Pool("a").Capped):
 		return fmt.Sprintf("%d servers and %d Nodes for %d pods and a minimum of %d", n, len(c.Nodes()), c.Pods, minimum)
 	}
 	return ""

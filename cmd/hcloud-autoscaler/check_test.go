@@ -124,7 +124,7 @@ func TestCheckPassesEveryExample(t *testing.T) {
 	require.NoError(t, err)
 	cloud.AddFirewall("example")
 	cloud.AddSSHKey("example")
-	cloud.AddImage(sim.Image{Labels: map[string]string{"os": "talos"}})
+	cloud.AddImage(sim.Image{Labels: map[string]string{"os": "talos", "version": "v1.12.0"}})
 	server := httptest.NewServer(cloud)
 	defer server.Close()
 
@@ -140,9 +140,7 @@ func TestCheckPassesEveryExample(t *testing.T) {
 			for _, result := range []checkResult{offline, online} {
 				assert.Zero(t, result.Exit)
 				assert.NotEmpty(t, result.Pools)
-				for _, finding := range result.Findings {
-					assert.Equal(t, "fallback-limit", finding.Code, finding.Message)
-				}
+				assert.Empty(t, result.Findings)
 			}
 		})
 	}

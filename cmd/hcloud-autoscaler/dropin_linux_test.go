@@ -25,7 +25,7 @@ import (
 func startDropIn(t *testing.T, env []string, args ...string) process {
 	t.Helper()
 	env = append(append(serveCloud(t, sim.New(sim.Options{})), "HCLOUD_AUTOSCALER_HTTP_LISTEN=127.0.0.1:0"), env...)
-	return startProcess(t, env, "cluster-autoscaler", append([]string{"--cloud-provider=hetzner", "--nodes=0:3:cx23:fsn1:web"}, args...)...)
+	return startProcess(t, env, "cluster-autoscaler", append([]string{"--cloud-provider=hetzner", "--nodes=0:3:cx23:fsn1:web", "--address=127.0.0.1:0"}, args...)...)
 }
 
 // stockPID waits until the stand-in has reached the provider.
@@ -42,7 +42,8 @@ func TestDropInRunsTheStockBinaryAgainstItself(t *testing.T) {
 		"--expander", "least-waste", "--nodes", "0:1:CAX11:FSN1:arm", "--cloud-config=/old", "--user-agent=two words", "--kubeconfig=/missing")
 	assert.Equal(t, 7, p.exitCode())
 	out := p.printed()
-	assert.Contains(t, out, "args: --cloud-provider=externalgrpc|--cloud-config=/proc/self/fd/3|--expander|least-waste|--user-agent=two words|--kubeconfig=/missing|--expander=grpc,least-waste|--grpc-expander-url=127.0.0.1:")
+	assert.Contains(t, out, "args: --cloud-provider=externalgrpc|--cloud-config=/proc/self/fd/3|--address=127.0.0.1:0|--expander|least-waste|--user-agent=two words|--kubeconfig=/missing|")
+	assert.Contains(t, out, "|--expander=grpc,least-waste|--grpc-expander-url=127.0.0.1:")
 	assert.Contains(t, out, "group: web\n")
 	assert.Contains(t, out, "group: arm\n")
 	assert.Contains(t, out, "grpc_timeout: 15s\n")

@@ -39,7 +39,9 @@ spec:
           args:
             - --cloud-provider=hetzner
             - --enforce-node-group-min-size=true
-            - --force-delete-unregistered-nodes=true
+            - --scan-interval=2s
+            - --scale-down-unneeded-time=1m
+            - --scale-down-delay-after-add=0s
           env:
             - {name: HCLOUD_TOKEN_FILE, value: /etc/hcloud-autoscaler/token/token}
             - {name: HCLOUD_CLUSTER_CONFIG_FILE, value: /etc/hcloud-autoscaler/config/config.yaml}

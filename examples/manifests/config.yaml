@@ -16,8 +16,10 @@ stringData:
         maxSize: 10
         serverType: cpx32
         location: fsn1
+        firewalls: [nodes]
+        sshKeys: [ops]
         # Replace the address and the token, or use your own distribution's join.
-        cloudInit: |
+        cloudInitTemplate: |
           #cloud-config
           runcmd:
-            - curl -sfL https://get.k3s.io | K3S_URL=https://k3s.example.com:6443 K3S_TOKEN=replace-me sh -s - --kubelet-arg=cloud-provider=external
+            - curl -sfL https://get.k3s.io | INSTALL_K3S_VERSION=v1.36.1+k3s1 K3S_URL=https://k3s.example.com:6443 K3S_TOKEN=replace-me sh -s - --kubelet-arg=cloud-provider=external --node-label=@@labels@@

@@ -39,11 +39,13 @@ spec:
           args:
             - --cloud-provider=hetzner
             - --enforce-node-group-min-size=true
-            - --force-delete-unregistered-nodes=true
+            - --scan-interval=2s
+            - --scale-down-unneeded-time=1m
+            - --scale-down-delay-after-add=0s
           env:
             - {name: HCLOUD_TOKEN_FILE, value: /etc/hcloud-autoscaler/token/token}
             - {name: HCLOUD_CLUSTER_CONFIG_FILE, value: /etc/hcloud-autoscaler/config/config.yaml}
-            # Without this, the provider's metrics are served on loopback only.
+            # Without this, all metrics are on port 8085, and /status only on loopback.
             - {name: HCLOUD_AUTOSCALER_HTTP_LISTEN, value: ":8087"}
           ports:
             - {name: autoscaler, containerPort: 8085}

@@ -85,7 +85,7 @@ var rules = map[Cause]rule{
 	Full:           {pool, 5 * time.Minute, 5 * time.Minute, NodeDeleted | SettingsChanged, 0},
 	NoAddress:      {group, 2 * time.Minute, 2 * time.Minute, ServerDeleted | SettingsChanged, 0},
 	Rejected:       {group, 5 * time.Minute, 5 * time.Minute, SettingsChanged, 0},
-	LaunchFailed:   {group, 30 * time.Second, 5 * time.Minute, SettingsChanged, ServerStarted},
+	LaunchFailed:   {group, 15 * time.Second, 5 * time.Minute, SettingsChanged, ServerStarted},
 	SlowLaunch:     {group, 2 * time.Minute, 2 * time.Minute, NodeReady, 0},
 	NotJoining:     {pool, 10 * time.Minute, time.Hour, NodeReady | SettingsChanged, NodeReady},
 	Autoscaler:     {group, 5 * time.Minute, 30 * time.Minute, AutoscalerStarted, ServerStarted}, // Its defaults.

@@ -34,7 +34,7 @@ func inProject(t *testing.T, name string, test func(*testing.T, *project)) {
 			cloud := sim.New(sim.Options{ReadLatency: time.Millisecond})
 			test(t, &project{
 				Cloud: cloud, Catalog: catalog.New(api.New(sim.Token, sim.Endpoint, 0.2, cloud)),
-				pool:     model.Pool{Name: "web", Images: map[model.Arch]string{model.AMD64: "ubuntu-24.04"}},
+				pool:     model.Pool{PublicIPv4: true, Name: "web", Images: map[model.Arch]string{model.AMD64: "ubuntu-24.04"}},
 				offering: model.Offering{ServerType: "cx23", Location: "fsn1"},
 			})
 		})

@@ -68,7 +68,7 @@ func TestOnlineShowsImageStockAndCost(t *testing.T) {
 	page := render(t, report, false)
 	assert.Regexp(t, `web +ok +1-4 +cx33 +fsn1 +no +8.99 +8.99 +35.96 +ubuntu-24.04 \(id \d+\)`, page)
 	assert.Regexp(t, `fallback +cax21 +fsn1 +yes +10.99 +10.99 +43.96 +os=talos \(id \d+`, page)
-	assert.Contains(t, page, "net EUR a month. The pools that are ok cost 8.99 to 35.96")
+	assert.Contains(t, page, "net EUR a month. The pools that are ok cost 8.99 at their minima, and 43.96 in the worst case")
 	assert.Zero(t, cloud.Counts().Where(func(o sim.Outcome) bool { return o.Route.Writes() }))
 
 	private := Run(t.Context(), options(cloud, webPool, "HCLOUD_PUBLIC_IPV4", "no"))
@@ -95,7 +95,9 @@ nodeConfigs:
 	assert.Equal(t, "good", report.Pools[0].Name)
 	messages := map[string][]string{}
 	for _, f := range report.Findings {
-		messages[f.Pool] = append(messages[f.Pool], f.Message)
+		if f.Severity == model.Error {
+			messages[f.Pool] = append(messages[f.Pool], f.Message)
+		}
 	}
 	for pool, want := range map[string]string{
 		"type": `mean "ccx13"`, "place": `mean "fsn1"`, "image": `mean "ubuntu-24.04"`, "wall": `mean "ingress"`,

@@ -41,6 +41,7 @@ func expect(t *testing.T, userData string, want verdict) {
 	if len(findings) > 0 {
 		got = map[Finding]verdict{
 			{Kind: Deadlock, Certain: true}: hangs, {Kind: Deadlock}: mayHang,
+			{Kind: NeedsBash}: suspect, {Kind: Label}: suspect,
 			{Kind: Syntax, Certain: true}: broken, {Kind: Syntax}: suspect,
 		}[Finding{Kind: findings[0].Kind, Certain: findings[0].Certain}]
 	}

@@ -62,6 +62,11 @@ func TestLayers(t *testing.T) {
 
 	assert.Equal(t, "200m 1Gi 2Gi", fmt.Sprint(own.Reserved.Cpu(), own.Reserved.Memory(), own.Reserved.StorageEphemeral()))
 	assert.Len(t, plain.Reserved, 2)
+	for _, pool := range []*model.Pool{&own, &plain, &flagOnly} {
+		assert.True(t, pool.PublicIPv4 && pool.PublicIPv6 && pool.KeepPaidHour)
+		assert.Equal(t, model.Replace{FromFallback: true, NotReadyFor: 20 * time.Minute, MaxSurge: 1}, pool.Replace)
+		pool.PublicIPv4, pool.PublicIPv6, pool.KeepPaidHour, pool.Replace = false, false, false, model.Replace{}
+	}
 	own.Reserved, plain.Reserved, flagOnly.Reserved = nil, nil, nil
 	assert.Equal(t, model.Pool{
 		Name: "own", MinSize: 1, MaxSize: 4, Tiers: []int{0, 1},
@@ -83,6 +88,7 @@ func TestLayers(t *testing.T) {
 	}
 	assert.Equal(t, want, plain)
 	want.Name, want.MinSize, want.MaxSize, want.Offerings = "flag-only", 2, 9, []model.Offering{newOffering("cpx22", "hel1")}
+	want.Tiers = []int{0, 1}[:len(want.Offerings)]
 	assert.Equal(t, want, flagOnly)
 }
 

@@ -37,17 +37,17 @@ func poolValues(pool model.Pool) map[string]string {
 	for i, taint := range pool.Taints {
 		taints[i] = taint.ToString()
 	}
-	pairs := func(values map[string]string) string {
-		var list []string
+	pairs := func(values map[string]string) (list []string) {
 		for _, key := range sortedKeys(values) {
 			list = append(list, key+"="+values[key])
 		}
-		return strings.Join(list, ",")
+		return list
 	}
 	return map[string]string{
 		"pool": pool.Name, "maxPods": strconv.Itoa(pool.MaxPods),
-		"labels": pairs(labels), "reserved": pairs(reserved), "taints": strings.Join(taints, ","),
-		"labelsJSON": inJSON(labels), "reservedJSON": inJSON(reserved), "taintsJSON": inJSON(append(pool.Taints[:0:0], pool.Taints...)),
+		"labels": strings.Join(pairs(labels), ","), "reserved": strings.Join(pairs(reserved), ","), "taints": strings.Join(taints, ","),
+		"labelsList": inJSON(pairs(labels)), "taintsList": inJSON(taints),
+		"labelsJSON": inJSON(labels), "reservedJSON": inJSON(reserved), "taintsJSON": inJSON(pool.Taints),
 	}
 }
 

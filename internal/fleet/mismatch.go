@@ -47,9 +47,9 @@ func (f *Fleet) compare(s *Server, node *corev1.Node, now time.Time) {
 		s.comparedWith = p.revision
 	}
 	switch {
-	case s.outdated() || s.Phase() != server.Ready:
+	case s.outdated():
 	case found.None():
-		if s.current() {
+		if s.current() && s.comparedWith == p.revision {
 			p.poolMismatch = poolMismatch{matched: true}
 		}
 	default:

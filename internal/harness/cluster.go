@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"testing/synctest"
 	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
@@ -122,6 +123,8 @@ type Cluster struct {
 	Register func(sim.Server) *corev1.Node
 	// Pods is how many small pods there are that each want a node of their own.
 	Pods int
+	// Racy lets the autoscaler see a new Node before the provider's watch does.
+	Racy bool
 	// Pack sets the scheduler to MostAllocated.
 	Pack bool
 
@@ -283,7 +286,9 @@ func (c *Cluster) join(s sim.Server, node *corev1.Node) *host {
 		}
 	}
 	h := &host{space: spaceOf(node), id: s.ID, node: node}
-	c.publish(h)
+	if c.publish(h); !c.Racy {
+		synctest.Wait()
+	}
 	return h
 }
 

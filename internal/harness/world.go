@@ -261,7 +261,7 @@ func (w *World) Metric(name string, values ...string) (sum float64) {
 func ProviderID(id int64) string { return fmt.Sprintf("hcloud://%d", id) }
 
 func NodeOf(s sim.Server) *corev1.Node {
-	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: strings.ToLower(s.Name)}, Spec: corev1.NodeSpec{ProviderID: ProviderID(s.ID)}}
+	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: strings.ToLower(s.Name), Labels: map[string]string{PoolLabel: s.Labels[PoolLabel]}}, Spec: corev1.NodeSpec{ProviderID: ProviderID(s.ID)}}
 }
 
 // FakeNode is what the autoscaler makes of an instance that has no Node.

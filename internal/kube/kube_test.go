@@ -96,6 +96,7 @@ func TestReadiness(t *testing.T) {
 			"status": {"conditions": [{"type": %q, "status": %q, "lastTransitionTime": "2026-01-01T%s:00Z"}]}}]}`,
 			tc.condition, tc.status, tc.changed))))
 		require.NoError(t, err)
+		nodes[0].Since = time.Time{}
 		assert.Equal(t, []model.Node{{Readiness: tc.want}}, nodes, tc)
 	}
 }

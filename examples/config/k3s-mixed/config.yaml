@@ -1,33 +1,36 @@
 # yaml-language-server: $schema=../../../docs/cluster-config.schema.json
+#
+# Needs Hetzner's cloud controller manager with networking.enabled=true. Without
+# that it does not know the private address given to --node-ip, and the node
+# never loses its start-up taint.
 
 # An image name has a build for each architecture.
 imagesForArch:
   amd64: ubuntu-24.04
   arm64: ubuntu-24.04
 
-# The same figures as system-reserved below.
 reserved:
   cpu: 200m
   memory: 512Mi
 
 defaults:
   location: fsn1
-  # The autoscaler expects this label. node-label below puts it on the node.
   labels:
     example.com/autoscaled: "true"
-  cloudInit: |
+  cloudInitTemplate: |
     #cloud-config
     write_files:
       - path: /etc/rancher/k3s/config.yaml
         permissions: "0600"
         content: |
           server: https://10.0.0.2:6443
-          token: REPLACE_WITH_K3S_TOKEN
-          node-label:
-            - example.com/autoscaled=true
+          token: "@@file:join-token@@"
+          node-label: @@labelsList@@
+          node-taint: @@taintsList@@
           kubelet-arg:
             - cloud-provider=external
-            - system-reserved=cpu=200m,memory=512Mi
+            - system-reserved=@@reserved@@
+            - max-pods=@@maxPods@@
       - path: /usr/local/sbin/join-cluster
         permissions: "0700"
         content: |
@@ -41,7 +44,7 @@ defaults:
           done
           set -- $found
           curl -fsSL --retry 5 -o /run/install-k3s https://get.k3s.io
-          INSTALL_K3S_CHANNEL=v1.36 sh /run/install-k3s agent --flannel-iface "$2" --node-ip "${4%/*}"
+          INSTALL_K3S_VERSION=v1.36.1+k3s1 sh /run/install-k3s agent --flannel-iface "$2" --node-ip "${4%/*}"
     runcmd:
       - /usr/local/sbin/join-cluster
 
@@ -53,3 +56,5 @@ nodeConfigs:
   arm:
     maxSize: 10
     serverType: cax21
+    taints:
+      - example.com/arch=arm64:NoSchedule

@@ -26,18 +26,18 @@ func fullReport(suffix string) status.Report {
 			Name: "web" + suffix, Phase: status.Unhealthy, Since: now.Add(-5 * time.Minute), Reason: "no node came" + suffix,
 			MinSize: 1, MaxSize: 9, TargetSize: 2, Cost: status.Cost{HourlyCost: 0.0128, MonthlyCost: 7.99, MonthlySurcharge: 2, MaxMonthlyCost: new(50.0)}, Notes: []string{"mind the gap" + suffix},
 			Groups: []status.Group{
-				{ID: "web" + suffix, ServerType: "cx23", Location: "fsn1", MinSize: 1, MaxSize: 2, TargetSize: 2, Gate: status.Gate{
+				{ID: "web" + suffix, ServerType: "cx23", Location: "fsn1", MinSize: 1, MaxSize: 2, TargetSize: 2, Offered: true, Gate: status.Gate{
 					Reason: status.OutOfStock, Message: "sold out" + suffix, Until: now.Add(90 * time.Second),
 				}},
-				{ID: "web/cx33/hel1", ServerType: "cx33", Location: "hel1", MaxSize: 7, Gate: status.Gate{Headroom: 7}},
+				{ID: "web/cx33/hel1", ServerType: "cx33", Location: "hel1", MaxSize: 7, Offered: true, Gate: status.Gate{Headroom: 7}},
 			},
 			Servers: []status.Server{
-				{Name: "web-1" + suffix, ID: 41, Group: "web", State: status.Running, AgeSeconds: 900, Outdated: true, Problem: "overdue" + suffix},
+				{Name: "web-1" + suffix, ID: 41, Group: "web", State: status.Running, AgeSeconds: 900, Outdated: true, Differs: []string{"user data"}, Problem: "overdue" + suffix},
 				{Name: "web-2", Group: "web", State: status.Requested},
 			},
 			Failures: []status.Failure{{Time: now.Add(-time.Minute), Server: "web-0" + suffix, Reason: status.StartFailed, Message: "no boot" + suffix}},
 		}, {
-			Name: "old", Phase: status.Ready, Removed: true,
+			Name: "old", Phase: status.Ready, Removed: true, Condition: status.Removed,
 		}},
 	}
 }
@@ -54,32 +54,33 @@ func TestTextShowsTheWholeReport(t *testing.T) {
 Servers listed 12s ago
 API error: timeout
 Reload failed, the last good configuration is in use: bad JSON
+All pools: 0.0000 EUR an hour, 0.00 a month
 
-REQUEST BUDGET  REMAINING  LIMIT  RESERVE
-api             3400       3600   720
+RATE LIMIT  REQUESTS LEFT  OUT OF  KEPT FOR OTHER TOOLS
+api         3400           3600    720
 
 FINDING  CODE         POOL  MESSAGE
 warning  unknown-key  web   100%s odd
 
 Pool web: Unhealthy for 5m
   Reason: no node came
-  Size 2 (min 1, max 9), 0.0128 EUR an hour
+  Size 2 (min 1, max 9): 0.0128 EUR an hour, 7.99 a month, of which 2.00 is the surcharge for fallbacks (cap 50.00)
   Note: mind the gap
 
-  GROUP          TYPE  LOCATION  MIN  TARGET  MAX  HEADROOM  GATE
-  web            cx23  fsn1      1    2       2    0         out-of-stock for another 90s: sold out
-  web/cx33/hel1  cx33  hel1      0    0       7    7         open
+  TYPE  LOCATION  SERVERS  CAN BE BOUGHT
+  cx23  fsn1      2        not for another 90s, since it is sold out: sold out
+  cx33  hel1      0        yes
 
-  SERVER  ID  GROUP  STATE      AGE  NOTE
-  web-1   41  web    running    15m  outdated; overdue
-  web-2   -   web    requested  0s
+  SERVER  ID  TYPE  LOCATION  STATE      NODE  AGE  ADDRESSES  NOTE
+  web-1   41  cx23  fsn1      running    -     15m  -          out of date (user data); overdue
+  web-2   -   cx23  fsn1      requested  -     0s   -
 
   FAILURE  SERVER  REASON        MESSAGE
   60s ago  web-0   start-failed  no boot
 
-Pool old: Ready
+Pool old: Removed
   Removed from the configuration; its servers are left as they are
-  Size 0 (min 0, max 0), 0.0000 EUR an hour
+  Size 0 (min 0, max 0): 0.0000 EUR an hour, 0.00 a month
 `, rendered(t, fullReport("")))
 }
 
