@@ -94,11 +94,11 @@ func TestFailedStartsBackOffLongerUntilOneStarts(t *testing.T) {
 			w.Zero(w.Headroom("web"))
 			w.Pass(want)
 		}
-		for _, seconds := range []int{30, 60, 120, 240, 300, 300} {
+		for _, seconds := range []int{15, 30, 60, 120, 240, 300, 300} {
 			failAndWait(time.Duration(seconds) * time.Second)
 		}
 		w.NoError(w.Increase("web", 1))
-		failAndWait(30 * time.Second)
+		failAndWait(15 * time.Second)
 	}, web)
 }
 

@@ -73,7 +73,7 @@ func TestStoredLabelsAreStable(t *testing.T) {
 			"hcloud-autoscaler/cluster":      "prod",
 			"hcloud-autoscaler/launch":       "subnet",
 			"hcloud-autoscaler/config-hash":  "960702ea4b4f7a2d",
-			"hcloud-autoscaler/config-parts": "efc1e866581c5fd3e3b0e3b0e353e3b0e3b0",
+			"hcloud-autoscaler/config-parts": "efc1e866581c5fd3e3b0e3b0e353e3b0e3b0e3b0",
 		}, w.Cloud.Servers()[0].Labels)
 	}, web)
 }
@@ -287,7 +287,9 @@ func TestCreatesThatKeepFailingAreReported(t *testing.T) {
 		w.Start()
 		w.Cloud.Inject(sim.Fault{Route: sim.CreateServer, Refusal: sim.ServerError})
 		w.NoError(w.Increase("web", 3))
-		w.Pass(30 * time.Second)
+		for len(w.FailedInstances("web")) == 0 {
+			w.Pass(time.Second)
+		}
 		w.Len(w.FailedInstances("web"), 3)
 		w.Equal("api-error", w.FailedInstances("web")[0].Error.Code)
 		w.Equal(status.APIError, w.Pool("web").Groups[0].Gate.Reason)

@@ -124,7 +124,7 @@ func TestDropInWaitsOutABusyHTTPPort(t *testing.T) {
 
 func TestDropInLeavesTheAutoscalerItsPort(t *testing.T) {
 	t.Parallel()
-	p := startDropIn(t, []string{"STOCK_EXIT=0", "HCLOUD_AUTOSCALER_HTTP_LISTEN=127.0.0.1:8085"})
+	p := startDropIn(t, []string{"STOCK_EXIT=0", "HCLOUD_AUTOSCALER_HTTP_LISTEN=127.0.0.1:8085"}, "--address=127.0.0.1:8085")
 	assert.Equal(t, 0, p.exitCode())
 	assert.Contains(t, p.printed(), "the port is the autoscaler's")
 	assert.NotContains(t, p.printed(), "Serving HTTP")

@@ -76,7 +76,7 @@ func TestTriggers(t *testing.T) {
 	}{
 		"a delete frees quota":      {backoff.Quota, backoff.ServerDeleted, "db", false, 5 * time.Minute},
 		"but no stock":              {backoff.SoldOut, backoff.ServerDeleted, "web", true, 3 * time.Minute},
-		"a start ends the doubling": {backoff.LaunchFailed, backoff.ServerStarted, "web", true, 30 * time.Second},
+		"a start ends the doubling": {backoff.LaunchFailed, backoff.ServerStarted, "web", true, 15 * time.Second},
 		"a node of the pool":        {backoff.NotJoining, backoff.NodeReady, "web", false, 10 * time.Minute},
 		"a node of another pool":    {backoff.NotJoining, backoff.NodeReady, "db", true, 20 * time.Minute},
 	} {

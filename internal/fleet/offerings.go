@@ -80,7 +80,7 @@ func (v *View) withheld(p *Pool, o *offer, now time.Time) (sizing.Limit, bool) {
 		return sizing.Limit{}, false
 	}
 	if better := v.preferredTo(p, o, now); better != nil {
-		return sizing.Closed(status.Fallback, "it is kept for pods that do not fit "+better.group.ID), true
+		return sizing.Closed(status.Fallback, "a "+better.ServerType+" in "+better.Location+" comes first for the pods that fit it"), true
 	}
 	return sizing.Limit{}, false
 }
@@ -185,9 +185,9 @@ func (f *Fleet) planLoop(now time.Time) {
 	f.loop = autoscaler.Loop{}
 	clear(f.chosen)
 	for _, g := range f.groups {
-		g.sizeReads, g.placeholders = 0, 0
-		if g.offer != nil && f.survey.Placeholders(1) > 0 {
-			g.placeholders = f.survey.Placeholders(g.expected(now))
+		before := g.placeholders
+		if g.sizeReads, g.placeholders = 0, 0; g.offer != nil && f.survey.Placeholders(1) > 0 {
+			g.placeholders = max(before, f.survey.Placeholders(g.expected(now))) // They outlast servers that boot quickly.
 		}
 	}
 }

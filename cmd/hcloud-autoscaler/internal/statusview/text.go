@@ -124,6 +124,8 @@ func (v *view) cost(c status.Cost) string {
 
 func (v *view) canBeBought(group status.Group) string {
 	switch gate := group.Gate; {
+	case gate.Reason == status.Fallback:
+		return "yes, for pods that need it"
 	case gate.Reason != "" && group.Buyable:
 		return "yes, but " + gate.Message
 	case !gate.Until.IsZero():
