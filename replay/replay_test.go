@@ -26,7 +26,7 @@ import (
 
 var (
 	traceFile = flag.String("trace", "", "CSV `file` of pods; the default is a short one that is generated")
-	ourTypes  = flag.String("types", "cx43,cx53", "the server types of our pool")
+	ourTypes  = flag.String("types", "cx33,cx43,cx53", "the server types of our pool")
 	pack      = flag.Bool("pack", false, "set our scheduler to MostAllocated")
 )
 
@@ -68,14 +68,21 @@ func ours(t *testing.T, types, more string) setup {
 
 func TestReplay(t *testing.T) {
 	trace, setups := load(t), []setup{ours(t, *ourTypes, "")}
-	for serverType := range cores {
-		if !slices.ContainsFunc(trace, func(a arrival) bool { return !fits(a.pod, serverType) }) {
+	usable := func(serverType string) bool {
+		return !slices.ContainsFunc(trace, func(a arrival) bool { return !fits(a.pod, serverType) })
+	}
+	for _, serverType := range []string{"cx33", "cx43", "cx53"} {
+		if usable(serverType) {
 			setups = append(setups, stock(serverType))
 		}
 	}
 	require.Greater(t, len(setups), 1, "a pod of the trace fits no cx type")
-	results := replayAll(t, trace, setups...)
-	our, best := results[0], slices.MinFunc(results[1:], func(a, b result) int { return cmp.Compare(a.euros, b.euros) })
+	results, byBill := replayAll(t, trace, setups...), func(a, b result) int { return cmp.Compare(a.euros, b.euros) }
+	// A cx23 is dearest by the core, and slow to replay. It can win only where small servers do.
+	if usable("cx23") && results[1] == slices.MinFunc(results[1:], byBill) {
+		results = append(results, replayAll(t, trace, stock("cx23"))...)
+	}
+	our, best := results[0], slices.MinFunc(results[1:], byBill)
 	report(t, map[string]float64{"stock_eur": best.euros, "ours_eur": our.euros, "stock_wait_s": best.wait, "ours_wait_s": our.wait})
 	if *traceFile == "" {
 		require.Less(t, our.euros, 0.9*best.euros)

@@ -50,7 +50,7 @@ func idle(t *trial) string {
 	t.Cloud.ResetRequests()
 	t.sleep(window)
 	n := t.Cloud.Counts().Total()
-	return fmt.Sprintf("%d requests an hour (%d in 15 minutes)", n*int(time.Hour/window), n)
+	return fmt.Sprintf("%d requests an hour", n*int(time.Hour/window))
 }
 
 func slowPool(t *trial) string {
@@ -70,5 +70,5 @@ func price(t *trial) string {
 	if t.Exits() > 0 {
 		return "exits at start"
 	}
-	return fmt.Sprintf("buys %d cx23 and %d cpx22", len(t.Bought("a")), len(t.Bought("d")))
+	return fmt.Sprintf("buys %d cx23; buys %d cpx22", len(t.Bought("a")), len(t.Bought("d")))
 }

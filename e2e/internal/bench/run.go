@@ -82,7 +82,21 @@ func (b *Benchmark) Run(ctx context.Context) (string, error) {
 
 	table := b.row("Scenario", func(c Contender) string { return c.Name }) + b.row("---", func(Contender) string { return "---" })
 	for _, s := range b.Scenarios {
-		table += b.row(fmt.Sprintf("%s (`%s`)", s.Title, s.Name), func(c Contender) string { return cells[[2]string{s.Name, c.Name}] })
+		// A result has a row for each of its figures.
+		for i, title := 0, fmt.Sprintf("%s (`%s`)", s.Title, s.Name); ; i, title = i+1, "" {
+			var figures string
+			row := b.row(title, func(c Contender) (figure string) {
+				if all := strings.Split(cells[[2]string{s.Name, c.Name}], "; "); i < len(all) {
+					figure = all[i]
+				}
+				figures += figure
+				return figure
+			})
+			if figures == "" {
+				break
+			}
+			table += row
+		}
 	}
 	return table, errors.Join(errs...)
 }

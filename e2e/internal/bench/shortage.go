@@ -41,7 +41,7 @@ func quota(t *trial) string {
 	// Replies that arrive together are read in any order, hence the margin.
 	const margin = 100 * time.Millisecond
 	late := count(refused, func(r sim.Request) bool { return r.Time.Sub(refused[0].Time) > cluster.WriteLatency+margin })
-	return fmt.Sprintf("%d refused creates in 2 minutes, %d of them sent over 0.1 s after the first refusal", len(refused), late)
+	return fmt.Sprintf("%d refused creates; %d sent after the first refusal", len(refused), late)
 }
 
 func rateLimit(t *trial) string {

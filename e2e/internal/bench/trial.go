@@ -78,7 +78,7 @@ func (t *trial) placement(limit time.Duration) string {
 	if t.await(limit, t.allPlaced) {
 		return "placed after " + seconds(time.Since(t.arrived))
 	}
-	return fmt.Sprintf("%d pods pending after %s", t.pods-t.Placed(t.pool), seconds(limit))
+	return fmt.Sprintf("%d pods never placed", t.pods-t.Placed(t.pool))
 }
 
 func (t *trial) firstCreate(pool string) time.Time {
