@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/protobuf/types/known/emptypb"
 
@@ -20,9 +23,21 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
 )
 
-// BenchmarkServeMemory reports the resident memory of the real binary with 1,000
-// servers in 50 pools. One iteration is an autoscaler loop and a scrape, with no
-// pause. Run it with -benchtime=90s to include a second listing.
+// everyFeature has each server judged by its paid hour, a cap, a schedule and the causes for a replacement.
+const everyFeature = `
+imagesForArch: {amd64: ubuntu-24.04}
+maxMonthlyCost: 1000000
+defaults:
+  cloudInitTemplate: "#!/bin/sh\njoin --node-labels=@@labels@@\n"
+  serverTypes: [cx23, cx33]
+  locations: [fsn1, nbg1, hel1]
+  placementGroups: auto
+  replace: {outdated: true, maxAge: 30d}
+  schedule: [{days: Mon-Fri, from: "07:00", to: "19:00", timeZone: Europe/Berlin, minSize: 3}]
+`
+
+// BenchmarkServeMemory reports the resident memory of the real binary, with servers
+// in 50 pools. One iteration is an autoscaler loop and the scrapes, with no pause.
 func BenchmarkServeMemory(b *testing.B) {
 	binary := filepath.Join(b.TempDir(), "hcloud-autoscaler")
 	build := exec.CommandContext(b.Context(), "go", "build", "-o", binary, ".")
@@ -30,20 +45,23 @@ func BenchmarkServeMemory(b *testing.B) {
 	output, err := build.CombinedOutput()
 	require.NoError(b, err, string(output))
 	for _, source := range []nodeSource{noKubernetes, streamed, listed} {
-		b.Run(string(source), func(b *testing.B) { measureMemory(b, binary, source) })
+		b.Run("servers=1000/"+string(source), func(b *testing.B) { measureMemory(b, binary, source, 1000, 1) })
+	}
+	for _, scrapers := range []int{1, 20} {
+		b.Run(fmt.Sprint("servers=10000/scrapers=", scrapers), func(b *testing.B) { measureMemory(b, binary, streamed, 10000, scrapers) })
 	}
 }
 
-func measureMemory(b *testing.B, binary string, source nodeSource) {
-	const pools, poolSize = 50, 20
+func measureMemory(b *testing.B, binary string, source nodeSource, servers, scrapers int) {
+	const pools = 50
 	cloud := sim.New(sim.Options{})
-	args := []string{"serve", "--listen=127.0.0.1:0", "--http-listen=127.0.0.1:0"}
+	args := []string{"serve", "--listen=127.0.0.1:0", "--http-listen=127.0.0.1:0", "--hcloud-cluster-name=ours", "--hcloud-cluster-config=" + everyFeature}
 	var nodes []*pb.Node
 	for i := range pools {
 		pool := fmt.Sprintf("pool%d", i)
-		args = append(args, "--nodes=0:100:cx23:fsn1:"+pool)
-		for range poolSize {
-			server, err := cloud.AddServer(sim.ServerSpec{Labels: map[string]string{model.PoolLabel: pool}})
+		args = append(args, "--nodes=0:1000:cx23:fsn1:"+pool)
+		for range servers / pools {
+			server, err := cloud.AddServer(sim.ServerSpec{Labels: map[string]string{model.PoolLabel: pool, model.ClusterLabel: "ours"}})
 			require.NoError(b, err)
 			nodes = append(nodes, &pb.Node{Name: server.Name, ProviderId: fmt.Sprintf("hcloud://%d", server.ID), Labels: server.Labels})
 		}
@@ -56,9 +74,14 @@ func measureMemory(b *testing.B, binary string, source nodeSource) {
 	client, httpAddress := serve.client(insecure.NewCredentials()), serve.httpAddress()
 
 	for b.Loop() {
-		require.Equal(b, pools*poolSize, autoscalerLoop(b, client, nodes))
-		scrape(b, "http://"+httpAddress+"/metrics")
-		scrape(b, "http://"+httpAddress+"/status")
+		require.Equal(b, servers, autoscalerLoop(b, client, nodes))
+		var scrapes errgroup.Group
+		for range scrapers {
+			scrapes.Go(func() error {
+				return errors.Join(scrape(b.Context(), "http://"+httpAddress+"/metrics"), scrape(b.Context(), "http://"+httpAddress+"/status"))
+			})
+		}
+		require.NoError(b, scrapes.Wait())
 	}
 	if source != noKubernetes {
 		require.Eventually(b, nodesSent, patience, tick)
@@ -93,19 +116,24 @@ func autoscalerLoop(b *testing.B, client pb.CloudProviderClient, nodes []*pb.Nod
 	for _, node := range nodes {
 		found, err := client.NodeGroupForNode(ctx, &pb.NodeGroupForNodeRequest{Node: node})
 		require.NoError(b, err)
-		_, err = client.NodeGroupGetOptions(ctx, &pb.OptionsRequest{Id: found.GetNodeGroup().GetId()})
-		require.ErrorContains(b, err, "Unimplemented")
+		_, _ = client.NodeGroupGetOptions(ctx, &pb.OptionsRequest{Id: found.GetNodeGroup().GetId()}) // Having none is an error.
 	}
 	return instances
 }
 
-func scrape(b *testing.B, url string) {
-	request, err := http.NewRequestWithContext(b.Context(), http.MethodGet, url, nil)
-	require.NoError(b, err)
+func scrape(ctx context.Context, url string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
 	response, err := http.DefaultClient.Do(request)
-	require.NoError(b, err)
+	if err != nil {
+		return err
+	}
 	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return errors.New(response.Status)
+	}
 	_, err = io.Copy(io.Discard, response.Body)
-	require.NoError(b, err)
-	require.Equal(b, http.StatusOK, response.StatusCode)
+	return err
 }

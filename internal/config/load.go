@@ -3,6 +3,7 @@
 package config
 
 import (
+	"crypto/sha256"
 	"errors"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ type Source struct {
 // Load reads and checks a configuration. It never returns nil: every problem is
 // in the Findings. There are no pools when the cluster config is unreadable.
 func Load(src Source) *model.Config {
-	l := &loader{src: src, cfg: &model.Config{}, linted: map[model.Secret][]cloudinit.Finding{}, reported: map[model.Finding]bool{}}
+	l := &loader{src: src, cfg: &model.Config{}, linted: map[[sha256.Size]byte][]cloudinit.Finding{}, reported: map[model.Finding]bool{}}
 	l.readVariables()
 	l.checkVariableNames()
 	l.readToken()
@@ -81,7 +82,7 @@ type loader struct {
 	cfg          *model.Config
 	readyTimeout time.Duration
 	linter       cloudinit.Linter
-	linted       map[model.Secret][]cloudinit.Finding
+	linted       map[[sha256.Size]byte][]cloudinit.Finding
 	// reported holds the kinds of finding so far, as findings without a message.
 	reported map[model.Finding]bool
 	// imageVariableUsed is set once a pool falls back to HCLOUD_IMAGE.

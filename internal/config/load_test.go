@@ -136,7 +136,7 @@ func TestErrorsThatConcernEveryPool(t *testing.T) {
 		"missing file":    {"", vars{EnvConfigFile: "/no/such.yaml"}, nil, model.ConfigInvalid, `"/no/such.yaml" cannot be read`},
 		"directory":       {"", vars{EnvConfigFile: t.TempDir()}, nil, model.ConfigInvalid, "cannot be read"},
 		"empty file":      {"", vars{EnvConfigFile: writeFile(t, "")}, nil, model.ConfigInvalid, "is empty"},
-		"huge file":       {"", vars{EnvConfigFile: writeFile(t, strings.Repeat(" ", 8<<20+1))}, nil, model.ConfigInvalid, "8 MiB"},
+		"huge file":       {"", vars{EnvConfigFile: writeFile(t, strings.Repeat(" ", 4<<20+1))}, nil, model.ConfigInvalid, "4 MiB"},
 		"placeholder":     {"", vars{envCloudInit: "<base64 here>"}, nil, model.ConfigInvalid, envCloudInit},
 		"pools as a list": {"nodeConfigs: [a]", nil, nil, model.ConfigInvalid, "nodeConfigs: found a list"},
 		"bad defaults":    {plain + "defaults: {readyTimeout: 0}", nil, nil, model.ConfigInvalid, "defaults.readyTimeout"},

@@ -158,7 +158,7 @@ func TestDefaultsCannotMultiplyWithoutBound(t *testing.T) {
 		return load(images+"defaults: {maxSize: 1, serverType: cx23, location: fsn1, serverLabels: {"+numbered("bad %d: x,", labels)+
 			"}}\nnodeConfigs: {"+numbered("p%d: {},", pools)+"}", nil)
 	}
-	require.ErrorContains(t, Fatal(withBadLabels(1000, 201)), "more than 200000")
+	require.ErrorContains(t, Fatal(withBadLabels(1000, 51)), "more than 50000")
 
 	cfg := withBadLabels(100, 100)
 	assert.Less(t, len(cfg.Findings), manyFindings+100)
@@ -169,6 +169,19 @@ func TestDefaultsCannotMultiplyWithoutBound(t *testing.T) {
 		}
 	}
 	assert.Len(t, closed, 100)
+}
+
+func TestOfferingsAndTemplatesAreLimitedInAll(t *testing.T) {
+	withPools := func(pools int, template string) *model.Config {
+		text := images + "defaults: {maxSize: 1, serverTypes: [cx23, cx33, cx43, cx53], locations: [fsn1, nbg1, hel1, ash, hil], cloudInitTemplate: " + template + "}\nnodeConfigs:\n"
+		for i := range pools {
+			text += fmt.Sprintf("  p%d: {}\n", i)
+		}
+		return load(text, nil)
+	}
+	assert.Len(t, withPools(500, "join").Pools, 500)
+	require.ErrorContains(t, Fatal(withPools(501, "join")), "10020 pairs of type and location, and 10000 in all")
+	require.ErrorContains(t, Fatal(withPools(500, strings.Repeat("x", 34000))), "more than 16 MiB in all")
 }
 
 func BenchmarkLoadHundredPools(b *testing.B) {

@@ -4,8 +4,6 @@ import (
 	"regexp"
 	"slices"
 
-	"k8s.io/utils/ptr"
-
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/clusterfile"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/document"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
@@ -90,11 +88,8 @@ func (l *loader) decodeConfig(root document.Value) (poolSource, bool) {
 		}
 		return poolSource{}, false
 	}
-	// Defaults multiply as aliases do.
-	d := ptr.Deref(file.Defaults, clusterfile.Pool{})
-	inherited := len(d.Labels) + len(d.ServerLabels) + len(d.Taints) + len(d.Firewalls) + len(d.Fallbacks) + min(max(1, len(d.ServerTypes))*max(1, len(d.Locations))-1, maxOfferings)
-	if pools := max(len(file.NodeConfigs), len(l.src.Nodes)); inherited*pools > document.MaxValues {
-		report.errorf(model.ConfigInvalid, "defaults: %d values for each of %d pools are more than %d in all", inherited, pools, document.MaxValues)
+	if err := checkMultiples(file, len(l.src.Nodes)); err != nil {
+		report.errorf(model.ConfigInvalid, "%v", err)
 		return poolSource{}, false
 	}
 	return poolSource{file: file, problems: problems.ByEntry}, true

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"crypto/sha256"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,10 +31,11 @@ func (l *loader) checkUserData(report reporter, path string, userData model.Secr
 		report.warnf(model.ConfigInvalid, "%s: the user data is not UTF-8, which is all that the API carries; save text as UTF-8, and encode binary data in base64 once more", path)
 	}
 	// Pools often share their user data.
-	findings, seen := l.linted[userData]
+	digest := sha256.Sum256([]byte(userData))
+	findings, seen := l.linted[digest]
 	if !seen {
 		findings = l.linter.Lint([]byte(userData))
-		l.linted[userData] = findings
+		l.linted[digest] = findings
 	}
 	for _, finding := range findings {
 		severity, code := model.Warning, model.CloudInitSyntax

@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/bench"
@@ -30,7 +31,7 @@ type options struct {
 func main() {
 	var o options
 	flag.StringVar(&o.upstream, "upstream", os.Getenv("E2E_AUTOSCALER_UPSTREAM"), "cluster-autoscaler `binary` with its own Hetzner provider")
-	flag.StringVar(&o.grpc, "grpc", os.Getenv("E2E_AUTOSCALER"), "stock cluster-autoscaler `binary`, to run against this repository's provider over gRPC")
+	flag.StringVar(&o.grpc, "grpc", os.Getenv("E2E_AUTOSCALER"), "stock cluster-autoscaler `binary`, to run beside this repository's provider and in its drop-in mode")
 	flag.StringVar(&o.intree, "intree", os.Getenv("E2E_AUTOSCALER_INTREE"), "cluster-autoscaler `binary` with intree/ linked in")
 	flag.StringVar(&o.run, "run", "", "run only the scenarios whose name matches this `regexp`")
 	flag.IntVar(&o.parallel, "parallel", 4, "clusters at once")
@@ -56,9 +57,10 @@ func run(o options) error {
 		return err
 	}
 	fmt.Fprintln(os.Stderr, "Logs are in", b.Dir)
+	provider := sync.OnceValues(func() (string, error) { return process.BuildProvider(ctx, b.Dir) })
 	for i, c := range b.Contenders {
-		if c.Name == "grpc" {
-			if b.Contenders[i].Autoscaler.Provider, err = process.BuildProvider(ctx, b.Dir); err != nil {
+		if c.Name == "grpc" || c.Autoscaler.DropIn {
+			if b.Contenders[i].Autoscaler.Provider, err = provider(); err != nil {
 				return err
 			}
 		}
@@ -93,6 +95,9 @@ func (o options) benchmark() (*bench.Benchmark, error) {
 			return nil, fmt.Errorf("-%s: %w", given.flag, err)
 		}
 		b.Contenders = append(b.Contenders, bench.Contender{Name: given.flag, Autoscaler: cluster.Autoscaler{Path: given.path}})
+		if given.flag == "grpc" {
+			b.Contenders = append(b.Contenders, bench.Contender{Name: "dropin", Autoscaler: cluster.Autoscaler{Path: given.path, DropIn: true}})
+		}
 	}
 	if len(b.Contenders) == 0 {
 		return nil, errors.New("name an autoscaler binary with -upstream, -grpc or -intree")

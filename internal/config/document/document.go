@@ -10,13 +10,14 @@ import (
 )
 
 // Limits, far above real use: a Secret holds 1 MiB, and a config nests five deep.
+// They keep the provider within the chart's memory.
 const (
-	MaxBytes = 8 << 20
+	MaxBytes = 4 << 20
 	MaxDepth = 100
 	// MaxValues counts an alias as all that it stands for.
-	MaxValues = 200_000
+	MaxValues = 50_000
 	// MaxExpandedBytes does the same for text.
-	MaxExpandedBytes = 64 << 20
+	MaxExpandedBytes = 16 << 20
 )
 
 var (

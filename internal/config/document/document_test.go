@@ -122,11 +122,11 @@ func TestRefusalsNameTheCauseAndQuoteNothing(t *testing.T) {
 		{"a: &a {<<: *a}", "nested more than 100"},
 		{`{"a":` + strings.Repeat("[", 1<<20), "nested more than 100"},
 		{"a: " + strings.Repeat("[", 20000), "nested more than 100"},
-		{`{"a":[` + strings.Repeat("1,", MaxValues) + "]}", "more than 200000 values"},
-		{"a:\n" + strings.Repeat("- - - - a\n", MaxValues/2), "more than 200000 values"},
-		{aliasBomb(), "more than 200000 values"},
-		{"a: &a " + strings.Repeat("x", 1<<16) + "\nb: [" + strings.Repeat("*a,", 1<<10) + "]", "64 MiB of text"},
-		{strings.Repeat(" ", MaxBytes) + "{}", "larger than 8 MiB"},
+		{`{"a":[` + strings.Repeat("1,", MaxValues) + "]}", "more than 50000 values"},
+		{"a:\n" + strings.Repeat("- - - - a\n", MaxValues/2), "more than 50000 values"},
+		{aliasBomb(), "more than 50000 values"},
+		{"a: &a " + strings.Repeat("x", 1<<16) + "\nb: [" + strings.Repeat("*a,", 1<<10) + "]", "16 MiB of text"},
+		{strings.Repeat(" ", MaxBytes) + "{}", "larger than 4 MiB"},
 	} {
 		_, err := Parse([]byte(tc.text))
 		require.ErrorContains(t, err, tc.want, "%.60s", tc.text)
