@@ -31,10 +31,14 @@ linters:
         values:
           list-mode: strict
           files: ["**/internal/model/*.go", "**/internal/status/*.go", "!$test"]
-          allow: [$gostd, k8s.io/api/, github.com/hcloudautoscaler/hcloud-autoscaler/internal/model]
+          allow:
+            - $gostd
+            - k8s.io/api/
+            - github.com/hcloudautoscaler/hcloud-autoscaler/internal/model
+            - github.com/hcloudautoscaler/hcloud-autoscaler/internal/schedule
         rules:
           list-mode: strict
-          files: ["**/internal/{autoscaler,backoff,health,nodetemplate,nodeview,pricing,server,sizing}/*.go", "!$test"]
+          files: ["**/internal/{autoscaler,backoff,billing,health,nodetemplate,nodeview,offering,pricing,replace,schedule,server,sizing}/*.go", "!$test"]
           allow:
             - $gostd
             - k8s.io/api/
@@ -44,7 +48,7 @@ linters:
             - github.com/hcloudautoscaler/hcloud-autoscaler/internal/server
             - github.com/hcloudautoscaler/hcloud-autoscaler/internal/status
         decisions:
-          files: ["**/internal/{autoscaler,backoff,fleet,health,model,nodetemplate,nodeview,pricing,server,sizing}/*.go", "!$test"]
+          files: ["**/internal/{autoscaler,backoff,billing,fleet,health,model,nodetemplate,nodeview,offering,pricing,replace,schedule,server,sizing}/*.go", "!$test"]
           deny:
             - {pkg: context, desc: a decision does not wait}
             - {pkg: sync, desc: the only lock is in hetzner_servers_cache.go}
@@ -78,7 +82,7 @@ linters:
     presets:
       - std-error-handling
     rules:
-      - path-except: internal/(autoscaler|backoff|fleet|health|model|nodetemplate|nodeview|pricing|server|sizing)/
+      - path-except: internal/(autoscaler|backoff|billing|fleet|health|model|nodetemplate|nodeview|offering|pricing|replace|schedule|server|sizing)/
         linters: [forbidigo]
       # Tests use seeded randomness, fake tokens and the programs that they build.
       - path: _test\.go|internal/harness/

@@ -3,7 +3,6 @@ package test
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -134,7 +133,7 @@ func TestPoolsHaveTheirOwnAddressesAndKeys(t *testing.T) {
 		a, b := w.Cloud.Servers()[0], w.Cloud.Servers()[1]
 		w.Equal([][]int64{{shared}, {firewall}, {ops}, nil}, [][]int64{a.SSHKeys, a.Firewalls, b.SSHKeys, b.Firewalls})
 		w.Equal([]bool{true, true, false, false}, []bool{a.IPv4, a.IPv6, b.IPv4, b.IPv6})
-		w.True(strings.Contains(b.UserData, harness.JoinToken), "the overlay keeps the rest")
+		w.Contains(b.UserData, harness.JoinToken, "the overlay keeps the rest")
 	}, twoPools...)
 }
 

@@ -157,7 +157,8 @@ func (c *chaos) reconfigure() {
 		text += "  c: {minSize: 0, maxSize: 3, serverType: cx33, location: nbg1}\n"
 	}
 	if c.unreadable = !c.calm && c.Provider != nil && c.rand.IntN(3) == 0; c.unreadable {
-		c.Configure(pick(c.rand, "{ cut off", c.goodFile[:strings.Index(c.goodFile, "runcmd")],
+		half, _, _ := strings.Cut(c.goodFile, "runcmd")
+		c.Configure(pick(c.rand, "{ cut off", half,
 			strings.Replace(text, "fallbacks", "maxSize: 1O, fallbacks", 1), strings.Replace(text, "cloudInit", "cloudInti", 1)))
 		return
 	}

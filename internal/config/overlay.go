@@ -15,20 +15,22 @@ func (l *loader) applyOverlay(source poolSource) (poolSource, bool) {
 	if l.env(envOverlay) == "" {
 		return source, true
 	}
-	from, data, ok := envOverlay, []byte(l.raw(envOverlay)), true
+	from, data := envOverlay, []byte(l.raw(envOverlay))
 	if overlayPath.MatchString(l.env(envOverlay)) {
+		var ok bool
 		if data, ok = l.readFile(envOverlay); !ok {
 			return source, false
 		}
 		from, l.cfg.OverlayText = l.fileName(envOverlay), model.Secret(data)
 	}
 	overlay, ok := l.parseConfig(from, data)
+	if !ok {
+		return source, false
+	}
 	source.file = clusterfile.OverlayFile(source.file, overlay.file)
 	for name, problems := range source.problems {
-		if ok {
-			overlay.problems[name] = append(problems, overlay.problems[name]...)
-		}
+		overlay.problems[name] = append(problems, overlay.problems[name]...)
 	}
 	source.problems = overlay.problems
-	return source, ok
+	return source, true
 }

@@ -94,7 +94,8 @@ func (l *loader) fillTemplate(report reporter, path string, entry clusterfile.Po
 			break // The size check refuses it.
 		}
 	}
-	pool.Template = append(template, model.Piece{Text: model.Secret(text[end:])})
+	template = append(template, model.Piece{Text: model.Secret(text[end:])})
+	pool.Template = template
 	pool.UserData = pool.UserDataFor(pool.Offerings[0])
 }
 

@@ -118,7 +118,7 @@ const (
 	ListingFailed      Topic = "Cannot list servers; keeping the last good state and retrying"
 	CatalogFailed      Topic = "Cannot read Hetzner's catalog; retrying"
 	KubernetesFailed   Topic = "Cannot read Nodes; going by what the autoscaler shows"
-	ExpanderBypassed   Topic = "A scale-up came without the expander; check the autoscaler's --expander and --grpc-expander-* flags"
+	ExpanderBypassed   Topic = "A scale-up came without the expander; check the autoscaler's --expander and --grpc-expander-* flags" //nolint:gosec // "Bypassed" is no password.
 	ReplacementBlocked Topic = "A node cannot be replaced"
 	NodeDiffers        Topic = "A Node differs from its pool"
 	CapReached         Topic = "Pool has reached a cap on its cost"

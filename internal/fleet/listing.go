@@ -82,7 +82,7 @@ func (f *Fleet) ListingEnded(l *Listing, pages int, now time.Time) time.Duration
 		}
 	}
 	slices.Sort(doubtful)
-	if f.doubted = append(l.reappeared, doubtful...); len(f.doubted) > 0 {
+	if f.doubted = slices.Concat(l.reappeared, doubtful); len(f.doubted) > 0 {
 		f.emit(Run{Job: ConfirmServers})
 	}
 	return f.listInterval(l, pages)

@@ -11,6 +11,7 @@ import (
 	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
 )
 
+// ScanInterval is the autoscaler's default.
 const ScanInterval = 10 * time.Second
 
 // Autoscaler models the loop of cluster-autoscaler 1.36 over gRPC, with the order of its calls.
@@ -45,6 +46,7 @@ type memory struct {
 	copied map[string]bool
 }
 
+// NewAutoscaler has the default flags, but enforces minima.
 func NewAutoscaler(w *World) *Autoscaler {
 	a := &Autoscaler{
 		Cluster: &Cluster{World: w, JoinTime: 3 * time.Second, Register: kubelet},
@@ -72,6 +74,7 @@ func (a *Autoscaler) Restart() (drained []int64) {
 	return drained
 }
 
+// Run loops for so long.
 func (a *Autoscaler) Run(d time.Duration) {
 	for end := time.Now().Add(d); time.Now().Before(end); time.Sleep(a.Scan) {
 		a.Loop()
@@ -92,6 +95,7 @@ type member struct {
 	min int
 }
 
+// Loop schedules pods and runs one iteration.
 func (a *Autoscaler) Loop() {
 	a.Schedule()
 	if !a.introduced {

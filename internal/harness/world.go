@@ -31,6 +31,7 @@ import (
 )
 
 const (
+	// JoinToken is in all user data, and must reach no log.
 	JoinToken = "K10-secret-join-token-4711"
 	PoolLabel = "hcloud/node-group"
 	// ClusterName is the cluster's identity, unless a test unsets it.
@@ -66,6 +67,7 @@ type World struct {
 	logs []string
 }
 
+// NewWorld takes --nodes values. When the test ends, it checks that no secret was logged.
 func NewWorld(t testing.TB, opts sim.Options, nodes ...string) *World {
 	w := &World{Assertions: require.New(t), T: t, Cloud: sim.New(opts), Flags: nodes, Env: map[string]string{
 		"HCLOUD_TOKEN":               sim.Token,
@@ -147,6 +149,7 @@ func (w *World) newProvider(registry prometheus.Registerer) *hetzner.CloudProvid
 	return provider
 }
 
+// Start boots the provider and activates it.
 func (w *World) Start() {
 	w.Boot()
 	w.NoError(w.Provider.Refresh(w.T.Context()))
@@ -159,28 +162,33 @@ func (w *World) Kill() {
 	}
 }
 
+// Note adds a line to the log that a failed test prints.
 func (w *World) Note(line string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.logs = append(w.logs, time.Now().Format("15:04:05.00 ")+line)
 }
 
+// Logged returns the lines that hold the text.
 func (w *World) Logged(text string) []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(w.logs), func(line string) bool { return !strings.Contains(line, text) })
 }
 
+// Group fails the test if there is none with that id.
 func (w *World) Group(id string) *hetzner.NodeGroup {
 	g := w.Provider.NodeGroup(id)
 	w.NotNil(g, "group %s", id)
 	return g
 }
 
+// Increase scales a group up.
 func (w *World) Increase(id string, delta int) error {
 	return w.Group(id).IncreaseSize(context.Background(), delta)
 }
 
+// Headroom is how far a group may grow.
 func (w *World) Headroom(id string) int { return w.Group(id).MaxSize() - w.Group(id).TargetSize() }
 
 // Pass lets time go by under an autoscaler that only refreshes and shows the given Nodes.
@@ -214,16 +222,19 @@ func (w *World) Grow(id string, n int) []*corev1.Node {
 	return nodes
 }
 
+// AddServer creates one by hand.
 func (w *World) AddServer(spec sim.ServerSpec) sim.Server {
 	s, err := w.Cloud.AddServer(spec)
 	w.NoError(err)
 	return s
 }
 
+// FailedInstances returns those of a group that carry an error.
 func (w *World) FailedInstances(id string) []hetzner.Instance {
 	return slices.DeleteFunc(w.Group(id).Nodes(), func(i hetzner.Instance) bool { return i.Error == nil })
 }
 
+// Status reads /status, and checks that it holds no secret.
 func (w *World) Status() (report status.Report) {
 	reply := httptest.NewRecorder()
 	w.Provider.StatusHandler().ServeHTTP(reply, httptest.NewRequestWithContext(w.T.Context(), http.MethodGet, "/status", nil))
@@ -233,6 +244,7 @@ func (w *World) Status() (report status.Report) {
 	return report
 }
 
+// Pool returns one pool's status.
 func (w *World) Pool(name string) status.Pool {
 	pools := w.Status().Pools
 	at := slices.IndexFunc(pools, func(p status.Pool) bool { return p.Name == name })
@@ -258,8 +270,10 @@ func (w *World) Metric(name string, values ...string) (sum float64) {
 	return sum
 }
 
+// ProviderID is that of a server's Node.
 func ProviderID(id int64) string { return fmt.Sprintf("hcloud://%d", id) }
 
+// NodeOf returns the Node that a server would register.
 func NodeOf(s sim.Server) *corev1.Node {
 	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: strings.ToLower(s.Name), Labels: map[string]string{PoolLabel: s.Labels[PoolLabel]}}, Spec: corev1.NodeSpec{ProviderID: ProviderID(s.ID)}}
 }
@@ -294,6 +308,7 @@ func (w *World) Drain(nodes ...*corev1.Node) (drained []*corev1.Node) {
 	return drained
 }
 
+// One wraps a node for DeleteNodes.
 func One(node *corev1.Node) []*corev1.Node { return []*corev1.Node{node} }
 
 // Open lists the groups that have headroom.
@@ -307,14 +322,17 @@ func (w *World) Open() (ids []string) {
 	return ids
 }
 
+// Gate says what limits a pool's first group.
 func (w *World) Gate(pool string) status.Gate { return w.Pool(pool).Groups[0].Gate }
 
+// DismissFailures deletes a group's failed instances, as the autoscaler does.
 func (w *World) DismissFailures(id string) {
 	for _, instance := range w.FailedInstances(id) {
 		w.NoError(w.Group(id).DeleteNodes(One(FakeNode(instance.ID, "create-error"))))
 	}
 }
 
+// Minima returns the minimum of each group.
 func (w *World) Minima() (sizes []int) {
 	for _, g := range w.Provider.NodeGroups() {
 		sizes = append(sizes, g.MinSize())
@@ -333,6 +351,7 @@ func (w *World) DeleteUnregistered(pool string) {
 	}
 }
 
+// Template returns a group's template Node.
 func (w *World) Template(id string) *corev1.Node {
 	node, err := w.Group(id).TemplateNode()
 	w.NoError(err)

@@ -59,7 +59,7 @@ func (r Report) WhoLeads() string {
 	return "; the pod " + r.Leader + " leads"
 }
 
-var reasonWords = map[Reason]string{
+var reasonWords = map[Reason]string{ //nolint:gosec // They speak of the token, and hold none.
 	OutOfStock: "it is sold out", Quota: "the account is at a limit", Full: "there is no room", Token: "Hetzner refuses the token",
 	Config: "its settings have a mistake", APIError: "Hetzner's API fails", StartFailed: "its servers fail to start", Timeout: "its servers are slow to start",
 	NotJoining: "the pool's servers do not join", UserData: "the user data has a mistake", NoListing: "the servers are not known yet",

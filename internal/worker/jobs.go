@@ -30,7 +30,7 @@ type job func() (time.Duration, error)
 
 func (w *Workers) startJobs() {
 	w.jobs = jobs{
-		queue:  workqueue.TypedNewDelayingQueue[fleet.Job](),
+		queue:  workqueue.NewTypedDelayingQueue[fleet.Job](),
 		pauses: workqueue.NewTypedItemExponentialFailureRateLimiter[fleet.Job](time.Second, maxJobPause),
 	}
 	all := map[fleet.Job]job{

@@ -39,7 +39,7 @@ func (w *Workers) resume(e fleet.Resume) {
 
 // awaitLaunch runs finish in the background, and hands its verdict to the fleet.
 func (w *Workers) awaitLaunch(s *fleet.Server, pool model.Pool, finish func(context.Context) (launch.Result, error)) {
-	ctx, cancel := context.WithCancel(w.ctx)
+	ctx, cancel := context.WithCancel(w.ctx) //nolint:gosec // stopLaunch cancels it.
 	w.launches[s] = cancel
 	w.spawn(func() {
 		end, err := finish(ctx)

@@ -36,7 +36,7 @@ type deletes struct {
 
 func (w *Workers) startDeletes() {
 	d := &w.deletes
-	d.first, d.retries = workqueue.TypedNewDelayingQueue[*fleet.Server](), workqueue.TypedNewDelayingQueue[*fleet.Server]()
+	d.first, d.retries = workqueue.NewTypedDelayingQueue[*fleet.Server](), workqueue.NewTypedDelayingQueue[*fleet.Server]()
 	d.failures = map[*fleet.Server]int{}
 	consume(w, d.first, parallelDeletes, w.terminate)
 	consume(w, d.retries, parallelDeletes, w.terminate)

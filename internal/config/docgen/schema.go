@@ -49,7 +49,7 @@ var leaves = map[reflect.Type]leaf{
 	reflect.TypeFor[clusterfile.Duration](): {"duration", schema{Type: types("string", "number"), Pattern: durationPattern, Minimum: new(0)}},
 	reflect.TypeFor[clusterfile.Timeout]():  {"duration", schema{Type: types("string", "number"), Pattern: durationPattern, ExclusiveMinimum: new(0)}},
 	reflect.TypeFor[clusterfile.Quantity](): {"quantity", schema{Type: types("string", "number"), Pattern: clusterfile.QuantityPattern, Minimum: new(0)}},
-	reflect.TypeFor[clusterfile.Switch]():   {"boolean", schema{Type: types("boolean", "string"), Pattern: `^([Tt]rue|TRUE|[Ff]alse|FALSE|[Yy]es|[Nn]o|[Oo]n|[Oo]ff|)$`}},
+	reflect.TypeFor[clusterfile.Switch]():   {"boolean", schema{Type: types("boolean", "string"), Pattern: `^([Tt]rue|TRUE|false|False|FALSE|[Yy]es|[Nn]o|[Oo]n|[Oo]ff|)$`}},
 	reflect.TypeFor[clusterfile.Amount]():   {"amount", schema{Type: types("number", "string"), Pattern: clusterfile.AmountPattern, Minimum: new(0)}},
 	reflect.TypeFor[clusterfile.Days]():     {"days", schema{Type: types("string", "array")}},
 	reflect.TypeFor[clusterfile.Clock]():    {"time of day", schema{Type: types("string"), Pattern: `^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)(:00)?$`}},
