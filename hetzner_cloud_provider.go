@@ -74,11 +74,13 @@ func (p *CloudProvider) AutoscalerStarted() { p.m.cache.Update((*fleet.Fleet).Au
 func (p *CloudProvider) Deactivate() { p.m.cache.Update((*fleet.Fleet).Left) }
 
 // Refresh is Activate at the start of one of the autoscaler's loops. It causes
-// no request, since loops can come many times a second.
+// no request, since loops can come many times a second. While ten or more nodes
+// are about to be deleted, it and NodeGroups each wait up to three seconds for that.
 func (p *CloudProvider) Refresh(ctx context.Context) error {
 	if err := p.m.activate(ctx, (*fleet.Fleet).LoopCalled); err != nil {
 		return err
 	}
+	p.m.awaitBatch(ctx)
 	p.m.cache.Update(p.m.beginLoop)
 	return nil
 }
@@ -86,6 +88,7 @@ func (p *CloudProvider) Refresh(ctx context.Context) error {
 // NodeGroups returns every group: one per offering of each pool, and those whose
 // servers match none.
 func (p *CloudProvider) NodeGroups() (groups []*NodeGroup) {
+	p.m.awaitBatch(p.m.running) // The wait is longer than one call may take.
 	p.m.cache.Read(func(v *fleet.View) {
 		listed := v.Groups(time.Now())
 		groups = make([]*NodeGroup, len(listed))

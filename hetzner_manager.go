@@ -131,6 +131,16 @@ func (m *manager) await(ctx context.Context, done func(*fleet.View) bool) {
 	m.cache.await(ctx, done)
 }
 
+// awaitBatch holds a call back until the deletes that the last loop began are in.
+func (m *manager) awaitBatch(ctx context.Context) {
+	var due time.Duration
+	if m.cache.Read(func(v *fleet.View) { due = v.BatchDue(time.Now()) }); due > 0 {
+		ctx, cancel := context.WithTimeout(ctx, min(due, answerWithin))
+		defer cancel()
+		m.await(ctx, func(v *fleet.View) bool { return v.BatchDue(time.Now()) == 0 })
+	}
+}
+
 func (m *manager) beginLoop(f *fleet.Fleet, now time.Time) {
 	f.BeginLoop(now)
 	maps.DeleteFunc(m.handles, func(g *fleet.Group, _ *NodeGroup) bool { return f.Group(g.ID) != g })

@@ -1,6 +1,7 @@
 package autoscaler_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -80,4 +81,33 @@ func TestLeavingOutlastsABlockedCall(t *testing.T) {
 	p.Left()
 	p.Unblock(at(1))
 	assert.True(t, p.Gone(at(1)))
+}
+
+func TestPause(t *testing.T) {
+	// loop has judged its nodes, and then read the sizes so many times more.
+	loop := func(rechecks int) (l autoscaler.Loop) {
+		l.OptionsRead("web", 2, func() bool { return false })
+		for range rechecks {
+			l.SizeRead("web")
+		}
+		return l
+	}
+	asked := autoscaler.Loop{Asked: true}
+	for name, tc := range map[string]struct {
+		loops []autoscaler.Loop
+		want  bool
+	}{
+		"after a scale-up":          {[]autoscaler.Loop{asked}, true},
+		"sizes not read again":      {[]autoscaler.Loop{loop(0)}, true},
+		"sizes read again":          {[]autoscaler.Loop{asked, loop(1)}, false},
+		"no node judged":            {[]autoscaler.Loop{asked, {}}, false},
+		"a loop that deleted":       {[]autoscaler.Loop{loop(2), asked, loop(1)}, false},
+		"one read more, for minima": {append(slices.Repeat([]autoscaler.Loop{loop(2)}, 6), asked, loop(1)), true},
+	} {
+		var p autoscaler.Pause
+		for i, l := range tc.loops {
+			p.Next(l, at(int64(10*i)))
+		}
+		assert.Equal(t, tc.want, p.Running, name)
+	}
 }

@@ -51,6 +51,7 @@ func (f *Fleet) Called(now time.Time) {
 // LoopCalled is Called before a loop. Another replica may have bought and
 // deleted servers while the autoscaler was away, so they are then listed first.
 func (f *Fleet) LoopCalled(now time.Time) {
+	f.batch.BeginLoop()
 	if f.Called(now); f.mode == active && f.caller.AwaySince(f.activatedAt) {
 		f.load(now)
 	}

@@ -58,6 +58,7 @@ type autoscalerState struct {
 	survey autoscaler.Survey
 	pause  autoscaler.Pause
 	demand autoscaler.Demand
+	batch  autoscaler.Batch
 
 	expander expanderState
 	// chosen holds how many servers our expander has agreed to in this loop.

@@ -79,6 +79,11 @@ func (f *Fleet) NodeListFailed(problem string) {
 
 // NodeChanged takes in a new or changed Node from the watch.
 func (f *Fleet) NodeChanged(node model.Node, now time.Time) {
+	if id := model.ParseProviderID(node.ProviderID); f.byID[id] != nil && autoscaler.Draining(node) {
+		if before, _ := f.nodes.Watched(id); !autoscaler.Draining(before) {
+			f.batch.Tainted(id, now)
+		}
+	}
 	f.nodes.Changed(node, now)
 	f.nodeSeen(node, now)
 }

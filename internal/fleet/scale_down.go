@@ -105,6 +105,16 @@ func (f *Fleet) AnswerDelete(servers []*Server, err error, now time.Time) error 
 			f.cancelDelete(s, "the autoscaler was given an error", now)
 		}
 		f.apply(s, server.DeletePromised, now)
+		f.batch.Deleted(s.ID)
 	}
 	return err
+}
+
+// BatchDue is how long a loop should wait for the deletes that the last one began.
+// Pods that need a node come first.
+func (v *View) BatchDue(now time.Time) time.Duration {
+	if v.demand.Waiting > 0 {
+		return 0
+	}
+	return v.batch.Due(now)
 }
