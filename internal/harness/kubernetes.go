@@ -23,6 +23,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 )
@@ -64,8 +65,13 @@ type change struct {
 	Object metav1.Object   `json:"object"`
 }
 
+// dropErrorPause removes the pause that client-go makes after an error. It counts from
+// a time that all tests share, and so would last for years of one test's virtual time.
+var dropErrorPause = sync.OnceFunc(func() { utilruntime.ErrorHandlers = utilruntime.ErrorHandlers[:1] })
+
 // ConnectKubernetes gives the next provider access to a cluster with no Nodes.
 func (w *World) ConnectKubernetes() *Kubernetes {
+	dropErrorPause()
 	w.Kubernetes = &Kubernetes{nodes: map[string]*corev1.Node{}, pods: map[string]*corev1.Pod{}, changed: make(chan struct{})}
 	scheme := runtime.NewScheme()
 	w.NoError(corev1.AddToScheme(scheme))
