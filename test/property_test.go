@@ -142,10 +142,9 @@ func (c *chaos) poolServers() []sim.Server {
 }
 
 // claimedServers leaves out those that the provider reports as not known to be its own.
-func (c *chaos) claimedServers() []sim.Server {
-	unclaimed := c.Status().Unclaimed
+func (c *chaos) claimedServers(report status.Report) []sim.Server {
 	return slices.DeleteFunc(c.poolServers(), func(s sim.Server) bool {
-		return slices.ContainsFunc(unclaimed, func(u status.Unclaimed) bool { return u.ID == s.ID })
+		return slices.ContainsFunc(report.Unclaimed, func(u status.Unclaimed) bool { return u.ID == s.ID })
 	})
 }
 
@@ -317,7 +316,7 @@ func (c *chaos) converge() {
 	for time.Since(calmSince) < 9*time.Minute {
 		c.step()
 	}
-	for _, s := range c.claimedServers() {
+	for _, s := range c.claimedServers(c.Status()) {
 		if !s.Created.After(calmSince) && c.Node(s.ID) == nil {
 			c.False(s.Failed || s.RunningSince.IsZero() || (s.Stuck && s.Status != hcloud.ServerStatusRunning), "%s was left behind: %+v", s.Name, s)
 		}
@@ -339,6 +338,9 @@ func (c *chaos) converge() {
 
 // neglected returns a waiting pod that fits an offering of a pool with room.
 func (c *chaos) neglected() *harness.Pod {
+	if len(c.Waiting) == 0 {
+		return nil
+	}
 	for _, pool := range c.Status().Pools {
 		for _, g := range pool.Groups {
 			for _, pod := range c.Waiting {
@@ -357,10 +359,16 @@ func (c *chaos) neglected() *harness.Pod {
 // unsettled says how the project, the cluster and the provider's view still differ from the demand.
 func (c *chaos) unsettled() string {
 	var servers, instances []string
-	for _, s := range c.claimedServers() {
+	report, dead := c.Status(), 0
+	for _, s := range c.claimedServers(report) {
 		servers = append(servers, harness.ProviderID(s.ID))
+		// Only Kubernetes can tell of a dead node, and the autoscaler keeps one at the minimum.
+		if c.Kubernetes == nil && s.Status == hcloud.ServerStatusOff && s.Labels[harness.PoolLabel] == "a" {
+			dead++
+		}
 	}
-	minimum, inA := c.Pool("a").MinSize, c.NodesIn("a")
+	a := report.Pools[slices.IndexFunc(report.Pools, func(p status.Pool) bool { return p.Name == "a" })]
+	minimum, inA := a.MinSize, c.NodesIn("a")
 	for _, g := range c.Provider.NodeGroups() {
 		for _, instance := range g.Nodes() {
 			instances = append(instances, instance.ID)
@@ -371,7 +379,7 @@ func (c *chaos) unsettled() string {
 	switch n := len(servers); {
 	case !slices.Equal(servers, instances):
 		return "servers " + strings.Join(servers, " ") + ", but instances " + strings.Join(instances, " ")
-	case n != len(c.Nodes()) || inA < minimum || n > max(c.Pods, minimum) || (n < c.Pods && !c.Pool("a").Capped):
+	case n != len(c.Nodes()) || inA < minimum || n > max(c.Pods+min(dead, minimum), minimum) || (n < c.Pods && !a.Capped):
 		return fmt.Sprintf("%d servers and %d Nodes for %d pods and a minimum of %d", n, len(c.Nodes()), c.Pods, minimum)
 	}
 	return ""
