@@ -40,20 +40,31 @@ func TestInvariants(t *testing.T) {
 	before := debug.SetGCPercent(1000) // A seed keeps little, and collecting it took a fifth of the time.
 	t.Cleanup(func() { debug.SetGCPercent(before) })
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
-		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
-			t.Parallel()
-			synctest.Test(t, func(t *testing.T) {
-				c := newChaos(t, seed)
-				for range 90 {
-					if c.rand.IntN(3) == 0 {
-						c.Note("chaos: " + c.disturb())
-					}
-					c.step()
-				}
-				c.converge()
-			})
-		})
+		runSeed(t, seed)
 	}
+}
+
+// TestSeedsThatHaveFailed is good for as long as the random draws stay the same.
+func TestSeedsThatHaveFailed(t *testing.T) {
+	for _, seed := range []uint64{353, 936} {
+		runSeed(t, seed)
+	}
+}
+
+func runSeed(t *testing.T, seed uint64) {
+	t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+		t.Parallel()
+		synctest.Test(t, func(t *testing.T) {
+			c := newChaos(t, seed)
+			for range 90 {
+				if c.rand.IntN(3) == 0 {
+					c.Note("chaos: " + c.disturb())
+				}
+				c.step()
+			}
+			c.converge()
+		})
+	})
 }
 
 // chaos is one run, and the record by which it is judged.

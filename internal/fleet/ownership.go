@@ -17,11 +17,18 @@ import (
 func (v *View) Identity() string { return v.identity }
 
 // Identified records the cluster's identity, as read from Kubernetes.
-func (f *Fleet) Identified(identity string) {
-	if f.identity == "" {
-		f.identity, f.listEverything = identity, true
-		if f.mode == active {
-			f.emit(Run{Job: ListServers})
+func (f *Fleet) Identified(identity string, now time.Time) {
+	if f.identity != "" {
+		return
+	}
+	f.identity, f.listEverything = identity, true
+	if f.mode == active {
+		f.emit(Run{Job: ListServers})
+	}
+	// Their pools open now, and cannot wait for that listing to count them.
+	for _, s := range f.byID {
+		if s.Phase() == server.Unclaimed {
+			f.claim(s, false, now)
 		}
 	}
 }

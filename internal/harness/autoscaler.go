@@ -14,6 +14,9 @@ import (
 // ScanInterval is the autoscaler's default.
 const ScanInterval = 10 * time.Second
 
+// deletionTime is how long the autoscaler leaves a node alone once it has drained it.
+const deletionTime = 5 * time.Minute
+
 // Autoscaler models the loop of cluster-autoscaler 1.36 over gRPC, with the order of its calls.
 type Autoscaler struct {
 	*Cluster
@@ -138,7 +141,7 @@ func (a *Autoscaler) observe() (views []*view) {
 		if _, seen := a.Shown[h.id]; !seen && (g != nil || h.node.Spec.ProviderID != ProviderID(h.id)) {
 			a.Shown[h.id] = time.Now()
 		}
-		if at := slices.IndexFunc(views, func(v *view) bool { return g != nil && v.ID() == g.ID() }); at >= 0 && !h.drained {
+		if at := slices.IndexFunc(views, func(v *view) bool { return g != nil && v.ID() == g.ID() }); at >= 0 && (!h.drained || time.Since(h.drainedAt) >= deletionTime) {
 			views[at].nodes = append(views[at].nodes, member{h, g.MinSize()})
 		}
 	}

@@ -113,6 +113,8 @@ type host struct {
 	// marked and drained are the autoscaler's two taints.
 	markedAt time.Time
 	drained  bool
+	// drainedAt is the time in the second.
+	drainedAt time.Time
 }
 
 // Cluster models the kubelets, the cloud controller manager and the scheduler.

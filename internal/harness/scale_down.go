@@ -86,7 +86,7 @@ func (a *Autoscaler) remove(unneeded []candidate, size map[*view]int) {
 		if time.Since(a.unneeded[c.host]) < c.after || size[c.group] <= c.min {
 			continue
 		}
-		c.drained = true
+		c.drained, c.drainedAt = true, time.Now()
 		a.publish(c.host)
 		a.evict(c.host)
 		if a.DeleteNodes(c.group.NodeGroup, c.node) == nil {

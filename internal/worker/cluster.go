@@ -82,7 +82,7 @@ func (w *Workers) identify() {
 	ctx, cancel := context.WithTimeout(w.ctx, identityTimeout)
 	defer cancel()
 	if identity, err := kube.Identity(ctx, w.Kubernetes); err == nil {
-		w.update(func(f *fleet.Fleet, _ time.Time) { f.Identified(identity) })
+		w.update(func(f *fleet.Fleet, now time.Time) { f.Identified(identity, now) })
 	}
 }
 
