@@ -53,7 +53,7 @@ func TestReach(t *testing.T) {
 func TestLengthOverRounds(t *testing.T) {
 	for cause, minutes := range map[backoff.Cause][]float64{
 		backoff.SoldOut:      {3, 3},
-		backoff.LaunchFailed: {0.5, 1, 2, 4, 5, 5},
+		backoff.LaunchFailed: {0.25, 0.5, 1, 2, 4, 5, 5},
 		backoff.NotJoining:   {10, 20, 40, 60},
 	} {
 		var table backoff.Table

@@ -170,6 +170,8 @@ func (w *Workers) buy(batch *allot.Batch, request launch.Order) (launch.Receipt,
 	const attempts = 20
 	for attempt, unknown := 1, false; ; attempt++ {
 		if err := batch.Assign(api.WithPriority(w.ctx, api.Launching), &request.Opts); err != nil {
+			// The failure stops the order, so those that took the last places go first.
+			_ = api.Sleep(w.ctx, waveTimeout/10)
 			return launch.Receipt{OutcomeUnknown: unknown}, err
 		}
 		receipt, err := w.launcher.Create(w.ctx, request)
