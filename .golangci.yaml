@@ -44,6 +44,7 @@ linters:
             - k8s.io/api/
             - k8s.io/apimachinery/
             - k8s.io/component-helpers/
+            - github.com/hcloudautoscaler/hcloud-autoscaler/internal/billing
             - github.com/hcloudautoscaler/hcloud-autoscaler/internal/model
             - github.com/hcloudautoscaler/hcloud-autoscaler/internal/server
             - github.com/hcloudautoscaler/hcloud-autoscaler/internal/status

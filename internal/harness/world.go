@@ -33,6 +33,7 @@ import (
 const (
 	// JoinToken is in all user data, and must reach no log.
 	JoinToken = "K10-secret-join-token-4711"
+	// PoolLabel names the pool on a server and on its Node.
 	PoolLabel = "hcloud/node-group"
 	// ClusterName is the cluster's identity, unless a test unsets it.
 	ClusterName = "ours"
