@@ -131,7 +131,7 @@ func (f *Fleet) Reloaded(cfg *model.Config, problem string, now time.Time) {
 	f.emit(Run{Job: ReadCatalog})
 }
 
-// configure makes the pools match cfg. It never touches a server.
+// configure makes the pools match cfg.
 func (f *Fleet) configure(cfg *model.Config, now time.Time) {
 	f.cfg = cfg
 	f.logFindings(cfg.Findings)
@@ -142,11 +142,14 @@ func (f *Fleet) configure(cfg *model.Config, now time.Time) {
 		if p == nil {
 			p = f.newPool(spec.Name, now)
 		}
-		if p.removed {
-			f.emit(Notice{Topic: PoolAdded, Pool: spec.Name})
-		}
+		added := p.removed
 		f.pools = append(f.pools, p)
-		f.configurePool(p, spec)
+		if f.configurePool(p, spec); added {
+			f.emit(Notice{Topic: PoolAdded, Pool: spec.Name})
+			for s := range p.unclaimed { // Our work on this pool begins only now.
+				f.claim(s, true, now)
+			}
+		}
 	}
 	for _, p := range previous {
 		if slices.Contains(f.pools, p) {
