@@ -45,7 +45,7 @@ func TestDeadlockingPoolBuysOneServerAndSaysWhy(t *testing.T) {
 
 		s.place(cluster.AnyPool, 5)
 		assert.Len(t, s.Bought("stuck"), 1)
-		assert.Empty(t, s.Servers("stuck"))
+		s.await("the stuck server has gone", func() bool { return len(s.Servers("stuck")) == 0 })
 		assert.Len(t, s.Bought("sound"), 5)
 		// The autoscaler's own report shows the rest, as a maximum of zero.
 		assert.Contains(t, s.AutoscalerStatus(), "maxSize: 0")

@@ -148,3 +148,18 @@ func TestPodIsToldOnceWhyItsGroupIsClosed(t *testing.T) {
 		a.Regexp(pod.Name+": .*sold out", told[0])
 	})
 }
+
+func TestNothingIsBoughtByATemplateThatTheLoopHasProvedWrong(t *testing.T) {
+	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
+		w.Configure(harness.BaseConfig + "  labels: {gpu: large}")
+		w.Start()
+		w.Grow("web", 1)
+		w.NoError(w.Increase("web", 1))
+		w.Len(w.Cloud.Created(), 1)
+
+		w.Pass(time.Second)
+		w.NotContains(w.Template("web").Labels, "gpu")
+		w.NoError(w.Increase("web", 1))
+		w.Len(w.Cloud.Created(), 2)
+	}, web)
+}

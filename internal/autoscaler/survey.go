@@ -68,11 +68,15 @@ func (s *Survey) Next(last Loop, narrowed bool, demand Demand, now time.Time) {
 	}
 }
 
-// Placeholders is how many servers to add to the target of a group that has so many on their way.
-func (s *Survey) Placeholders(pending int) int {
+// Placeholders is how many servers a probe adds to the target of a group that has so many
+// on their way. They grow with each loop, as the pods that wait for the probe do.
+func Placeholders(before, pending int) int {
 	const fewest = 10
-	if s.probeLoops == 0 || pending == 0 {
+	if before+pending == 0 {
 		return 0
 	}
-	return max(fewest, 2*pending)
+	return before + max(fewest, 2*pending)
 }
+
+// Probing reports whether a probe is under way.
+func (s *Survey) Probing() bool { return s.probeLoops > 0 }

@@ -18,6 +18,8 @@ const settleTime = 20 * time.Second
 type poolMismatch struct {
 	// observed corrects the template, so that nothing is bought for pods that would not fit.
 	observed nodetemplate.Mismatch
+	// corrected is set in the loop that first shows such a Node. Autoscaler 1.34 has read the template by then.
+	corrected bool
 	// matched is set once one did not differ, which clears the settings.
 	matched bool
 	// mismatchNote is logged once, and stays in the status for as long as it applies.
@@ -54,7 +56,7 @@ func (f *Fleet) compare(s *Server, node *corev1.Node, now time.Time) {
 		}
 	default:
 		if s.current() && !p.matched {
-			p.observed = found
+			p.observed, p.corrected = found, p.corrected || p.observed.None()
 		}
 		if settled && p.mismatchNote == "" {
 			p.mismatchNote = "Node " + cmp.Or(node.Name, s.Name) + " " + found.String()

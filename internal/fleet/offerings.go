@@ -160,6 +160,7 @@ func (f *Fleet) planLoop(now time.Time) {
 		last.Tried = last.Tried || f.skippedBest(p, now)
 	}
 	for _, p := range f.pools {
+		p.corrected = false
 		narrowed, choice = narrowed || p.putOff.offer != nil, choice || len(p.offers) > 1
 		for _, o := range p.offers {
 			if !last.Asked && (!last.Tried || f.canGrow(p, o, now)) {
@@ -186,8 +187,8 @@ func (f *Fleet) planLoop(now time.Time) {
 	clear(f.chosen)
 	for _, g := range f.groups {
 		before := g.placeholders
-		if g.sizeReads, g.placeholders = 0, 0; g.offer != nil && f.survey.Placeholders(1) > 0 {
-			g.placeholders = max(before, f.survey.Placeholders(g.expected(now))) // They outlast servers that boot quickly.
+		if g.sizeReads, g.placeholders = 0, 0; g.offer != nil && f.survey.Probing() {
+			g.placeholders = autoscaler.Placeholders(before, g.expected(now))
 		}
 	}
 }

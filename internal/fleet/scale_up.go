@@ -49,6 +49,9 @@ func (f *Fleet) Increase(g *Group, delta int, now time.Time) (*Order, error) {
 	if delta -= adopted; adopted > 0 && (delta == 0 || f.purchaseLimit(g, now).Headroom == 0) {
 		return nil, nil
 	}
+	if p.corrected {
+		return nil, nil // It asks again at once if the pods fit the new template.
+	}
 	if g.offer != nil {
 		g.offer.asks++
 	}
