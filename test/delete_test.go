@@ -102,18 +102,31 @@ func TestServerThatComesBackIsDeletedAgain(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			harness.BothWays(t, func(w *harness.World) {
 				w.Cloud.SetFate(sim.First(1, "", fate))
+				w.ConnectKubernetes()
 				w.Start()
 				w.NoError(w.Increase("web", 1))
 				w.Pass(30 * time.Second)
 				if fate.Fail == "" {
-					w.NoError(w.Group("web").DeleteNodes(harness.One(harness.NodeOf(w.Cloud.Servers()[0]))))
+					w.NoError(w.Group("web").DeleteNodes(w.Drain(harness.NodeOf(w.Cloud.Servers()[0]))))
 				}
-				w.Pass(3 * time.Minute)
+				w.Pass(6 * time.Minute)
 				w.Len(w.Cloud.Deletions(), 2)
 				w.Empty(w.Cloud.Servers())
 			}, web)
 		})
 	}
+}
+
+func TestNodeThatComesBackIsKeptWhereItsTaintCannotBeSeen(t *testing.T) {
+	harness.BothWays(t, func(w *harness.World) {
+		w.Cloud.SetFate(sim.First(1, "", sim.Fate{FailedDeletes: 1}))
+		w.Start()
+		nodes := w.Grow("web", 1)
+		w.NoError(w.Group("web").DeleteNodes(nodes))
+		w.Pass(10*time.Minute, nodes...)
+		w.Len(w.Cloud.Servers(), 1)
+		w.NotNil(w.Provider.NodeGroupForNode(nodes[0]), "the autoscaler can remove it again")
+	}, web)
 }
 
 func TestDeleteChecksMembership(t *testing.T) {

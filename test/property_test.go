@@ -46,7 +46,7 @@ func TestInvariants(t *testing.T) {
 
 // TestSeedsThatHaveFailed is good for as long as the random draws stay the same.
 func TestSeedsThatHaveFailed(t *testing.T) {
-	for _, seed := range []uint64{353, 936, 1969} {
+	for _, seed := range []uint64{353, 936, 1969, 2375, 2777} {
 		runSeed(t, seed)
 	}
 }
@@ -370,13 +370,17 @@ func (c *chaos) neglected() *harness.Pod {
 // unsettled says how the project, the cluster and the provider's view still differ from the demand.
 func (c *chaos) unsettled() string {
 	var servers, instances []string
-	report, dead := c.Status(), 0
+	report, useless := c.Status(), 0
 	for _, s := range c.claimedServers(report) {
 		servers = append(servers, harness.ProviderID(s.ID))
-		// Only Kubernetes can tell of a dead node, and the autoscaler keeps one at the minimum.
-		if c.Kubernetes == nil && s.Status == hcloud.ServerStatusOff && s.Labels[harness.PoolLabel] == "a" {
-			dead++
+		until, drained := c.drainedUntil[harness.ProviderID(s.ID)]
+		if s.Labels[harness.PoolLabel] == "a" && (s.Status == hcloud.ServerStatusOff || (drained && until.IsZero())) {
+			useless++
 		}
+	}
+	// The minimum keeps such nodes where Kubernetes cannot tell of them, or many are down at once.
+	if c.Kubernetes != nil && useless < 2 {
+		useless = 0
 	}
 	a := report.Pools[slices.IndexFunc(report.Pools, func(p status.Pool) bool { return p.Name == "a" })]
 	minimum, inA := a.MinSize, c.NodesIn("a")
@@ -390,7 +394,7 @@ func (c *chaos) unsettled() string {
 	switch n := len(servers); {
 	case !slices.Equal(servers, instances):
 		return "servers " + strings.Join(servers, " ") + ", but instances " + strings.Join(instances, " ")
-	case n != len(c.Nodes()) || inA < minimum || n > max(c.Pods+min(dead, minimum), minimum) || (n < c.Pods && !a.Capped):
+	case n != len(c.Nodes()) || inA < minimum || n > max(c.Pods+min(useless, minimum), minimum) || (n < c.Pods && !a.Capped):
 		return fmt.Sprintf("%d servers and %d Nodes for %d pods and a minimum of %d", n, len(c.Nodes()), c.Pods, minimum)
 	}
 	return ""

@@ -54,9 +54,18 @@ func Draining(node model.Node) bool {
 
 // UnneededSince is when the autoscaler marked the Node as unneeded, and zero if it
 // has not. Were the taint renamed, every node would count as due at the end of its hour.
-func UnneededSince(node model.Node) time.Time {
+func UnneededSince(node model.Node) time.Time { return taintedAt(node, candidateTaint) }
+
+// DrainAbandoned reports whether the autoscaler has tainted the Node so long ago
+// that it takes it for an ordinary one again. It does not lift the taint.
+func DrainAbandoned(node model.Node, now time.Time) bool {
+	const deletionTime = 5 * time.Minute
+	return Draining(node) && now.Sub(taintedAt(node, deletionTaint)) > deletionTime
+}
+
+func taintedAt(node model.Node, key string) time.Time {
 	for _, t := range node.Taints {
-		if t.Key == candidateTaint {
+		if t.Key == key {
 			seconds, _ := strconv.ParseInt(t.Value, 10, 64) // Long ago is the safe guess.
 			return time.Unix(seconds, 0)
 		}

@@ -99,7 +99,8 @@ func (v *View) inUseAgain(s *Server) bool {
 	if node, exists := v.nodes.Watched(s.ID); exists && v.nodes.Problem() == "" {
 		return !autoscaler.Draining(node)
 	}
-	return v.caller.AwaySince(s.deletion.began)
+	// One that is back may have registered anew, with no taint. The autoscaler removes it if it has not.
+	return v.caller.AwaySince(s.deletion.began) || (s.deletion.by == server.Reappeared && v.nodes.Problem() != "")
 }
 
 // provenNodeless reports whether a server that has run is known to have no Node now.

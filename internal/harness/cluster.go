@@ -244,7 +244,7 @@ func (c *Cluster) publish(h *host) {
 		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: "DeletionCandidateOfClusterAutoscaler", Value: since, Effect: corev1.TaintEffectPreferNoSchedule})
 	}
 	if h.drained {
-		node.Spec.Taints = append(node.Spec.Taints, drainTaint)
+		node.Spec.Taints = append(node.Spec.Taints, drainTaint(h.drainedAt))
 	}
 	if h.dead {
 		ready = corev1.ConditionUnknown

@@ -295,13 +295,15 @@ func InPool(name string) map[string]string {
 // ControlPlane is a Node that is in no pool.
 var ControlPlane = &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "control-plane"}, Spec: corev1.NodeSpec{ProviderID: "hcloud://1"}}
 
-var drainTaint = corev1.Taint{Key: "ToBeDeletedByClusterAutoscaler", Effect: corev1.TaintEffectNoSchedule}
+func drainTaint(since time.Time) corev1.Taint {
+	return corev1.Taint{Key: "ToBeDeletedByClusterAutoscaler", Value: fmt.Sprint(since.Unix()), Effect: corev1.TaintEffectNoSchedule}
+}
 
 // Drain returns the Nodes with the taint that the autoscaler sets before it deletes them.
 func (w *World) Drain(nodes ...*corev1.Node) (drained []*corev1.Node) {
 	for _, node := range nodes {
 		node = node.DeepCopy()
-		node.Spec.Taints = append(node.Spec.Taints, drainTaint)
+		node.Spec.Taints = append(node.Spec.Taints, drainTaint(time.Now()))
 		if drained = append(drained, node); w.Kubernetes != nil {
 			w.Kubernetes.Put(node, corev1.ConditionTrue)
 		}
