@@ -110,7 +110,7 @@ func TestInstalledAutoscalerHasItsRights(t *testing.T) {
 	eachWay(t, func(t *testing.T, w way) {
 		binary := autoscalerBinary(t, w)
 		in, pod := install(t, w, cluster.Config{})
-		in.setPools(firstPools)
+		in.setPools(strings.Replace(firstPools, `"workers": {`, `"workers": {"keepPaidHour": false, `, 1))
 		pod.syncVolumes()
 		var programs []*process.Process
 		for _, sidecar := range pod.spec.InitContainers {
