@@ -19,6 +19,8 @@ const (
 	minAge = time.Second
 	// idsPerRequest is the most that the API answers. It drops further ids silently.
 	idsPerRequest = 25
+	// manyLaunches use up the refill of the rate limit. More are polled half as often.
+	manyLaunches = 100
 )
 
 // poller reads the actions of all launches in shared rounds.
@@ -85,8 +87,11 @@ func (p *poller) run(ctx context.Context) {
 		if api.Sleep(ctx, time.Until(next)) != nil {
 			return
 		}
-		next = next.Add(pollInterval)
-		p.round(ctx, p.due())
+		due := p.due()
+		if next = next.Add(pollInterval); len(due) > manyLaunches {
+			next = next.Add(pollInterval)
+		}
+		p.round(ctx, due)
 	}
 }
 
