@@ -47,11 +47,11 @@ func Scenarios() []Scenario {
 		},
 		{
 			Name: "down-200", Title: "200 servers down",
-			cluster: cluster.Config{Pools: largePool, NoNetwork: true, Flags: cluster.QuickScaleDown()}, run: scaleDown,
+			cluster: cluster.Config{Pools: largePool, NoNetwork: true, Flags: cluster.QuickScaleDown()}, alone: true, run: scaleDown,
 		},
 		{
 			Name: "down-200-chart", Title: "The same with the chart's flags",
-			cluster: cluster.Config{Pools: largePool, NoNetwork: true, AsChart: true}, run: scaleDown,
+			cluster: cluster.Config{Pools: largePool, NoNetwork: true, AsChart: true}, alone: true, run: scaleDown,
 		},
 		{
 			Name: "idle", Title: "Idle, with 100 pool servers and 400 others",
