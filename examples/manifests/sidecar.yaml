@@ -168,6 +168,8 @@ spec:
             - --enforce-node-group-min-size=true
             - --frequent-loops-enabled=true
             - --max-scale-down-parallelism=50
+            - --kube-client-qps=50
+            - --kube-client-burst=100
             - --scale-down-delay-after-add=0s
             - --scale-down-unneeded-time=1m
             - --scan-interval=2s

@@ -122,6 +122,9 @@ spec:
             - --enforce-node-group-min-size=true
             - --frequent-loops-enabled=true
             - --max-scale-down-parallelism=50
+            {{- /* At the stock 5 requests a second, it takes 10 s to taint those 50 nodes. */}}
+            - --kube-client-qps=50
+            - --kube-client-burst=100
             {{- range $flag, $key := dict "scan-interval" "scanInterval" "scale-down-unneeded-time" "scaleDownUnneededTime" "scale-down-delay-after-add" "scaleDownDelayAfterAdd" }}
             {{- with get $.Values.autoscaler $key }}
             - --{{ $flag }}={{ . }}
