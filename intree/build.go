@@ -3,8 +3,8 @@
 package intree
 
 import (
-	"context"
 	"cmp"
+	"context"
 	"flag"
 	"net/http"
 	"os"
