@@ -167,9 +167,9 @@ spec:
             - --leader-elect=true
             - --enforce-node-group-min-size=true
             - --frequent-loops-enabled=true
-            - --max-scale-down-parallelism=50
+            - --max-scale-down-parallelism=100
             - --kube-client-qps=50
-            - --kube-client-burst=100
+            - --kube-client-burst=200
             - --scale-down-delay-after-add=0s
             - --scale-down-unneeded-time=1m
             - --scan-interval=2s

@@ -121,10 +121,10 @@ spec:
             - --leader-elect=true
             - --enforce-node-group-min-size=true
             - --frequent-loops-enabled=true
-            - --max-scale-down-parallelism=50
-            {{- /* At the stock 5 requests a second, it takes 10 s to taint those 50 nodes. */}}
+            - --max-scale-down-parallelism=100
+            {{- /* At the stock 5 requests a second, it takes 20 s to taint that many nodes. */}}
             - --kube-client-qps=50
-            - --kube-client-burst=100
+            - --kube-client-burst=200
             {{- range $flag, $key := dict "scan-interval" "scanInterval" "scale-down-unneeded-time" "scaleDownUnneededTime" "scale-down-delay-after-add" "scaleDownDelayAfterAdd" }}
             {{- with get $.Values.autoscaler $key }}
             - --{{ $flag }}={{ . }}

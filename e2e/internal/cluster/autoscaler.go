@@ -30,7 +30,7 @@ type Autoscaler struct {
 // chartFlags are those of the chart that bear on speed.
 var chartFlags = []string{
 	"--scan-interval=2s", "--frequent-loops-enabled=true", "--scale-down-unneeded-time=1m", "--scale-down-delay-after-add=0s",
-	"--max-scale-down-parallelism=50", "--kube-client-qps=50", "--kube-client-burst=100",
+	"--max-scale-down-parallelism=100", "--kube-client-qps=50", "--kube-client-burst=200",
 }
 
 // RunAutoscaler starts the autoscaler, and restarts it whenever it exits.
