@@ -40,6 +40,10 @@ func serveNodes(t testing.TB, source nodeSource, nodes []*pb.Node) (string, func
 	}
 	var sent atomic.Bool
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/api/v1/nodes" {
+			http.NotFound(w, r)
+			return
+		}
 		if !r.URL.Query().Has("watch") {
 			w.Header().Set("Content-Type", runtime.ContentTypeProtobuf)
 			_ = protobuf.NewSerializer(nil, nil).Encode(pageOf(list, r.URL.Query()), w)

@@ -71,6 +71,11 @@ func measureMemory(b *testing.B, binary string, source nodeSource, servers, scra
 		args = append(args, "--kubeconfig="+kubeconfig)
 	}
 	serve := startProcess(b, serveCloud(b, cloud), binary, args...)
+	defer func() {
+		if b.Failed() {
+			b.Log(serve.printed())
+		}
+	}()
 	client, httpAddress := serve.client(insecure.NewCredentials()), serve.httpAddress()
 
 	for b.Loop() {

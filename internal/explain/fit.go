@@ -14,7 +14,6 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"k8s.io/component-helpers/storage/volume"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
 )
@@ -47,7 +46,7 @@ func (p Pod) obstacleIn(template *status.Template) obstacle {
 		return obstacle{2, 0, selectorProblem(p.Pod, node) + "; change the pod, or give the pool that label or offering"}
 	}
 	for _, v := range p.Volumes {
-		if volume.CheckNodeAffinity(v, node.Labels) != nil {
+		if !reaches(node, v) {
 			return obstacle{3, 0, fmt.Sprintf("the volume %s is in %s; add that location to the pool", v.Name, placeOf(v))}
 		}
 	}
@@ -144,4 +143,13 @@ func (p Pod) unjudged() []string {
 		names = append(names, "resource claims")
 	}
 	return names
+}
+
+// reaches does without the helper for volumes, which would link every Kubernetes API into the binary.
+func reaches(node *corev1.Node, v *corev1.PersistentVolume) bool {
+	if v.Spec.NodeAffinity == nil || v.Spec.NodeAffinity.Required == nil {
+		return true
+	}
+	matches, _ := scheduling.MatchNodeSelectorTerms(node, v.Spec.NodeAffinity.Required) // A faulty term matches nothing.
+	return matches
 }
