@@ -59,9 +59,10 @@ func TestTheLastCallEndsAnAbsence(t *testing.T) {
 		"first call":         {[]int64{0}, true},
 		"short silence":      {[]int64{0, 29}, false},
 		"long silence":       {[]int64{0, 30}, true},
-		"long scan interval": {[]int64{0, 60, 120}, false},
-		"well beyond that":   {[]int64{0, 60, 150}, true},
-		"interval forgotten": {[]int64{0, 60, 70, 80, 90, 100, 160}, true},
+		"long scan interval": {[]int64{0, 60, 120, 180}, false},
+		"second absence":     {[]int64{0, 140, 150, 260}, true},
+		"well beyond that":   {[]int64{0, 60, 120, 210}, true},
+		"interval forgotten": {[]int64{0, 60, 120, 130, 140, 150, 160, 220}, true},
 	} {
 		var p autoscaler.Presence
 		var returned bool

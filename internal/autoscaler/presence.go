@@ -29,7 +29,7 @@ type Presence struct {
 // Called records a call, and reports whether it ends an absence.
 func (p *Presence) Called(now time.Time) (returned bool) {
 	if gap := now.Sub(p.lastCall); p.blocked == 0 && gap > patience {
-		if returned = gap >= max(shortestAbsence, slices.Max(p.gaps[:])*3/2); returned {
+		if returned = gap >= max(shortestAbsence, p.scanInterval()*3/2); returned {
 			p.returnedAt = now
 		}
 		if gap < standbyAfter {
@@ -38,6 +38,13 @@ func (p *Presence) Called(now time.Time) (returned bool) {
 	}
 	p.lastCall = now
 	return returned
+}
+
+// scanInterval is the second longest gap, since a single one may have been an absence.
+func (p *Presence) scanInterval() time.Duration {
+	gaps := p.gaps
+	slices.Sort(gaps[:])
+	return gaps[len(gaps)-2]
 }
 
 // BeginLoop records the start of a loop.
