@@ -46,7 +46,7 @@ func TestInvariants(t *testing.T) {
 
 // TestSeedsThatHaveFailed is good for as long as the random draws stay the same.
 func TestSeedsThatHaveFailed(t *testing.T) {
-	for _, seed := range []uint64{73, 353, 936, 943, 1969, 2375, 2777, 4705, 4823, 5533, 6313} {
+	for _, seed := range []uint64{73, 353, 936, 943, 1969, 2375, 2777, 4705, 4823, 5533, 6313, 8770, 9649, 9986} {
 		runSeed(t, seed)
 	}
 }
@@ -250,7 +250,9 @@ func (c *chaos) checkDeletions() {
 			c.True(shown.After(d.Time.Add(-maxLateness)), "%s was deleted with its pods", s.Name)
 		}
 		late := d.Time.Sub(s.Created) >= 5*time.Minute && (s.RunningSince.IsZero() || d.Time.Sub(s.RunningSince) < maxLateness)
-		c.True(s.Failed || s.Stuck || late || c.released[id] || c.released["hcloud-pending://"+s.Name], "healthy server %s was deleted", s.Name)
+		// A launch cannot be finished after a restart once its pool, and so its subnet, has left the config.
+		orphan := c.subnetFlow && s.RunningSince.IsZero() && !strings.Contains(c.goodFile, "  c: ") && s.Labels[harness.PoolLabel] == "c"
+		c.True(s.Failed || s.Stuck || late || orphan || c.released[id] || c.released["hcloud-pending://"+s.Name], "healthy server %s was deleted", s.Name)
 	}
 	c.checked = len(deletions)
 }

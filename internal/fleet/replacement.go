@@ -88,9 +88,10 @@ func (f *Fleet) relinkSpare(s *Server) {
 // review holds a Ready server's replacement against what is true now.
 func (f *Fleet) review(s *Server, now time.Time) {
 	if node, _ := f.nodes.Watched(s.ID); autoscaler.Draining(node) {
-		// A restart of ours has lost its delete, and the minimum would keep a node that takes no pods.
-		if p := s.pool; s.standing != retiring && p.size() <= p.minimum() && autoscaler.DrainAbandoned(node, now) {
-			s.replacement, p.refilling = cmp.Or(s.replacement, &replacement{}), true
+		// A restart of ours has lost its delete, and the minimum, which a spare raises, would keep a node that takes no pods.
+		p := s.pool
+		if atMinimum := p.size() <= p.minimum(); s.standing != retiring && (atMinimum || s.underReplacement()) && autoscaler.DrainAbandoned(node, now) {
+			s.replacement, p.refilling = cmp.Or(s.replacement, &replacement{}), p.refilling || atMinimum
 			f.stand(s, retiring)
 		}
 		return // A drain goes on whatever we do.
