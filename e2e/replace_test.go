@@ -105,7 +105,7 @@ func TestDeadAndDearNodesAreReplaced(t *testing.T) {
 		// Autoscaler 1.34 takes an unready Node for a starting one during its first 15 minutes.
 		require.True(t, cluster.Await(t.Context(), 20*time.Minute, func() bool {
 			require.LessOrEqual(t, len(s.Servers("dead")), 1, "the pool's maximum")
-			return len(s.Cloud.Deletions()) == 2 && s.Nodes() == 2 && s.Placed("dear") == 1
+			return len(s.Cloud.Deletions()) == 2 && len(s.Servers("")) == 2 && s.Nodes() == 2 && s.Placed("dear") == 1
 		}), "both are replaced")
 		assert.Equal(t, map[string]int{"cx23/fsn1": 2}, byOffering(s.Servers("")))
 	})

@@ -77,6 +77,10 @@ func measureMemory(b *testing.B, binary string, source nodeSource, servers, scra
 		}
 	}()
 	client, httpAddress := serve.client(insecure.NewCredentials()), serve.httpAddress()
+	require.Eventually(b, func() bool { // The first listing can outlast a call.
+		_, err := client.Refresh(b.Context(), &emptypb.Empty{})
+		return err == nil
+	}, patience, tick)
 
 	for b.Loop() {
 		require.Equal(b, servers, autoscalerLoop(b, client, nodes))
