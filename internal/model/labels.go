@@ -9,6 +9,8 @@ const (
 	OwnLabelPrefix = "hcloud-autoscaler/"
 	// ClusterLabel holds the cluster's identity, if it has one.
 	ClusterLabel = OwnLabelPrefix + "cluster"
+	// ClusterUIDLabel holds the UID of kube-system beside a name, since two clusters can share a name.
+	ClusterUIDLabel = OwnLabelPrefix + "cluster-uid"
 	// LaunchLabel marks a server that we created, and names the steps of its launch.
 	LaunchLabel = OwnLabelPrefix + "launch"
 	// HashLabel holds a digest of the settings that the server was built from.
