@@ -118,6 +118,8 @@ func (b *Benchmark) measure(ctx context.Context, s Scenario, contender Contender
 		return "", err
 	}
 	s.cluster.RateLimit = sim.OneBucket
+	// The times are those of the autoscaler and its provider, without a node's own start and end.
+	s.cluster.InstantNodes = true
 	b.starting.Lock()
 	c, err := cluster.Start(ctx, dir, s.cluster)
 	time.AfterFunc(stagger, b.starting.Unlock)

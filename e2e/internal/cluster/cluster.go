@@ -53,7 +53,10 @@ type Config struct {
 	Flags []string
 	// Env is added to the provider's variables.
 	Env []string
-	// Kubelet changes a server's Node. It is asked again and again, and may change its mind.
+	// InstantNodes makes a Node initialised and Ready from the start, and removes it with its server.
+	InstantNodes bool
+	// Kubelet has the last word on a Node's labels, taints and status. It is asked again and again,
+	// also while the Node starts up and after its server has gone, and may change its mind.
 	Kubelet func(sim.Server, *corev1.Node)
 	// Evicts says that pods are expected to be moved.
 	Evicts bool
@@ -70,9 +73,10 @@ type Cluster struct {
 	// MetricsAddress is the autoscaler's own.
 	MetricsAddress string
 
-	dir  string
-	api  *httptest.Server
-	pods corelisters.PodLister
+	dir    string
+	delays delays
+	api    *httptest.Server
+	pods   corelisters.PodLister
 	// life ends with Stop, and running waits for all that heeds it.
 	life    context.Context
 	stop    context.CancelFunc
@@ -80,8 +84,7 @@ type Cluster struct {
 
 	mu         sync.Mutex
 	cfg        Config
-	nodes      map[int64]string // by server id
-	registered map[int64]*corev1.Node
+	members    map[int64]*member // by server id
 	workloads  map[string]*workload
 	disrupted  int
 	standInErr error
@@ -101,7 +104,10 @@ func Start(ctx context.Context, dir string, cfg Config) (*Cluster, error) {
 	c := &Cluster{
 		ControlPlane: plane,
 		Cloud:        sim.New(sim.Options{Jitter: 0.2, WriteLatency: WriteLatency, RateLimit: cfg.RateLimit}),
-		dir:          dir, cfg: cfg, nodes: map[int64]string{}, registered: map[int64]*corev1.Node{}, workloads: map[string]*workload{},
+		dir:          dir, cfg: cfg, members: map[int64]*member{}, workloads: map[string]*workload{},
+	}
+	if !cfg.InstantNodes {
+		c.delays = realDelays
 	}
 	c.life, c.stop = context.WithCancel(context.WithoutCancel(ctx))
 	c.api = httptest.NewServer(c.Cloud)
@@ -146,9 +152,7 @@ func (c *Cluster) start(ctx context.Context) error {
 func (c *Cluster) standIn(ctx context.Context) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.standInErr = c.syncNodes(ctx); c.standInErr == nil {
-		c.standInErr = errors.Join(c.syncPods(ctx), c.syncBudgets(ctx))
-	}
+	c.standInErr = errors.Join(c.syncNodes(ctx), c.syncPods(ctx), c.syncBudgets(ctx))
 }
 
 // Stop ends every program.
@@ -191,7 +195,7 @@ func (c *Cluster) Describe() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	text := fmt.Sprintf("%d Nodes, %d servers of %d bought; requests: %v; stand-in error: %v\n",
-		len(c.nodes), len(c.Servers("")), len(c.Bought("")), c.Cloud.Counts(), c.standInErr)
+		len(c.members), len(c.Servers("")), len(c.Bought("")), c.Cloud.Counts(), c.standInErr)
 	for _, p := range c.programs {
 		text += fmt.Sprintf("--- %s\n%s", p.spec.Log, p.current().Tail(40))
 	}

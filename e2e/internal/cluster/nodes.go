@@ -2,15 +2,15 @@ package cluster
 
 import (
 	"context"
-	"fmt"
+	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
@@ -19,73 +19,74 @@ import (
 
 const controlPlaneNode = "control-plane"
 
-var zones = map[string]string{
-	"fsn1": "fsn1-dc14", "nbg1": "nbg1-dc3", "hel1": "hel1-dc2", "ash": "ash-dc1", "hil": "hil-dc1", "sin": "sin-dc1",
+// delays are the times that the steps in a Node's life take.
+type delays struct {
+	// initialised and ready run from the Node's registration.
+	initialised, ready time.Duration
+	// removed runs from the end of its server.
+	removed time.Duration
 }
 
-// Nodes counts the Nodes of all pools.
+// realDelays are about those of a real kubelet under Hetzner's cloud controller manager.
+var realDelays = delays{initialised: 2 * time.Second, ready: 4 * time.Second, removed: 50 * time.Second}
+
+// member is a server that has joined the cluster. It is kept until its Node has gone.
+type member struct {
+	server sim.Server
+	// pool is as it was at the join, since a kubelet keeps the flags that it was started with.
+	pool   Pool
+	joined time.Time
+	// gone is zero while the server exists.
+	gone time.Time
+	// written is what the stand-ins have put on the Node so far, or nil before it exists.
+	written    *corev1.Node
+	hasCSINode bool
+}
+
+// Nodes counts the Nodes of all pools, with those that are not Ready or have lost their server.
 func (c *Cluster) Nodes() (n int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, name := range c.nodes {
-		if name != controlPlaneNode {
+	for _, m := range c.members {
+		if m.written != nil && m.server.Name != controlPlaneNode {
 			n++
 		}
 	}
 	return n
 }
 
-// syncNodes plays the kubelet, which registers a Node, and the cloud
-// controller manager, which labels it and removes it with its server.
-func (c *Cluster) syncNodes(ctx context.Context) error {
+// livingNodes returns the names of the Nodes whose server exists.
+func (c *Cluster) livingNodes() map[string]bool {
+	names := map[string]bool{}
+	for _, m := range c.members {
+		if m.gone.IsZero() {
+			names[m.server.Name] = true
+		}
+	}
+	return names
+}
+
+// syncNodes plays the kubelet, the node lifecycle controller, the cloud controller manager and the CSI driver.
+func (c *Cluster) syncNodes(ctx context.Context) (err error) {
 	living := map[int64]bool{}
 	for _, s := range c.Cloud.Servers() {
 		living[s.ID] = true
-		if _, known := c.nodes[s.ID]; known && c.cfg.Kubelet != nil {
-			if err := c.updateNode(ctx, s); err != nil {
-				return err
-			}
-			continue
-		} else if known || !c.joins(s) {
-			continue
+		if m, known := c.members[s.ID]; known {
+			m.server = s
+		} else if c.joins(s) {
+			c.members[s.ID] = &member{server: s, pool: c.poolOf(s), joined: c.joinTime(s)}
 		}
-		c.registered[s.ID] = c.nodeFor(s)
-		if _, err := c.Client.CoreV1().Nodes().Create(ctx, c.registered[s.ID], metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
-			return err
+	}
+	for _, id := range slices.Sorted(maps.Keys(c.members)) {
+		m := c.members[id]
+		if !living[id] && m.gone.IsZero() {
+			m.gone = time.Now()
 		}
-		c.nodes[s.ID] = s.Name
-	}
-	for id, name := range c.nodes {
-		if living[id] {
-			continue
+		if living[id] || time.Since(m.gone) < c.delays.removed {
+			err = errors.Join(err, c.syncNode(ctx, m))
+		} else {
+			err = errors.Join(err, c.removeNode(ctx, m))
 		}
-		if err := c.Client.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
-			return err
-		}
-		delete(c.nodes, id)
-	}
-	return nil
-}
-
-// updateNode writes a change of the Node's readiness or taints.
-func (c *Cluster) updateNode(ctx context.Context, s sim.Server) error {
-	last, next := c.registered[s.ID], c.nodeFor(s)
-	if last.Status.Conditions[0].Status == next.Status.Conditions[0].Status && slices.Equal(last.Spec.Taints, next.Spec.Taints) {
-		return nil
-	}
-	api := c.Client.CoreV1().Nodes()
-	node, err := api.Get(ctx, s.Name, metav1.GetOptions{})
-	if err != nil {
-		return err
-	}
-	node.Spec.Taints = next.Spec.Taints
-	if node, err = api.Update(ctx, node, metav1.UpdateOptions{}); err != nil {
-		return err
-	}
-	node.Status.Conditions = next.Status.Conditions
-	node.Status.Conditions[0].LastTransitionTime = metav1.Now()
-	if _, err = api.UpdateStatus(ctx, node, metav1.UpdateOptions{}); err == nil {
-		c.registered[s.ID] = next
 	}
 	return err
 }
@@ -98,46 +99,104 @@ func (c *Cluster) joins(s sim.Server) bool {
 	return pool != c.cfg.NeverJoins && !strings.Contains(s.UserData, BrokenJoin) && s.Labels[Neighbours] == "" && s.Healthy() && time.Since(s.RunningSince) >= c.cfg.JoinDelay
 }
 
-func (c *Cluster) nodeFor(s sim.Server) *corev1.Node {
-	arch := "amd64"
-	if s.Architecture == hcloud.ArchitectureARM {
-		arch = "arm64"
+// joinTime lies in the past for a server that a test has added, so that an old one has an old Node.
+func (c *Cluster) joinTime(s sim.Server) time.Time {
+	if s.ByHand {
+		return s.RunningSince.Add(c.cfg.JoinDelay)
 	}
-	capacity := corev1.ResourceList{
-		corev1.ResourceCPU: *resource.NewQuantity(int64(s.Cores), resource.DecimalSI),
-		// The kernel sees about this much of the advertised memory.
-		corev1.ResourceMemory:           *resource.NewQuantity(int64(980*s.MemoryGB-100)<<20, resource.BinarySI),
-		corev1.ResourceEphemeralStorage: *resource.NewScaledQuantity(int64(s.DiskGB), resource.Giga),
-		corev1.ResourcePods:             *resource.NewQuantity(110, resource.DecimalSI),
+	return time.Now()
+}
+
+func (c *Cluster) syncNode(ctx context.Context, m *member) error {
+	if err := c.writeNode(ctx, m, c.nodeFor(m)); err != nil {
+		return err
 	}
-	// A server from before the test has been ready since then.
-	ready := metav1.NewTime(s.RunningSince.Add(c.cfg.JoinDelay))
-	node := &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: s.Name, Labels: map[string]string{
-			corev1.LabelHostname:                 s.Name,
-			corev1.LabelOSStable:                 "linux",
-			corev1.LabelArchStable:               arch,
-			corev1.LabelInstanceTypeStable:       s.ServerType,
-			corev1.LabelTopologyRegion:           s.Location,
-			corev1.LabelTopologyZone:             zones[s.Location],
-			"csi.hetzner.cloud/location":         s.Location,
-			"instance.hetzner.cloud/provided-by": "cloud",
-		}},
-		Spec: corev1.NodeSpec{ProviderID: fmt.Sprintf("hcloud://%d", s.ID)},
-		Status: corev1.NodeStatus{Capacity: capacity, Allocatable: capacity, Conditions: []corev1.NodeCondition{
-			{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: ready, LastTransitionTime: ready},
-		}},
+	if m.hasCSINode || !m.hasReached(c.delays.initialised) {
+		return nil
 	}
-	if s.Name == controlPlaneNode {
-		node.Spec.Taints = []corev1.Taint{{Key: "node-role.kubernetes.io/control-plane", Effect: corev1.TaintEffectNoSchedule}}
+	_, err := c.Client.StorageV1().CSINodes().Create(ctx, csiNodeFor(m.server), metav1.CreateOptions{})
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		return err
 	}
-	for _, p := range c.cfg.Pools {
-		if p.Name == s.Labels[model.PoolLabel] {
-			node.Labels[poolLabel], node.Labels[model.PoolLabel], node.Spec.Taints = p.Name, p.Name, p.taints()
+	m.hasCSINode = true
+	return nil
+}
+
+func (c *Cluster) writeNode(ctx context.Context, m *member, next *corev1.Node) error {
+	if m.written == nil {
+		if _, err := c.Client.CoreV1().Nodes().Create(ctx, next, metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
+			return err
+		}
+	} else if !equality.Semantic.DeepEqual(m.written, next) {
+		// A Node that a test has deleted stays away, as it does until a kubelet restarts.
+		if err := c.updateNode(ctx, m.written, next); err != nil && !apierrors.IsNotFound(err) {
+			return err
 		}
 	}
-	if c.cfg.Kubelet != nil {
-		c.cfg.Kubelet(s, node)
+	m.written = next
+	return nil
+}
+
+// updateNode writes only what differs between last and next, so the taints and labels of others stay.
+func (c *Cluster) updateNode(ctx context.Context, last, next *corev1.Node) error {
+	api := c.Client.CoreV1().Nodes()
+	node, err := api.Get(ctx, next.Name, metav1.GetOptions{})
+	if err != nil {
+		return err
 	}
-	return node
+	node.Spec.ProviderID = next.Spec.ProviderID
+	node.Spec.Taints = mergeTaints(node.Spec.Taints, last.Spec.Taints, next.Spec.Taints)
+	node.Labels = mergeLabels(node.Labels, last.Labels, next.Labels)
+	node, err = api.Update(ctx, node, metav1.UpdateOptions{})
+	if err != nil || equality.Semantic.DeepEqual(last.Status, next.Status) {
+		return err
+	}
+	was := node.Status.Conditions[0]
+	node.Status = *next.Status.DeepCopy()
+	ready := &node.Status.Conditions[0]
+	ready.LastHeartbeatTime, ready.LastTransitionTime = metav1.Now(), was.LastTransitionTime
+	if ready.Status != was.Status {
+		ready.LastTransitionTime = metav1.Now()
+	}
+	_, err = api.UpdateStatus(ctx, node, metav1.UpdateOptions{})
+	return err
+}
+
+func mergeTaints(live, last, next []corev1.Taint) []corev1.Taint {
+	live = slices.DeleteFunc(live, func(t corev1.Taint) bool { return hasTaint(last, t) && !hasTaint(next, t) })
+	for _, t := range next {
+		if !hasTaint(last, t) && !hasTaint(live, t) {
+			live = append(live, t)
+		}
+	}
+	return live
+}
+
+func hasTaint(taints []corev1.Taint, want corev1.Taint) bool {
+	return slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.MatchTaint(&want) && t.Value == want.Value })
+}
+
+func mergeLabels(live, last, next map[string]string) map[string]string {
+	for key := range last {
+		if _, kept := next[key]; !kept {
+			delete(live, key)
+		}
+	}
+	for key, value := range next {
+		if old, had := last[key]; !had || old != value {
+			live[key] = value
+		}
+	}
+	return live
+}
+
+func (c *Cluster) removeNode(ctx context.Context, m *member) error {
+	if err := c.Client.CoreV1().Nodes().Delete(ctx, m.server.Name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+		return err
+	}
+	if err := c.Client.StorageV1().CSINodes().Delete(ctx, m.server.Name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+		return err
+	}
+	delete(c.members, m.server.ID)
+	return nil
 }

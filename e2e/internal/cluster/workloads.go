@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -70,7 +69,7 @@ func (c *Cluster) Placed(pool string) (n int) {
 	return n
 }
 
-// Disrupted counts the pods that were evicted or lost their Node.
+// Disrupted counts the pods that were evicted or lost their server.
 func (c *Cluster) Disrupted() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -86,11 +85,11 @@ func (c *Cluster) pod(name string) *corev1.Pod {
 // collector and the ReplicaSet controller.
 func (c *Cluster) syncPods(ctx context.Context) error {
 	api := c.Client.CoreV1().Pods(metav1.NamespaceDefault)
-	nodes := slices.Collect(maps.Values(c.nodes))
+	nodes := c.livingNodes()
 	for _, w := range c.workloads {
 		for i, name := range slices.Backward(w.pods) {
 			pod := c.pod(name)
-			lost := pod != nil && pod.Spec.NodeName != "" && (pod.DeletionTimestamp != nil || !slices.Contains(nodes, pod.Spec.NodeName))
+			lost := pod != nil && pod.Spec.NodeName != "" && (pod.DeletionTimestamp != nil || !nodes[pod.Spec.NodeName])
 			if !lost && i < w.replicas {
 				continue
 			}
