@@ -47,6 +47,7 @@ type harness struct {
 type setup struct {
 	quirks sim.Quirks
 	mode   string
+	server []grpc.ServerOption
 }
 
 func (s setup) run(t *testing.T, test func(t *testing.T, h harness)) {
@@ -64,7 +65,7 @@ func (s setup) run(t *testing.T, test func(t *testing.T, h harness)) {
 		defer provider.Cleanup()
 
 		listener := bufconn.Listen(1 << 20)
-		server := grpcserver.New(provider)
+		server := grpcserver.New(provider, s.server...)
 		go func() { _ = server.Serve(listener) }()
 		defer server.Stop()
 		conn, err := grpc.NewClient("passthrough:///provider", grpc.WithTransportCredentials(insecure.NewCredentials()),

@@ -22,7 +22,7 @@ const activationWait = 3 * time.Second
 // leaves the provider running.
 func New(provider *hetzner.CloudProvider, opts ...grpc.ServerOption) *grpc.Server {
 	svc := &service{provider: provider}
-	server := grpc.NewServer(append([]grpc.ServerOption{grpc.UnaryInterceptor(svc.activate), grpc.StatsHandler(&connections{provider: provider})}, opts...)...)
+	server := grpc.NewServer(append([]grpc.ServerOption{grpc.ChainUnaryInterceptor(blameContext, svc.activate), grpc.StatsHandler(&connections{provider: provider})}, opts...)...)
 	pb.RegisterCloudProviderServer(server, svc)
 	return server
 }
@@ -30,6 +30,16 @@ func New(provider *hetzner.CloudProvider, opts ...grpc.ServerOption) *grpc.Serve
 type service struct {
 	pb.UnimplementedCloudProviderServer
 	provider *hetzner.CloudProvider
+}
+
+// blameContext gives a call that failed after its context ended the context's code. The
+// client's own timer races our reply, and the caller must see the same code whichever wins.
+func blameContext(ctx context.Context, req any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+	response, err := handle(ctx, req)
+	if err != nil && ctx.Err() != nil {
+		return nil, status.FromContextError(ctx.Err()).Err()
+	}
+	return response, err
 }
 
 // activate holds every call back until the servers are listed. An answer from an

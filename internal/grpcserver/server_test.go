@@ -8,8 +8,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/grpc/tap"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/grpcserver/pb"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
@@ -128,12 +130,10 @@ func TestRefusalsReachTheClient(t *testing.T) {
 
 func TestALaunchOutlivesItsClient(t *testing.T) {
 	setup{mode: "blocking"}.run(t, func(t *testing.T, h harness) {
-		// A deadline would end both sides at once, and either's error could win.
-		ctx, cancel := context.WithCancel(t.Context())
+		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
 		defer cancel()
-		time.AfterFunc(5*time.Second, cancel)
 		_, err := h.NodeGroupIncreaseSize(ctx, &pb.ResizeRequest{Id: "web", Delta: 2})
-		assert.Equal(t, codes.Canceled, status.Code(err))
+		assert.Equal(t, codes.DeadlineExceeded, status.Code(err))
 		_, err = h.Cleanup(t.Context(), empty)
 		require.NoError(t, err)
 
@@ -144,4 +144,22 @@ func TestALaunchOutlivesItsClient(t *testing.T) {
 			assert.Equal(t, pb.InstanceState_INSTANCE_STATE_RUNNING, instance.GetStatus().GetState())
 		}
 	})
+}
+
+// The client's own timer would race the reply, so only the server's context has the deadline here.
+func TestACallThatRanOutOfTimeSaysSo(t *testing.T) {
+	deadline := grpc.InTapHandle(func(ctx context.Context, _ *tap.Info) (context.Context, error) {
+		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+		context.AfterFunc(ctx, cancel)
+		return ctx, nil
+	})
+	for name, down := range map[string]bool{"during a launch": false, "before the first listing": true} {
+		t.Run(name, func(t *testing.T) {
+			setup{mode: "blocking", server: []grpc.ServerOption{deadline}}.run(t, func(t *testing.T, h harness) {
+				h.cloud.SetDown(down)
+				_, err := h.NodeGroupIncreaseSize(t.Context(), &pb.ResizeRequest{Id: "web", Delta: 2})
+				assert.Equal(t, codes.DeadlineExceeded, status.Code(err), err)
+			})
+		})
+	}
 }
