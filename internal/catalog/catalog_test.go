@@ -103,10 +103,15 @@ func TestFindings(t *testing.T) {
 		arrange       func(*project)
 		want, mention string
 	}{
-		"unknown type":    {func(p *project) { p.offering.ServerType = "cx233" }, "error server-type-unknown", "cx233"},
-		"not sold there":  {func(p *project) { p.offering.Location = "ash" }, "error location-invalid", "fsn1"},
-		"type ends":       {func(p *project) { p.AnnounceEnd("cx23", future) }, "warning deprecated", "2000-06-01"},
-		"type has ended":  {func(p *project) { p.AnnounceEnd("cx23", past) }, "error location-invalid", "1999-06-01"},
+		"unknown type":   {func(p *project) { p.offering.ServerType = "cx233" }, "error server-type-unknown", "cx233"},
+		"not sold there": {func(p *project) { p.offering.Location = "ash" }, "error location-invalid", "fsn1"},
+		"type ends":      {func(p *project) { p.AnnounceEnd("cx23", future) }, "warning deprecated", "2000-06-01"},
+		"type has ended": {func(p *project) { p.AnnounceEnd("cx23", past) }, "error location-invalid", "1999-06-01"},
+		"ended all over": {func(p *project) { p.AnnounceEnd("cx23", past) }, "error location-invalid", "; it is no longer sold anywhere"},
+		"ended, and never there": {func(p *project) {
+			p.AnnounceEnd("cx23", past)
+			p.offering.Location = "ash"
+		}, "error location-invalid", "; it is no longer sold anywhere"},
 		"no Arm image":    {func(p *project) { p.offering.ServerType = "cax11" }, "error image-missing", "arm64"},
 		"image typo":      {func(p *project) { p.pool.Images[model.AMD64] = "ubuntu-2404" }, "error image-not-found", "ubuntu-24.04"},
 		"no snapshot":     {func(p *project) { p.pool.Images[model.AMD64] = "role=node" }, "error image-not-found", "role=node"},

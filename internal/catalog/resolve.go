@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
@@ -124,10 +125,14 @@ func (r *resolver) resolveType(ctx context.Context) error {
 			sold = append(sold, site.Location.Name)
 		}
 	}
+	elsewhere := "it is no longer sold anywhere"
+	if len(sold) > 0 {
+		elsewhere = "it is sold in " + strings.Join(sold, ", ")
+	}
 	switch site, listed := siteOf(t, r.offering.Location); {
 	case listed && retired(site):
-		r.report(model.Error, LocationInvalid, fmt.Sprintf("server type %s was retired in %s on %s; it is still sold in %v",
-			t.Name, site.Location.Name, site.UnavailableAfter().Format(time.DateOnly), sold))
+		r.report(model.Error, LocationInvalid, fmt.Sprintf("server type %s was retired in %s on %s; %s",
+			t.Name, site.Location.Name, site.UnavailableAfter().Format(time.DateOnly), elsewhere))
 	case listed:
 		r.plan.Location = site.Location.Name
 		if site.IsDeprecated() {
@@ -135,8 +140,8 @@ func (r *resolver) resolveType(ctx context.Context) error {
 				t.Name, site.Location.Name, site.UnavailableAfter().Format(time.DateOnly)))
 		}
 	case len(t.Locations) > 0:
-		r.report(model.Error, LocationInvalid, fmt.Sprintf("server type %s is not sold in %q, only in %v%s",
-			t.Name, r.offering.Location, sold, spelling.Hint(r.offering.Location, sold)))
+		r.report(model.Error, LocationInvalid, fmt.Sprintf("server type %s is not sold in %q; %s%s",
+			t.Name, r.offering.Location, elsewhere, spelling.Hint(r.offering.Location, sold)))
 	}
 	return nil
 }

@@ -1,11 +1,13 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
@@ -178,7 +180,7 @@ func (r *resolver) resolveNetwork(ctx context.Context) error {
 		}
 	}
 	if r.pool.Subnet.IsValid() && r.plan.Subnet == nil {
-		r.report(model.Error, SubnetNotFound, fmt.Sprintf("subnetIPRange %s is no subnet of network %q, which has %v", r.pool.Subnet, network.Name, ranges))
+		r.report(model.Error, SubnetNotFound, fmt.Sprintf("subnetIPRange %s is no subnet of network %q, which has %s", r.pool.Subnet, network.Name, cmp.Or(strings.Join(ranges, ", "), "none")))
 	}
 	// All subnets of a network lie in one zone. The API has let a server attach from outside it.
 	if zone := model.NetworkZone(r.plan.Location); zone != "" && len(network.Subnets) > 0 && string(network.Subnets[0].NetworkZone) != zone {

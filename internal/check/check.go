@@ -44,7 +44,7 @@ func Run(ctx context.Context, opts Options) Report {
 	offerings := make([][]Offering, len(cfg.Pools))
 	for i, pool := range cfg.Pools {
 		for j, o := range pool.Offerings {
-			offerings[i] = append(offerings[i], Offering{ServerType: o.ServerType, Location: o.Location, Image: pool.Images[model.ArchOf(o.ServerType)], fallback: pool.Tiers[j] > 0})
+			offerings[i] = append(offerings[i], Offering{ServerType: o.ServerType, Location: o.Location, Image: pool.Images[model.ArchOf(o.ServerType)], tier: pool.Tiers[j]})
 		}
 		if report.advise(cfg, pool); opts.Offline {
 			report.guessAtNames(pool)
@@ -63,7 +63,8 @@ func Run(ctx context.Context, opts Options) Report {
 	}
 
 	for i, pool := range cfg.Pools {
-		if described := describe(pool, offerings[i]); report.hasError(pool.Name) {
+		described := describe(pool, offerings[i], stateOf(cfg, pool.Name, offerings[i]))
+		if report.hasError(pool.Name) && described.State != Partial {
 			report.faulty = append(report.faulty, described)
 		} else {
 			report.Pools = append(report.Pools, described)

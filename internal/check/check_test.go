@@ -68,7 +68,7 @@ func TestOnlineShowsImageStockAndCost(t *testing.T) {
 	page := render(t, report, false)
 	assert.Regexp(t, `web +ok +1-4 +cx33 +fsn1 +no +8.99 +8.99 +35.96 +ubuntu-24.04 \(id \d+\)`, page)
 	assert.Regexp(t, `fallback +cax21 +fsn1 +yes +10.99 +10.99 +43.96 +os=talos \(id \d+`, page)
-	assert.Contains(t, page, "net EUR a month. The pools that are ok cost 8.99 at their minima, and 43.96 in the worst case")
+	assert.Contains(t, page, "net EUR a month. The pools that can buy cost 8.99 at their minima, and 43.96 in the worst case")
 	assert.Zero(t, cloud.Counts().Where(func(o sim.Outcome) bool { return o.Route.Writes() }))
 
 	private := Run(t.Context(), options(cloud, webPool, "HCLOUD_PUBLIC_IPV4", "no"))
@@ -204,4 +204,32 @@ func TestTextKeepsUsersTextInert(t *testing.T) {
 	assert.Contains(t, page, `a\x1b[2J\tb\nc\u202e`)
 	assert.NotRegexp(t, "[\x1b\a\t\u202e]", page)
 	assert.Contains(t, render(t, report, true), "\x1b[1;31merror\x1b[0m")
+}
+
+func TestAPoolsStateIsWhatTheProviderWillDo(t *testing.T) {
+	const defaults = "defaults: {minSize: 1, maxSize: 2, location: fsn1, imagesForArch: {amd64: ubuntu-24.04}}\n"
+	for name, tc := range map[string]struct {
+		pool  string
+		env   []string
+		table string
+		cost  *Cost
+	}{
+		"one type is retired":       {pool: "serverTypes: [cx23, cx33]", table: `web +partial +1-2 +cx23 .*skipped\n +or +cx33 .*\)\n`, cost: &Cost{8.99, 17.98}},
+		"only the fallback is left": {pool: "serverType: cx23, fallbacks: [{serverType: cx33}]", table: `web +partial +1-2 +cx23 .*skipped\n +fallback +cx33`, cost: &Cost{8.99, 17.98}},
+		"a fallback is not sold":    {pool: "serverType: cx33, fallbacks: [{location: ash}]", table: `web +partial .*\n +fallback +cx33 +ash .*skipped`, cost: &Cost{8.99, 17.98}},
+		"every type is retired":     {pool: "serverType: cx23", table: `web +error`, cost: &Cost{}},
+		"a setting is wrong":        {pool: "serverTypes: [cx33, cx43], maxSize: many", table: `web +error`, cost: &Cost{}},
+		"no address is free":        {pool: "serverType: cx33, primaryIPs: role=egress", table: `web +error`, cost: &Cost{}},
+		"the user data is wrong":    {pool: `serverType: cx33, cloudInit: "#cloud-config\nruncmd: ["`, table: `web +limited`, cost: &Cost{8.99, 17.98}},
+		"every pool lacks its key":  {pool: "serverType: cx33", env: []string{"HCLOUD_SSH_KEY", "gone"}, table: `web +error`, cost: &Cost{}},
+		"the provider cannot start": {pool: "serverType: cx33", env: []string{"HCLOUD_PUBLIC_IPV4", "perhaps"}, table: `web +error`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cloud, _ := project()
+			require.True(t, cloud.AnnounceEnd("cx23", time.Now().Add(-time.Hour)))
+			report := Run(t.Context(), options(cloud, defaults+"nodeConfigs: {web: {"+tc.pool+"}}", tc.env...))
+			assert.Regexp(t, tc.table, render(t, report, false))
+			assert.Equal(t, tc.cost, report.Cost)
+		})
+	}
 }

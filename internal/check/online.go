@@ -59,24 +59,25 @@ func (r *Report) lookUp(ctx context.Context, cfg *model.Config, transport http.R
 			}
 		}
 	}
-	if err := cmp.Or(r.checkAddresses(ctx, client, cfg), r.checkOldPrices(ctx, client, cfg)); err != nil {
+	if err := cmp.Or(r.checkAddresses(ctx, client, cfg, offerings), r.checkOldPrices(ctx, client, cfg)); err != nil {
 		r.apiFailed(cfg, err)
 		return
 	}
 	r.Online = true
 }
 
-func (r *Report) checkAddresses(ctx context.Context, client *api.Client, cfg *model.Config) error {
-	for _, pool := range cfg.Pools {
-		if pool.PrimaryIPs == "" || r.hasError(pool.Name) {
+func (r *Report) checkAddresses(ctx context.Context, client *api.Client, cfg *model.Config, offerings [][]Offering) error {
+	for i, pool := range cfg.Pools {
+		if pool.PrimaryIPs == "" || stateOf(cfg, pool.Name, offerings[i]) == Stopped {
 			continue
 		}
 		addresses, err := allot.Addresses(ctx, client, pool.PrimaryIPs)
 		if err != nil {
 			return err
 		}
-		for _, o := range pool.Offerings {
-			if !slices.ContainsFunc(addresses, func(a *hcloud.PrimaryIP) bool { return allot.Usable(a, o.Location) }) {
+		for j, o := range offerings[i] {
+			if !o.Skipped && !slices.ContainsFunc(addresses, func(a *hcloud.PrimaryIP) bool { return allot.Usable(a, o.site) }) {
+				offerings[i][j].Skipped = true
 				r.addNew(model.Findings{{Severity: model.Warning, Code: catalog.ResourceNotFound, Pool: pool.Name,
 					Message: "primaryIPs matches no address in " + o.Location + " that has auto_delete off, so no server is bought there"}})
 			}
@@ -108,6 +109,7 @@ func (r *Report) checkOldPrices(ctx context.Context, client *api.Client, cfg *mo
 }
 
 func (o *Offering) fill(plan catalog.Plan) {
+	o.Skipped, o.site = plan.Err() != nil, plan.Location
 	if plan.Type != nil {
 		o.InStock = &plan.InStock
 	}

@@ -18,7 +18,7 @@ type Report struct {
 	Online bool `json:"online"`
 	// Currency is that of all prices, which are net.
 	Currency string `json:"currency,omitempty"`
-	// Pools holds the pools that have no error.
+	// Pools holds the pools that have no error of their own, and the partial ones.
 	Pools    []Pool         `json:"pools"`
 	Findings model.Findings `json:"findings"`
 
@@ -30,9 +30,9 @@ type Report struct {
 	faulty []Pool
 }
 
-// Cost is the monthly list price of the pools that have no error.
+// Cost is the monthly list price of what the provider can buy.
 type Cost struct {
-	// AtMin is on the cheapest of their own offerings.
+	// AtMin is at the pools' minima, on the cheapest of the offerings that each tries first.
 	AtMin float64 `json:"atMin"`
 	// WorstCase is at their maxima, on the dearest offerings, within the caps.
 	WorstCase float64 `json:"worstCase"`
@@ -44,11 +44,15 @@ func (r *Report) addUp(cfg *model.Config) {
 	}
 	within := func(most *model.Money, amount model.Money) model.Money { return min(amount, ptr.Deref(most, amount)) }
 	var atMin, worst model.Money
-	for _, pool := range r.Pools {
+	for _, pool := range slices.Concat(r.Pools, r.faulty) {
+		if pool.State == Stopped {
+			continue
+		}
 		spec := cfg.Pools[slices.IndexFunc(cfg.Pools, func(p model.Pool) bool { return p.Name == pool.Name })]
 		var cheapest, dearest model.Money
-		for i, o := range append([]Offering{pool.Offering}, pool.Fallbacks...) {
-			if dearest = max(dearest, o.monthly); spec.Tiers[i] == 0 {
+		offerings := bought(append([]Offering{pool.Offering}, pool.Fallbacks...))
+		for _, o := range offerings {
+			if dearest = max(dearest, o.monthly); o.tier == offerings[0].tier {
 				cheapest = min(cmp.Or(cheapest, o.monthly), o.monthly)
 			}
 		}
@@ -65,6 +69,7 @@ func (r *Report) addUp(cfg *model.Config) {
 // Pool is a pool as the provider would run it.
 type Pool struct {
 	Name    string `json:"name"`
+	State   State  `json:"state"`
 	MinSize int    `json:"minSize"`
 	MaxSize int    `json:"maxSize"`
 	// Offering is the pool's own type and location.
@@ -85,9 +90,13 @@ type Offering struct {
 	ResolvedImage *Image `json:"resolvedImage,omitempty"`
 	InStock       *bool  `json:"inStock,omitempty"`
 	Price         *Price `json:"price,omitempty"`
+	// Skipped is true if the provider cannot buy this offering as it is configured.
+	Skipped bool `json:"skipped,omitempty"`
 
-	monthly  model.Money
-	fallback bool
+	monthly model.Money
+	tier    int
+	// site is the name of the location, which may be configured by its id.
+	site string
 }
 
 // Image is what a reference stands for at the moment.
@@ -130,10 +139,10 @@ func (r Report) hasError(pool string) bool {
 }
 
 // describe leaves no map or list nil, so that scripts never meet a null.
-func describe(pool model.Pool, offerings []Offering) Pool {
+func describe(pool model.Pool, offerings []Offering, state State) Pool {
 	digest := sha256.Sum256([]byte(pool.UserDataFor(pool.Offerings[0])))
 	out := Pool{
-		Name: pool.Name, MinSize: pool.MinSize, MaxSize: pool.MaxSize,
+		Name: pool.Name, State: state, MinSize: pool.MinSize, MaxSize: pool.MaxSize,
 		Offering: offerings[0], Fallbacks: offerings[1:],
 		Labels: map[string]string{}, Taints: []Taint{}, ServerLabels: map[string]string{},
 		UserDataSHA256: hex.EncodeToString(digest[:]),

@@ -88,16 +88,17 @@ func (r Report) writeTable(out *bytes.Buffer) error {
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	row([]string{"POOL", "STATE", "SIZE", "TYPE", "LOCATION"}, []string{"STOCK", "EACH", "AT MIN", "AT MAX"}, "IMAGE")
-	for i, pool := range pools {
-		start := []string{pool.Name, "ok", fmt.Sprintf("%d-%d", pool.MinSize, pool.MaxSize)}
-		if i >= len(r.Pools) {
-			start[1] = "error"
-		}
+	for _, pool := range pools {
+		start := []string{pool.Name, string(pool.State), fmt.Sprintf("%d-%d", pool.MinSize, pool.MaxSize)}
 		for _, o := range slices.Concat([]Offering{pool.Offering}, pool.Fallbacks) {
-			if o.fallback {
+			if o.tier > 0 {
 				start[0] = "  fallback"
 			}
-			row(slices.Concat(start, []string{cmp.Or(o.ServerType, "-"), cmp.Or(o.Location, "-")}), o.onlineCells(), o.imageCell())
+			image := o.imageCell()
+			if o.Skipped {
+				image += ", skipped"
+			}
+			row(slices.Concat(start, []string{cmp.Or(o.ServerType, "-"), cmp.Or(o.Location, "-")}), o.onlineCells(), image)
 			start = []string{"  or", "", ""}
 		}
 	}
@@ -105,7 +106,7 @@ func (r Report) writeTable(out *bytes.Buffer) error {
 		return err
 	}
 	if r.Cost != nil {
-		fmt.Fprintf(out, "\nPrices are net %s a month. The pools that are ok cost %.2f at their minima, and %.2f in the worst case, fallbacks and caps included.\n",
+		fmt.Fprintf(out, "\nPrices are net %s a month. The pools that can buy cost %.2f at their minima, and %.2f in the worst case, fallbacks and caps included.\n",
 			text.Printable(r.Currency), r.Cost.AtMin, r.Cost.WorstCase)
 	}
 	out.WriteByte('\n')
