@@ -29,12 +29,10 @@ type project struct {
 	currency string
 	// all holds the servers of every cluster.
 	all []teardown.Server
-	// derived is true if the identity is that of the kubeconfig's cluster.
-	derived bool
 }
 
 func (p *project) addFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&p.scope.Cluster, "cluster", "", "the cluster's `identity` (default $HCLOUD_CLUSTER_NAME, then that of the kubeconfig's cluster)")
+	cmd.Flags().StringVar(&p.scope.Cluster, "cluster", "", "the cluster's `name` or UID (default $HCLOUD_CLUSTER_NAME, then the UID of the kubeconfig's cluster)")
 	cmd.Flags().StringVar(&p.scope.Pool, "pool", "", "only this `pool`")
 	cmd.Flags().StringVar(&p.kubeconfig, "kubeconfig", "", kubeconfigUsage)
 }
@@ -55,7 +53,6 @@ func (p *project) open(cmd *cobra.Command) error {
 		if p.scope.Cluster, err = p.identity(ctx); err != nil && p.kubeconfig != "" {
 			return fmt.Errorf("--kubeconfig: %w", err)
 		}
-		p.derived = true
 	}
 	p.client = api.New(cfg.Token, cfg.Endpoint, 0, nil)
 	prices, _ := catalog.New(p.client).Prices(ctx) // Servers must be found without prices too.

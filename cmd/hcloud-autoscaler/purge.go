@@ -1,7 +1,7 @@
 package main
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -18,7 +18,8 @@ func newPurgeCommand() *cobra.Command {
 		Use:   "purge",
 		Short: "Delete a cluster's servers and placement groups",
 		Long: `Purge shows what it would delete, and deletes it with --yes. It drains nothing,
-so stop the autoscaler first. It exits with 0 only when nothing is left.`,
+so stop the autoscaler first. It exits with 0 only when nothing is left, and
+with 1 for a cluster or a pool that it does not find.`,
 		Example: "  hcloud-autoscaler purge --cluster prod --yes",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -32,36 +33,34 @@ so stop the autoscaler first. It exits with 0 only when nothing is left.`,
 		},
 	}
 	p.addFlags(cmd)
-	cmd.Flags().BoolVar(&p.scope.Unlabelled, "unlabelled", false, "also the servers of --pool that carry no cluster's label, and so may be another's")
+	cmd.Flags().BoolVar(&p.scope.Unlabelled, "unlabelled", false, "also the servers of --pool whose labels do not say whose they are, and so may be another cluster's")
+	cmd.Flags().BoolVar(&p.scope.KeepUnlabelled, "keep-unlabelled", false, "take all such servers for another cluster's, and succeed although they stay")
+	cmd.MarkFlagsMutuallyExclusive("unlabelled", "keep-unlabelled")
+	cmd.Flags().BoolVar(&p.scope.IgnoreNotFound, "ignore-not-found", false, "succeed if the cluster or the pool has nothing to delete")
 	cmd.Flags().BoolVar(&confirmed, "yes", false, "delete them")
 	return cmd
 }
 
 func (p *project) purge(cmd *cobra.Command, confirmed bool) error {
-	ctx, out, servers := cmd.Context(), cmd.OutOrStdout(), p.scope.Of(p.all)
+	ctx, out := cmd.Context(), cmd.OutOrStdout()
 	if p.scope.Cluster != "" {
 		fmt.Fprintln(out, "Cluster", text.Printable(p.scope.Cluster))
 	}
-	if err := statusview.WriteServers(out, servers, p.all, p.currency); err != nil {
+	// After a refusal the plan is empty, and the table sums up what the project has.
+	plan, refusal := teardown.NewPlan(ctx, p.client, p.scope, p.all)
+	if err := cmp.Or(statusview.WriteServers(out, plan.Servers, p.all, p.currency), refusal); err != nil {
 		return err
 	}
-	// A cluster with a name does not carry the identity that its kubeconfig gives.
-	if p.derived && len(servers) == 0 && len(p.all) > 0 {
-		return errors.New("name the cluster with --cluster")
+	if plan.Empty() {
+		fmt.Fprintln(out, "\nNothing to delete.")
+		return plan.Incomplete()
 	}
-	if p.scope.Cluster == "" && !p.scope.Unlabelled {
-		return nil
-	}
-	groups, err := p.scope.Groups(ctx, p.client)
-	if err != nil {
-		return err
-	}
-	what := text.Count(len(servers), "server") + " and " + text.Count(len(groups), "placement group")
+	what := text.Count(len(plan.Servers), "server") + " and " + text.Count(len(plan.Groups), "placement group")
 	if !confirmed {
 		fmt.Fprintf(out, "\nThis would delete %s. Add --yes to do it.\n", what)
-		return nil
+		return plan.Incomplete()
 	}
-	err = teardown.Purge(ctx, p.client, p.scope, servers, func(done, all int) {
+	err := teardown.Purge(ctx, p.client, plan, func(done, all int) {
 		if isTerminal(out) {
 			fmt.Fprintf(out, "\rDeleting: %d of %d", done, all)
 		} else if done == all || done%10 == 0 {

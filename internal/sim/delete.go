@@ -5,7 +5,8 @@ import (
 	"time"
 )
 
-const deleteTakes = 5 * time.Second
+// deleteTakes is the longest that a delete action is known to take at Hetzner.
+const deleteTakes = 16 * time.Second
 
 func (c *Cloud) deleteServer(req *call) reply {
 	s, refusal := c.target(req)

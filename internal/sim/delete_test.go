@@ -54,6 +54,7 @@ func TestSlowHetzner(t *testing.T) {
 		requireRefusal(t, p.try("a"), 409, "uniqueness_error")
 		time.Sleep(10 * time.Second)
 		assert.Empty(t, p.listed())
+		time.Sleep(6 * time.Second)
 		p.create("a")
 	})
 }
@@ -72,5 +73,20 @@ func TestFailedDeleteBringsTheServerBack(t *testing.T) {
 			assert.Equal(t, comesBack, p.get(s.ID) != nil)
 		}
 		assert.True(t, p.Deletions()[0].Undone)
+	})
+}
+
+func TestADeleteTakesAsLongAsHetznersSlowest(t *testing.T) {
+	inProject(t, sim.Options{}, func(t *testing.T, p project) {
+		result, _, err := p.api.Server.DeleteWithResult(p.ctx, p.add(sim.ServerSpec{Name: "a"}))
+		require.NoError(t, err)
+		after := func(wait time.Duration) hcloud.ActionStatus {
+			time.Sleep(wait)
+			action, _, err := p.api.Action.GetByID(p.ctx, result.Action.ID)
+			require.NoError(t, err)
+			return action.Status
+		}
+		assert.Equal(t, hcloud.ActionStatusRunning, after(15*time.Second))
+		assert.Equal(t, hcloud.ActionStatusSuccess, after(time.Second))
 	})
 }

@@ -23,7 +23,9 @@ type Server struct {
 	ID   int64  `json:"id"`
 	Name string `json:"name"`
 	// Cluster is empty for a server that another provider made.
-	Cluster    string     `json:"cluster"`
+	Cluster string `json:"cluster"`
+	// ClusterUID tells clusters of one name apart. Not every server carries it.
+	ClusterUID string     `json:"clusterUID,omitempty"`
 	Pool       string     `json:"pool"`
 	ServerType string     `json:"serverType"`
 	Location   string     `json:"location"`
@@ -37,25 +39,6 @@ type Server struct {
 	MonthlyCost float64 `json:"monthlyCost,omitempty"`
 	OldPrice    bool    `json:"oldPrice,omitempty"`
 	Protected   bool    `json:"protected,omitempty"`
-}
-
-// Scope picks servers.
-type Scope struct {
-	Cluster string
-	// Pool is empty for all.
-	Pool string
-	// Unlabelled adds the servers of Pool that carry no cluster's label.
-	Unlabelled bool
-}
-
-// Of returns the servers in the scope.
-func (scope Scope) Of(servers []Server) []Server {
-	return slices.DeleteFunc(slices.Clone(servers), func(s Server) bool {
-		if s.Cluster == "" {
-			return !scope.Unlabelled || scope.Pool == "" || s.Pool != scope.Pool
-		}
-		return s.Cluster != scope.Cluster || (scope.Pool != "" && s.Pool != scope.Pool)
-	})
 }
 
 // List returns the project's servers that are in any pool. It compares labels itself,
@@ -74,8 +57,11 @@ func List(ctx context.Context, client *api.Client, prices model.PriceList) ([]Se
 			ID: s.ID, Name: s.Name, Cluster: s.Cluster, Pool: s.Pool, ServerType: s.Offering.ServerType, Location: s.Offering.Location,
 			Created: s.CreatedAt, AgeSeconds: int64(time.Since(s.CreatedAt).Seconds()), IPv4: s.IPv4, IPv6: s.IPv6, PrivateIP: s.PrivateIP,
 			HourlyCost: price.Hourly.Float(), MonthlyCost: price.Monthly.Float(), OldPrice: billing.OldPrice(s.CreatedAt), Protected: raw.Protection.Delete,
+			ClusterUID: raw.Labels[model.ClusterUIDLabel],
 		}
 	}
-	slices.SortStableFunc(servers, func(a, b Server) int { return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Pool, b.Pool)) })
+	slices.SortStableFunc(servers, func(a, b Server) int {
+		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.ClusterUID, b.ClusterUID), cmp.Compare(a.Pool, b.Pool))
+	})
 	return servers, nil
 }

@@ -16,12 +16,13 @@ import (
 // WriteServers prints some servers of a project, and sums up the others.
 func WriteServers(w io.Writer, servers, all []teardown.Server, currency string) error {
 	var p page
+	cluster := clusterNamer(all)
 	var hourly, monthly float64
 	shown := map[int64]bool{}
 	p.table("", []string{"SERVER", "CLUSTER", "POOL", "TYPE", "LOCATION", "AGE", "ADDRESSES", "A MONTH", "NOTE"}, rows(servers, func(s teardown.Server) []string {
 		hourly, monthly, shown[s.ID] = hourly+s.HourlyCost, monthly+s.MonthlyCost, true
 		return []string{
-			s.Name, cmp.Or(s.Cluster, "-"), s.Pool, s.ServerType, s.Location, age(s.AgeSeconds), addresses(s.IPv4, s.IPv6, s.PrivateIP),
+			s.Name, cluster(s), s.Pool, s.ServerType, s.Location, age(s.AgeSeconds), addresses(s.IPv4, s.IPv6, s.PrivateIP),
 			fmt.Sprintf("%.2f", s.MonthlyCost), notes(when(s.Protected, "protected"), when(s.OldPrice, oldPrice)),
 		}
 	}))
@@ -33,7 +34,7 @@ func WriteServers(w io.Writer, servers, all []teardown.Server, currency string) 
 		if !shown[s.ID] && s.Cluster == "" {
 			others["no cluster label, pool "+s.Pool]++
 		} else if !shown[s.ID] {
-			others["cluster "+s.Cluster]++
+			others["cluster "+cluster(s)]++
 		}
 	}
 	p.table("", []string{"ALSO IN THE PROJECT", "SERVERS"}, rows(slices.Sorted(maps.Keys(others)), func(owner string) []string {
@@ -41,6 +42,23 @@ func WriteServers(w io.Writer, servers, all []teardown.Server, currency string) 
 	}))
 	_, err := p.out.WriteTo(w)
 	return err
+}
+
+// clusterNamer adds the UID to a name whose servers do not all carry the same one.
+func clusterNamer(all []teardown.Server) func(teardown.Server) string {
+	uids, mixed := map[string]string{}, map[string]bool{}
+	for _, s := range all {
+		if uid, seen := uids[s.Cluster]; seen && uid != s.ClusterUID {
+			mixed[s.Cluster] = true
+		}
+		uids[s.Cluster] = s.ClusterUID
+	}
+	return func(s teardown.Server) string {
+		if mixed[s.Cluster] {
+			return s.Cluster + " (" + cmp.Or(s.ClusterUID, "no UID") + ")"
+		}
+		return cmp.Or(s.Cluster, "-")
+	}
 }
 
 const oldPrice = "may be on an older, lower price"

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"net/http/httptest"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+)
+
+const (
+	blueUID  = "11111111-5a7d-4c1e-9d3a-2f8e7b6a5c4d"
+	greenUID = "22222222-5a7d-4c1e-9d3a-2f8e7b6a5c4d"
+)
+
+type poolServer struct{ name, cluster, uid string }
+
+// runInProject runs a command on a project whose servers are all in the pool web.
+func runInProject(t *testing.T, servers []poolServer, args string) (output string, exit int, left []string) {
+	t.Helper()
+	cloud := sim.New(sim.Options{})
+	for _, s := range servers {
+		labels := map[string]string{model.PoolLabel: "web", model.ClusterLabel: s.cluster, model.ClusterUIDLabel: s.uid}
+		_, err := cloud.AddServer(sim.ServerSpec{Name: s.name, Labels: labels})
+		require.NoError(t, err)
+	}
+	server := httptest.NewServer(cloud)
+	defer server.Close()
+	cmd := exec.CommandContext(t.Context(), "hcloud-autoscaler", strings.Fields(args)...)
+	cmd.Env = []string{"GORACE=atexit_sleep_ms=0", "HOME=" + t.TempDir(), "HCLOUD_ENDPOINT=" + server.URL + "/v1", "HCLOUD_TOKEN=" + sim.Token}
+	out, err := cmd.CombinedOutput()
+	require.NotNil(t, cmd.ProcessState, err)
+	for _, s := range cloud.Servers() {
+		left = append(left, s.Name)
+	}
+	return string(out), cmd.ProcessState.ExitCode(), left
+}
+
+func TestPurgeDeletesNothingAndSaysWhy(t *testing.T) {
+	t.Parallel()
+	prod, old := poolServer{"a", "prod", ""}, poolServer{"old", "", ""}
+	blue, green := poolServer{"blue", "prod", blueUID}, poolServer{"green", "prod", greenUID}
+	for name, tc := range map[string]struct {
+		servers []poolServer
+		args    string
+		exit    int
+		says    string
+	}{
+		"mistyped cluster":             {[]poolServer{prod}, "--cluster prdo", 1, `cluster "prdo"; did you mean "prod"`},
+		"mistyped beside --unlabelled": {[]poolServer{prod, old}, "--cluster prdo --pool web --unlabelled", 1, `did you mean "prod"`},
+		"mistyped pool":                {[]poolServer{prod}, "--cluster prod --pool wbe", 1, `pool "wbe"; did you mean "web"`},
+		"no identity on the servers":   {[]poolServer{old}, "--cluster prod", 1, "--pool web --unlabelled"},
+		"no identity, second run":      {[]poolServer{old}, "--cluster prod --ignore-not-found", 1, "--pool web --unlabelled"},
+		"second run":                   {nil, "--cluster prod --ignore-not-found", 0, "Nothing to delete"},
+		"second run with a neighbour":  {[]poolServer{old}, "--cluster prod --ignore-not-found --keep-unlabelled", 0, "Nothing to delete"},
+		"no cluster can be told":       {[]poolServer{prod}, "--ignore-not-found", 1, "--cluster"},
+		"a UID that no server has yet": {[]poolServer{prod}, "--ignore-not-found --cluster " + blueUID, 1, `"prod"`},
+		"two clusters share the name":  {[]poolServer{blue, green}, "--cluster prod", 1, "(?s)--cluster " + blueUID + ".*--cluster " + greenUID},
+		"a server could be either's":   {[]poolServer{blue, green, prod}, "--cluster " + blueUID, 1, "--pool web --unlabelled"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			output, exit, left := runInProject(t, tc.servers, "purge --yes "+tc.args)
+			assert.Equal(t, tc.exit, exit, output)
+			assert.Regexp(t, tc.says, output)
+			assert.NotContains(t, output, "None is left")
+			assert.Len(t, left, len(tc.servers))
+		})
+	}
+}
+
+func TestPurgeByUIDFailsWhileAnUnlabelledServerIsLeft(t *testing.T) {
+	t.Parallel()
+	servers := []poolServer{{"blue", "prod", blueUID}, {"unnamed", blueUID, ""}, {"green", "prod", greenUID}, {"old", "", ""}}
+	output, exit, left := runInProject(t, servers, "purge --yes --cluster "+blueUID)
+	assert.Equal(t, 1, exit, output)
+	assert.Contains(t, output, "--pool web --unlabelled")
+	assert.NotContains(t, output, "None is left")
+	assert.Equal(t, []string{"green", "old"}, left)
+}
+
+func TestServersShowsClustersOfOneNameApart(t *testing.T) {
+	t.Parallel()
+	servers := []poolServer{{"blue", "prod", blueUID}, {"green", "prod", greenUID}}
+	output, _, _ := runInProject(t, servers, "servers --cluster prod")
+	assert.Regexp(t, `blue +prod \(`+blueUID+`\).*\ngreen +prod \(`+greenUID, output)
+	output, _, _ = runInProject(t, servers, "servers --cluster "+blueUID)
+	assert.Regexp(t, `(?s)\nblue .*\n1 server.*cluster prod \(`+greenUID+`\) +1`, output)
+}
