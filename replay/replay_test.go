@@ -25,9 +25,9 @@ import (
 )
 
 var (
-	traceFile = flag.String("trace", "", "CSV `file` of pods; the default is a short one that is generated")
-	ourTypes  = flag.String("types", "cx33,cx43,cx53", "the server types of our pool")
-	pack      = flag.Bool("pack", false, "set our scheduler to MostAllocated")
+	podsFile = flag.String("pods", "", "CSV `file` of pods; the default is a short one that is generated")
+	ourTypes = flag.String("types", "cx33,cx43,cx53", "the server types of our pool")
+	pack     = flag.Bool("pack", false, "set our scheduler to MostAllocated")
 )
 
 var cores = map[string]int64{"cx23": 2, "cx33": 4, "cx43": 8, "cx53": 16}
@@ -84,7 +84,7 @@ func TestReplay(t *testing.T) {
 	}
 	our, best := results[0], slices.MinFunc(results[1:], byBill)
 	report(t, map[string]float64{"stock_eur": best.euros, "ours_eur": our.euros, "stock_wait_s": best.wait, "ours_wait_s": our.wait})
-	if *traceFile == "" {
+	if *podsFile == "" {
 		require.Less(t, our.euros, 0.9*best.euros)
 		require.Less(t, our.wait, best.wait)
 	}
@@ -92,14 +92,14 @@ func TestReplay(t *testing.T) {
 
 func TestStockOut(t *testing.T) {
 	trace := load(t)
-	if *traceFile == "" { // A service that starts during the stock-out.
+	if *podsFile == "" { // A service that starts during the stock-out.
 		trace = slices.Repeat([]arrival{{10 * time.Hour, harness.Pod{Duration: 8 * time.Hour, Millicores: 1800, MiB: 3600}}}, 12)
 	}
 	with, without := ours(t, *ourTypes+",cpx42,cpx62", ""), ours(t, *ourTypes+",cpx42,cpx62", ", replace: {fromFallback: false}")
 	with.stockOut, without.stockOut = true, true
 	results := replayAll(t, trace, with, without)
 	report(t, map[string]float64{"from_fallback_eur": results[0].euros, "without_eur": results[1].euros})
-	if *traceFile == "" {
+	if *podsFile == "" {
 		require.Less(t, results[0].euros, 0.6*results[1].euros)
 	}
 }
@@ -110,12 +110,12 @@ func fits(pod harness.Pod, serverType string) bool {
 
 func load(t *testing.T) []arrival {
 	t.Helper()
-	if *traceFile == "" {
+	if *podsFile == "" {
 		return burstyDay()
 	}
-	file, err := os.Open(*traceFile)
+	file, err := os.Open(*podsFile)
 	if os.IsNotExist(err) { // A test runs in its package's folder.
-		file, err = os.Open("../" + *traceFile)
+		file, err = os.Open("../" + *podsFile)
 	}
 	require.NoError(t, err)
 	defer file.Close()
