@@ -95,7 +95,7 @@ func (r Report) writeTable(out *bytes.Buffer) error {
 				start[0] = "  fallback"
 			}
 			image := o.imageCell()
-			if o.Skipped {
+			if o.Skipped && pool.State != Stopped {
 				image += ", skipped"
 			}
 			row(slices.Concat(start, []string{cmp.Or(o.ServerType, "-"), cmp.Or(o.Location, "-")}), o.onlineCells(), image)
