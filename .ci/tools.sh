@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Defines install_tools, which puts the checks' tools on PATH. It needs no root.
+# Defines install_tools, which puts the checks' tools on PATH. It needs no root, and
+# for root it also puts the runtime of a real kubelet into E2E_NODE_TOOLS.
 
 conda_packages=(
   actionlint=1.7.12
@@ -20,6 +21,11 @@ install_tools() {
   [[ -e $prefix/.complete ]] || install_conda_packages "$prefix" || return
   export PATH=$prefix/bin:$PATH
   command -v promtool >/dev/null || install_promtool "$prefix/bin"
+  # Only root can run a real kubelet, so nobody else needs its runtime.
+  if ((EUID == 0)); then
+    export E2E_NODE_TOOLS=$prefix/node-tools
+    [[ -e $E2E_NODE_TOOLS/.complete ]] || install_node_tools "$E2E_NODE_TOOLS"
+  fi
 }
 
 install_conda_packages() {
@@ -32,22 +38,45 @@ install_conda_packages() {
     touch "$1/.complete"
 }
 
-# conda-forge has no promtool. The Debian package is only unpacked, because
-# installing it would start a Prometheus server.
+# conda-forge has no promtool.
 install_promtool() (
   set -e
+  enter_apt_folder promtool
+  # From Debian 13 and Ubuntu 24.04 it is a package of its own.
+  unpack promtool 2>/dev/null || unpack prometheus
+  install usr/bin/promtool "$1/"
+)
+
+# These stay off PATH, where they would hide the machine's own containerd and bridge.
+install_node_tools() (
+  set -e
+  enter_apt_folder containerd
+  unpack containerd runc containernetworking-plugins busybox-static
+  # The folder of busybox differs between releases.
+  install -D -t "$1" usr/bin/{containerd,containerd-shim-runc-v2,ctr} usr/sbin/runc \
+    usr/lib/cni/{bridge,host-local,loopback} "$(find . -path '*/bin/busybox' -type f)"
+  touch "$1/.complete"
+)
+
+# Moves a subshell into a temporary folder with package lists of its own.
+enter_apt_folder() {
   if ! command -v apt-get >/dev/null; then
-    echo "error: promtool is not on PATH, and there is no apt-get to fetch it with" >&2
+    echo "error: there is no apt-get to fetch $1 with" >&2
     exit 1
   fi
   work=$(mktemp -d)
   trap 'rm -rf "$work"' EXIT
-  cd "$work"
+  cd "$work" || exit
   mkdir -p lists/partial cache
   apt=(-qq -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work/cache" -o "APT::Sandbox::User=$(id -un)")
   apt-get "${apt[@]}" update
-  # From Debian 13 and Ubuntu 24.04 it is a package of its own.
-  apt-get "${apt[@]}" download promtool 2>/dev/null || apt-get "${apt[@]}" download prometheus
-  dpkg-deb --extract ./*.deb .
-  install usr/bin/promtool "$1/"
-)
+}
+
+# Debian packages are only unpacked, because installing them would start their servers.
+unpack() {
+  apt-get "${apt[@]}" download "$@" || return
+  local package
+  for package in ./*.deb; do
+    dpkg-deb --extract "$package" . || return
+  done
+}

@@ -1,9 +1,10 @@
 // Package e2e_test runs the provider under a real cluster-autoscaler and a real
-// Kubernetes control plane. Only Hetzner and the kubelet are simulated.
+// Kubernetes control plane. Only Hetzner and, in most tests, the kubelet are simulated.
 //
 // etcd, kube-apiserver and kube-scheduler must be on PATH. E2E_AUTOSCALER names
 // a stock cluster-autoscaler, E2E_AUTOSCALER_INTREE one with intree/ linked in,
-// and HCLOUD_OPENAPI Hetzner's OpenAPI document. A test that lacks one skips.
+// and HCLOUD_OPENAPI Hetzner's OpenAPI document. Real kubelets need root, and
+// containerd in E2E_NODE_TOOLS. A test that lacks one of these skips.
 // The tests mostly wait, so raise go test's -parallel and -timeout.
 package e2e_test
 

@@ -35,11 +35,7 @@ var chartFlags = []string{
 
 // RunAutoscaler starts the autoscaler, and restarts it whenever it exits.
 func (c *Cluster) RunAutoscaler(ctx context.Context, a Autoscaler) error {
-	env := []string{"HCLOUD_TOKEN=" + sim.Token, "HCLOUD_ENDPOINT=" + c.Endpoint, "HCLOUD_CLUSTER_CONFIG_FILE=" + c.path(configFile)}
-	if !c.cfg.NoNetwork {
-		env = append(env, "HCLOUD_NETWORK="+networkName)
-	}
-	env = append(env, c.cfg.Env...)
+	env := c.providerEnv()
 	c.MetricsAddress = process.FreeAddress().String()
 	flags := []string{"--kubeconfig=" + c.Kubeconfig, "--leader-elect=false", "--address=" + c.MetricsAddress, "-v=2"}
 	if c.cfg.Ranked {
@@ -59,7 +55,6 @@ func (c *Cluster) RunAutoscaler(ctx context.Context, a Autoscaler) error {
 	if err != nil {
 		return err
 	}
-	c.providerHTTP = process.FreeAddress().String()
 	if a.Provider == "" {
 		return c.run("autoscaler", a.Path, slices.Concat(flags, nodesFlags(c.cfg.Pools), []string{"--cloud-provider=hetzner"}), append(env, "HCLOUD_AUTOSCALER_HTTP_LISTEN="+c.providerHTTP))
 	}
@@ -72,21 +67,40 @@ func (c *Cluster) RunAutoscaler(ctx context.Context, a Autoscaler) error {
 		return c.run("autoscaler", dropIn, append(flags, nodesFlags(c.cfg.Pools)...), append(env, "HCLOUD_AUTOSCALER_HTTP_LISTEN="+c.providerHTTP))
 	}
 
-	listen, cloudConfig := process.FreeAddress().String(), c.path("cloud-config.yaml")
-	serve := []string{"serve", "--listen=" + listen, "--http-listen=" + c.providerHTTP, "--kubeconfig=" + c.Kubeconfig}
+	var serve []string
 	if c.cfg.AsChart {
 		expander := process.FreeAddress().String()
 		serve = append(serve, "--expander-listen="+expander, "--expander-cert-dir="+c.dir)
 		flags = append(flags, "--expander=grpc,"+map[bool]string{true: "priority", false: "least-waste"}[c.cfg.Ranked], "--grpc-expander-url="+expander, "--grpc-expander-cert="+c.path("tls.crt"))
 	}
-	if err := c.run("provider", a.Provider, append(serve, nodesFlags(c.cfg.Pools)...), env); err != nil {
+	listen, err := c.RunProvider(ctx, a.Provider, serve...)
+	if err != nil {
 		return err
 	}
-	Await(ctx, time.Minute, func() bool { _, err := c.ProviderStatus(ctx); return err == nil }) // As the chart's startup probe does.
+	cloudConfig := c.path("cloud-config.yaml")
 	if err := os.WriteFile(cloudConfig, []byte("address: "+listen+"\n"), 0o600); err != nil {
 		return err
 	}
 	return c.run("autoscaler", a.Path, append(flags, "--cloud-provider=externalgrpc", "--cloud-config="+cloudConfig), nil)
+}
+
+// RunProvider starts `serve` with further flags, and returns its gRPC address.
+func (c *Cluster) RunProvider(ctx context.Context, path string, flags ...string) (string, error) {
+	listen := process.FreeAddress().String()
+	serve := []string{"serve", "--listen=" + listen, "--http-listen=" + c.providerHTTP, "--kubeconfig=" + c.Kubeconfig}
+	if err := c.run("provider", path, slices.Concat(serve, flags, nodesFlags(c.cfg.Pools)), c.providerEnv()); err != nil {
+		return "", err
+	}
+	Await(ctx, time.Minute, func() bool { _, err := c.ProviderStatus(ctx); return err == nil }) // As the chart's startup probe does.
+	return listen, nil
+}
+
+func (c *Cluster) providerEnv() []string {
+	env := []string{"HCLOUD_TOKEN=" + sim.Token, "HCLOUD_ENDPOINT=" + c.Endpoint, "HCLOUD_CLUSTER_CONFIG_FILE=" + c.path(configFile)}
+	if !c.cfg.NoNetwork {
+		env = append(env, "HCLOUD_NETWORK="+networkName)
+	}
+	return append(env, c.cfg.Env...)
 }
 
 func (c *Cluster) run(name, path string, args, env []string) error {
@@ -117,12 +131,12 @@ func (c *Cluster) KillAutoscaler() { c.programs[len(c.programs)-1].kill() }
 // ProviderLog returns the output of the process that holds the provider.
 func (c *Cluster) ProviderLog() string { return c.programs[0].current().Output() }
 
-// Exits counts how often the autoscaler or the provider has ended by itself.
+// Exits counts how often the autoscaler, the provider or a real node has ended by itself.
 func (c *Cluster) Exits() (n int) {
 	for _, p := range c.programs {
 		n += int(p.exits.Load())
 	}
-	return n
+	return n + c.crashedNodes()
 }
 
 // ProviderStatus fetches /status.

@@ -17,6 +17,7 @@ import (
 	corelisters "k8s.io/client-go/listers/core/v1"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/controlplane"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/process"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
 )
@@ -55,7 +56,10 @@ type Config struct {
 	Env []string
 	// InstantNodes makes a Node initialised and Ready from the start, and removes it with its server.
 	InstantNodes bool
-	// Kubelet has the last word on a Node's labels, taints and status. It is asked again and again,
+	// RealKubelets boots a real node on each server that is bought, with the flags in its user data:
+	// see KubeletTemplate and realnode.Missing. Servers that a test adds keep their stand-ins.
+	RealKubelets bool
+	// Kubelet has the last word on a stand-in's labels, taints and status. It is asked again and again,
 	// also while the Node starts up and after its server has gone, and may change its mind.
 	Kubelet func(sim.Server, *corev1.Node)
 	// Evicts says that pods are expected to be moved.
@@ -112,6 +116,7 @@ func Start(ctx context.Context, dir string, cfg Config) (*Cluster, error) {
 	c.life, c.stop = context.WithCancel(context.WithoutCancel(ctx))
 	c.api = httptest.NewServer(c.Cloud)
 	c.Endpoint = c.api.URL + "/v1"
+	c.providerHTTP = process.FreeAddress().String()
 	if err := c.start(ctx); err != nil {
 		c.Stop()
 		return nil, fmt.Errorf("start the cluster: %w", err)
@@ -159,6 +164,7 @@ func (c *Cluster) standIn(ctx context.Context) {
 func (c *Cluster) Stop() {
 	c.stop()
 	c.running.Wait()
+	c.haltRealNodes()
 	c.api.Close()
 	c.ControlPlane.Stop()
 }
@@ -198,6 +204,11 @@ func (c *Cluster) Describe() string {
 		len(c.members), len(c.Servers("")), len(c.Bought("")), c.Cloud.Counts(), c.standInErr)
 	for _, p := range c.programs {
 		text += fmt.Sprintf("--- %s\n%s", p.spec.Log, p.current().Tail(40))
+	}
+	for _, m := range c.members {
+		if m.real != nil {
+			text += fmt.Sprintf("--- %s\n%s", m.server.Name, m.real.Tail(40))
+		}
 	}
 	return text
 }

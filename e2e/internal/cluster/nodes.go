@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/realnode"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
 )
@@ -41,6 +42,8 @@ type member struct {
 	// written is what the stand-ins have put on the Node so far, or nil before it exists.
 	written    *corev1.Node
 	hasCSINode bool
+	// real is nil under a stand-in for the kubelet.
+	real *realnode.Node
 }
 
 // Nodes counts the Nodes of all pools, with those that are not Ready or have lost their server.
@@ -108,6 +111,9 @@ func (c *Cluster) joinTime(s sim.Server) time.Time {
 }
 
 func (c *Cluster) syncNode(ctx context.Context, m *member) error {
+	if c.cfg.RealKubelets && !m.server.ByHand {
+		return c.syncRealNode(ctx, m)
+	}
 	if err := c.writeNode(ctx, m, c.nodeFor(m)); err != nil {
 		return err
 	}
@@ -129,7 +135,7 @@ func (c *Cluster) writeNode(ctx context.Context, m *member, next *corev1.Node) e
 		}
 	} else if !equality.Semantic.DeepEqual(m.written, next) {
 		// A Node that a test has deleted stays away, as it does until a kubelet restarts.
-		if err := c.updateNode(ctx, m.written, next); err != nil && !apierrors.IsNotFound(err) {
+		if err := c.updateNode(ctx, m.written, next); unlessNotFound(err) != nil {
 			return err
 		}
 	}
@@ -191,10 +197,10 @@ func mergeLabels(live, last, next map[string]string) map[string]string {
 }
 
 func (c *Cluster) removeNode(ctx context.Context, m *member) error {
-	if err := c.Client.CoreV1().Nodes().Delete(ctx, m.server.Name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+	if err := c.Client.CoreV1().Nodes().Delete(ctx, m.server.Name, metav1.DeleteOptions{}); unlessNotFound(err) != nil {
 		return err
 	}
-	if err := c.Client.StorageV1().CSINodes().Delete(ctx, m.server.Name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+	if err := c.Client.StorageV1().CSINodes().Delete(ctx, m.server.Name, metav1.DeleteOptions{}); unlessNotFound(err) != nil {
 		return err
 	}
 	delete(c.members, m.server.ID)

@@ -2,6 +2,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -25,6 +26,8 @@ type Spec struct {
 	Dir string
 	// Log is the file to which both output streams are appended.
 	Log string
+	// Attributes replace the default, which ends the program with its parent.
+	Attributes *syscall.SysProcAttr
 }
 
 // Process is a program that was started.
@@ -43,7 +46,7 @@ func Start(spec Spec) (*Process, error) {
 	defer log.Close()
 	cmd := exec.Command(spec.Path, spec.Args...) //nolint:gosec,noctx // Running what the test names is the job, and Stop ends it.
 	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = append([]string{}, spec.Env...), spec.Dir, log, log
-	cmd.SysProcAttr = dieWithParent()
+	cmd.SysProcAttr = cmp.Or(spec.Attributes, dieWithParent())
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
