@@ -44,7 +44,16 @@ func TestJudge(t *testing.T) {
 	}
 	assert.Equal(t, Drain{Pods: 1}, judge(func(*corev1.Pod) {}))
 	assert.Zero(t, judge(func(p *corev1.Pod) { p.OwnerReferences[0].Kind = "DaemonSet" }))
-	assert.Zero(t, judge(func(p *corev1.Pod) { p.Labels, p.DeletionTimestamp = map[string]string{"app": "db"}, new(metav1.Now()) }))
+	assert.Zero(t, judge(func(p *corev1.Pod) { p.DeletionTimestamp = new(metav1.Now()) }))
+	assert.Contains(t, judge(func(p *corev1.Pod) { p.Labels, p.DeletionTimestamp = map[string]string{"app": "db"}, new(metav1.Now()) }).Blocker, "budget")
+	assert.Contains(t, judge(func(p *corev1.Pod) { p.Annotations = map[string]string{safeToEvict: "on-completion"} }).Blocker, "on-completion")
+	assert.Contains(t, judge(func(p *corev1.Pod) { p.OwnerReferences[0].Kind = "Database" }).Doubt, "custom controller, a Database")
+	assert.Empty(t, judge(func(p *corev1.Pod) {
+		p.OwnerReferences[0].Kind, p.Annotations = "Database", map[string]string{safeToEvict: "true"}
+	}).Doubt)
+	assert.Contains(t, judge(func(p *corev1.Pod) {
+		p.OwnerReferences[0].APIVersion, p.Annotations = "batch.volcano.sh/v1alpha1", map[string]string{safeToEvict: "true"}
+	}).Doubt, "custom controller, a Job")
 	assert.Contains(t, judge(func(p *corev1.Pod) { p.Labels = map[string]string{"app": "db"} }).Blocker, "budget shop/db")
 	assert.Contains(t, judge(func(p *corev1.Pod) { p.OwnerReferences = nil }).Blocker, "no controller")
 	assert.Empty(t, judge(func(p *corev1.Pod) { p.OwnerReferences, p.Annotations = nil, map[string]string{safeToEvict: "true"} }).Blocker)
