@@ -21,7 +21,9 @@ func requesting(amount string) *corev1.Pod {
 
 func offering(serverType, cores string, taints ...corev1.Taint) status.Group {
 	return status.Group{ID: serverType, ServerType: serverType, Location: "fsn1", Buyable: true, Template: func() status.Node {
-		return status.Node{Labels: map[string]string{corev1.LabelInstanceTypeStable: serverType, "location": "fsn1"}, Taints: taints, Allocatable: cpu(cores)}
+		allocatable := cpu(cores)
+		allocatable[corev1.ResourcePods] = resource.MustParse("2")
+		return status.Node{Labels: map[string]string{corev1.LabelInstanceTypeStable: serverType, "location": "fsn1"}, Taints: taints, Allocatable: allocatable}
 	}}
 }
 

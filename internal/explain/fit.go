@@ -38,7 +38,11 @@ type obstacle struct {
 
 // obstacleIn returns the zero value if the pod fits a new node of the template.
 func (p Pod) obstacleIn(template status.Node) obstacle {
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: template.Labels}, Spec: corev1.NodeSpec{Taints: template.Taints}}
+	node := &corev1.Node{
+		// A Node without a name would match every term that asks for one.
+		ObjectMeta: metav1.ObjectMeta{Name: "new-node", Labels: template.Labels},
+		Spec:       corev1.NodeSpec{Taints: slices.DeleteFunc(slices.Clone(template.Taints), isTransient)},
+	}
 	if taint, found := untolerated(p.Pod, node); found {
 		return obstacle{1, 0, "the pod does not tolerate the taint " + taint.ToString() + "; add a toleration if it belongs here"}
 	}
@@ -46,16 +50,32 @@ func (p Pod) obstacleIn(template status.Node) obstacle {
 		return obstacle{2, 0, selectorProblem(p.Pod, node) + "; change the pod, or give the pool that label or offering"}
 	}
 	for _, v := range p.Volumes {
-		if !reaches(node, v) {
-			return obstacle{3, 0, fmt.Sprintf("the volume %s is in %s; add that location to the pool", v.Name, placeOf(v))}
+		for _, place := range placesOf(v) {
+			if matches, _ := scheduling.MatchNodeSelectorTerms(node, place); !matches { // A faulty term matches nothing.
+				return obstacle{3, 0, fmt.Sprintf("the volume %s is in %s; add that location to the pool", v.Name, terms(place, false))}
+			}
 		}
 	}
 	return p.tooLarge(node, template.Allocatable)
 }
 
+// isTransient is true of the taints that the autoscaler takes off a template, since a working node lacks them.
+func isTransient(taint corev1.Taint) bool {
+	switch prefix, _, _ := strings.Cut(taint.Key, "/"); prefix {
+	case "ignore-taint.cluster-autoscaler.kubernetes.io", "startup-taint.cluster-autoscaler.kubernetes.io", "status-taint.cluster-autoscaler.kubernetes.io":
+		return true
+	}
+	return slices.Contains([]string{
+		corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable, corev1.TaintNodeUnschedulable, corev1.TaintNodeNetworkUnavailable,
+		corev1.TaintNodeMemoryPressure, corev1.TaintNodeDiskPressure, corev1.TaintNodePIDPressure,
+		"node.cloudprovider.kubernetes.io/uninitialized", "node.cloudprovider.kubernetes.io/shutdown",
+	}, taint.Key)
+}
+
+// untolerated leaves the operators Gt and Lt out, as the autoscaler does without a feature gate.
 func untolerated(pod *corev1.Pod, node *corev1.Node) (corev1.Taint, bool) {
 	return scheduling.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, pod.Spec.Tolerations,
-		func(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }, true)
+		func(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }, false)
 }
 
 func selects(pod *corev1.Pod, node *corev1.Node) bool {
@@ -72,7 +92,21 @@ func selectorProblem(pod *corev1.Pod, node *corev1.Node) string {
 	return "its nodes do not match the pod's required node affinity (" + terms(pod.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution, true) + ")"
 }
 
-func placeOf(v *corev1.PersistentVolume) string { return terms(v.Spec.NodeAffinity.Required, false) }
+// placesOf returns what a node must match to reach a volume. It does without the
+// helper for volumes, which would link every Kubernetes API into the binary.
+func placesOf(v *corev1.PersistentVolume) (places []*corev1.NodeSelector) {
+	if v.Spec.NodeAffinity != nil && v.Spec.NodeAffinity.Required != nil {
+		places = append(places, v.Spec.NodeAffinity.Required)
+	}
+	// The scheduler also heeds these labels, in which __ separates several values.
+	for _, key := range []string{corev1.LabelTopologyRegion, corev1.LabelTopologyZone, corev1.LabelFailureDomainBetaRegion, corev1.LabelFailureDomainBetaZone} {
+		if value, set := v.Labels[key]; set {
+			in := []corev1.NodeSelectorRequirement{{Key: key, Operator: corev1.NodeSelectorOpIn, Values: strings.Split(value, "__")}}
+			places = append(places, &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: in}}})
+		}
+	}
+	return places
+}
 
 func terms(selector *corev1.NodeSelector, withKeys bool) string {
 	var parts []string
@@ -89,14 +123,14 @@ func terms(selector *corev1.NodeSelector, withKeys bool) string {
 }
 
 func (p Pod) tooLarge(node *corev1.Node, allocatable corev1.ResourceList) obstacle {
-	requests := func(pod *corev1.Pod) corev1.ResourceList {
-		return resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
-	}
 	var daemons []corev1.ResourceList
 	for _, daemon := range p.DaemonSets {
 		if _, keptOff := untolerated(daemon, node); !keptOff && selects(daemon, node) {
-			daemons = append(daemons, requests(daemon))
+			daemons = append(daemons, requests(withDefaultRequests(daemon)))
 		}
+	}
+	if int64(len(daemons)) >= allocatable.Pods().Value() {
+		return obstacle{4, 0, fmt.Sprintf("DaemonSets take all %s pods that a node allows; raise maxPods", allocatable.Pods())}
 	}
 	found, wanted := obstacle{stage: 4}, requests(p.Pod)
 	var excess []string
@@ -117,39 +151,34 @@ func (p Pod) tooLarge(node *corev1.Node, allocatable corev1.ResourceList) obstac
 	return found
 }
 
+func requests(pod *corev1.Pod) corev1.ResourceList {
+	return resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
+}
+
+// withDefaultRequests lets a limit stand in for a missing request. The API server
+// does so for a pod, but not for a DaemonSet's template.
+func withDefaultRequests(pod *corev1.Pod) *corev1.Pod {
+	fill := func(r *corev1.ResourceRequirements) {
+		filled := corev1.ResourceList{}
+		maps.Copy(filled, r.Limits)
+		maps.Copy(filled, r.Requests)
+		r.Requests = filled
+	}
+	pod = pod.DeepCopy()
+	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i := range containers {
+			fill(&containers[i].Resources)
+		}
+	}
+	if pod.Spec.Resources != nil {
+		fill(pod.Spec.Resources)
+	}
+	return pod
+}
+
 func amount(name corev1.ResourceName, q resource.Quantity) string {
 	if name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage {
 		return fmt.Sprintf("%dMi of %s", (q.Value()+1<<20-1)>>20, name)
 	}
 	return fmt.Sprintf("%s of %s", q.String(), name)
-}
-
-// unjudged names the constraints that depend on other pods.
-func (p Pod) unjudged() []string {
-	spec, names := p.Pod.Spec, slices.Clone(p.Unknown)
-	if a := spec.Affinity; a != nil && ((a.PodAffinity != nil && len(a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0) ||
-		(a.PodAntiAffinity != nil && len(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0)) {
-		names = append(names, "affinity to other pods")
-	}
-	if slices.ContainsFunc(spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool { return c.WhenUnsatisfiable == corev1.DoNotSchedule }) {
-		names = append(names, "topology spread constraints")
-	}
-	if slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool {
-		return slices.ContainsFunc(c.Ports, func(port corev1.ContainerPort) bool { return port.HostPort != 0 })
-	}) {
-		names = append(names, "host ports")
-	}
-	if len(spec.ResourceClaims) > 0 {
-		names = append(names, "resource claims")
-	}
-	return names
-}
-
-// reaches does without the helper for volumes, which would link every Kubernetes API into the binary.
-func reaches(node *corev1.Node, v *corev1.PersistentVolume) bool {
-	if v.Spec.NodeAffinity == nil || v.Spec.NodeAffinity.Required == nil {
-		return true
-	}
-	matches, _ := scheduling.MatchNodeSelectorTerms(node, v.Spec.NodeAffinity.Required) // A faulty term matches nothing.
-	return matches
 }
