@@ -1,5 +1,3 @@
-//go:build hetzner
-
 package intree
 
 import (
@@ -10,12 +8,12 @@ import (
 	"os"
 	"time"
 
-	"k8s.io/autoscaler/cluster-autoscaler/cloudprovider"
-	"k8s.io/autoscaler/cluster-autoscaler/cloudprovider/builder"
-	coreoptions "k8s.io/autoscaler/cluster-autoscaler/core/options"
-	"k8s.io/client-go/informers"
 	"k8s.io/component-base/metrics/legacyregistry"
 	"k8s.io/klog/v2"
+	"sigs.k8s.io/cluster-autoscaler/pkg/cloudprovider"
+	caconfig "sigs.k8s.io/cluster-autoscaler/pkg/config"
+	cacontext "sigs.k8s.io/cluster-autoscaler/pkg/context"
+	"sigs.k8s.io/cluster-autoscaler/pkg/expander"
 
 	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
@@ -27,38 +25,44 @@ const waitReport = 30 * time.Second
 // variables holds those that were given as flags.
 var variables = config.Flags{}
 
-func init() {
-	variables.Register(flag.CommandLine)
-	builder.RegisterCloudProvider(cloudprovider.HetznerProviderName,
-		func(opts *coreoptions.AutoscalerOptions, do cloudprovider.NodeGroupDiscoveryOptions, rl *cloudprovider.ResourceLimiter, _ informers.SharedInformerFactory) cloudprovider.CloudProvider {
-			return BuildHetzner(opts, do, rl)
-		})
-	builder.SetDefaultCloudProvider(cloudprovider.HetznerProviderName)
-}
+// RegisterFlags adds a flag for each of the provider's variables.
+func RegisterFlags(set *flag.FlagSet) { variables.Register(set) }
 
-// BuildHetzner returns the provider once it has listed its servers. It ends the
-// process on a bad configuration, since a builder cannot return an error.
-func BuildHetzner(opts *coreoptions.AutoscalerOptions, do cloudprovider.NodeGroupDiscoveryOptions, rl *cloudprovider.ResourceLimiter) cloudprovider.CloudProvider {
-	cloud, err := newCloud(opts, do.NodeGroupSpecs)
+// Build returns the provider once it has listed its servers, and the expander
+// that the autoscaler must use with it.
+func Build(opts caconfig.AutoscalingOptions, clients *cacontext.AutoscalingKubeClients, limiter *cloudprovider.ResourceLimiter) (cloudprovider.CloudProvider, expander.Strategy, error) {
+	cloud, err := newCloud(opts, clients)
 	if err != nil {
-		klog.Fatalf("Cannot build the Hetzner provider: %v", err)
+		return nil, nil, err
+	}
+	built := provider{cloud: cloud, limiter: limiter}
+	strategy, err := newExpander(built, opts, clients)
+	if err != nil {
+		cloud.Cleanup()
+		return nil, nil, err
 	}
 	cloud.AutoscalerStarted()
 	go serveStatus(cloud)
-	built := provider{cloud: cloud, limiter: rl}
-	if err := useExpander(opts, built); err != nil {
-		klog.Fatalf("Cannot build the expanders: %v", err)
-	}
-	for {
-		ctx, cancel := context.WithTimeout(context.Background(), waitReport)
-		if err = cloud.Activate(ctx); err == nil {
-			cancel()
-			return built
+	awaitListing(cloud)
+	return built, strategy, nil
+}
+
+func newCloud(opts caconfig.AutoscalingOptions, clients *cacontext.AutoscalingKubeClients) (*hetzner.CloudProvider, error) {
+	cfg, err := hetzner.LoadClusterConfig(opts.NodeGroups, func(key string) string {
+		value := variables.Over(os.Getenv)(key)
+		if key == "POD_NAMESPACE" && value == "" {
+			return opts.ConfigNamespace
 		}
-		klog.ErrorS(err, "Still waiting for the first listing of servers")
-		<-ctx.Done() // An early error must not make this loop spin.
-		cancel()
+		return value
+	})
+	if err != nil {
+		return nil, err
 	}
+	return hetzner.New(cfg, hetzner.Options{
+		CoreV1:     clients.ClientSet.CoreV1().RESTClient(),
+		Registerer: legacyregistry.Registerer(),
+		Expander:   true,
+	})
 }
 
 // serveStatus keeps trying, since scaling must go on while the port is taken.
@@ -71,20 +75,16 @@ func serveStatus(cloud *hetzner.CloudProvider) {
 	}
 }
 
-func newCloud(opts *coreoptions.AutoscalerOptions, nodes []string) (*hetzner.CloudProvider, error) {
-	cfg, err := hetzner.LoadClusterConfig(nodes, func(key string) string {
-		value := variables.Over(os.Getenv)(key)
-		if key == "POD_NAMESPACE" && value == "" {
-			return opts.ConfigNamespace
+func awaitListing(cloud *hetzner.CloudProvider) {
+	for {
+		ctx, cancel := context.WithTimeout(context.Background(), waitReport)
+		err := cloud.Activate(ctx)
+		if err == nil {
+			cancel()
+			return
 		}
-		return value
-	})
-	if err != nil {
-		return nil, err
+		klog.ErrorS(err, "Still waiting for the first listing of servers")
+		<-ctx.Done() // An early error must not make this loop spin.
+		cancel()
 	}
-	options := hetzner.Options{Registerer: legacyregistry.Registerer(), Expander: true}
-	if opts.KubeClient != nil {
-		options.CoreV1 = opts.KubeClient.CoreV1().RESTClient()
-	}
-	return hetzner.New(cfg, options)
 }

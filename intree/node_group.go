@@ -1,34 +1,47 @@
-//go:build hetzner
-
 package intree
 
 import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/autoscaler/cluster-autoscaler/cloudprovider"
-	"k8s.io/autoscaler/cluster-autoscaler/config"
-	"k8s.io/autoscaler/cluster-autoscaler/simulator/framework"
+	"sigs.k8s.io/cluster-autoscaler/pkg/cloudprovider"
+	"sigs.k8s.io/cluster-autoscaler/pkg/config"
+	"sigs.k8s.io/cluster-autoscaler/pkg/simulator/framework"
 
 	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
 )
 
-// nodeGroup embeds the methods whose signatures already fit.
-type nodeGroup struct{ *hetzner.NodeGroup }
+type nodeGroup struct{ group *hetzner.NodeGroup }
 
-func (g nodeGroup) Id() string { return g.ID() }
+func (g nodeGroup) Id() string { return g.group.ID() } //nolint:revive // The interface spells it so.
 
-func (g nodeGroup) TargetSize() (int, error) { return g.NodeGroup.TargetSize(), nil }
+func (g nodeGroup) Debug(context.Context) string { return g.group.Debug() }
 
-func (g nodeGroup) IncreaseSize(delta int) error {
-	return g.NodeGroup.IncreaseSize(context.Background(), delta)
+func (g nodeGroup) MinSize(context.Context) int { return g.group.MinSize() }
+
+func (g nodeGroup) MaxSize(context.Context) int { return g.group.MaxSize() }
+
+func (g nodeGroup) TargetSize(context.Context) (int, error) { return g.group.TargetSize(), nil }
+
+func (g nodeGroup) IncreaseSize(ctx context.Context, delta int) error {
+	return g.group.IncreaseSize(ctx, delta)
 }
 
-func (g nodeGroup) ForceDeleteNodes(nodes []*corev1.Node) error { return g.DeleteNodes(nodes) }
+func (g nodeGroup) DecreaseTargetSize(_ context.Context, delta int) error {
+	return g.group.DecreaseTargetSize(delta)
+}
 
-func (g nodeGroup) Nodes() ([]cloudprovider.Instance, error) {
+func (g nodeGroup) DeleteNodes(_ context.Context, nodes []*corev1.Node) error {
+	return g.group.DeleteNodes(nodes)
+}
+
+func (g nodeGroup) ForceDeleteNodes(ctx context.Context, nodes []*corev1.Node) error {
+	return g.DeleteNodes(ctx, nodes)
+}
+
+func (g nodeGroup) Nodes(context.Context) ([]cloudprovider.Instance, error) {
 	var instances []cloudprovider.Instance
-	for _, instance := range g.NodeGroup.Nodes() {
+	for _, instance := range g.group.Nodes() {
 		// Both sides number the states alike.
 		status := &cloudprovider.InstanceStatus{State: cloudprovider.InstanceState(instance.State)}
 		if err := instance.Error; err != nil {
@@ -43,8 +56,8 @@ func (g nodeGroup) Nodes() ([]cloudprovider.Instance, error) {
 	return instances, nil
 }
 
-func (g nodeGroup) TemplateNodeInfo() (*framework.NodeInfo, error) {
-	node, err := g.TemplateNode()
+func (g nodeGroup) TemplateNodeInfo(context.Context) (*framework.NodeInfo, error) {
+	node, err := g.group.TemplateNode()
 	if err != nil {
 		return nil, err
 	}
@@ -52,8 +65,8 @@ func (g nodeGroup) TemplateNodeInfo() (*framework.NodeInfo, error) {
 }
 
 // GetOptions returns a copy of the defaults, because the answer replaces all of them.
-func (g nodeGroup) GetOptions(options config.NodeGroupAutoscalingOptions) (*config.NodeGroupAutoscalingOptions, error) {
-	own := g.Options(hetzner.AutoscalingOptions{
+func (g nodeGroup) GetOptions(_ context.Context, options config.NodeGroupAutoscalingOptions) (*config.NodeGroupAutoscalingOptions, error) {
+	own := g.group.Options(hetzner.AutoscalingOptions{
 		ScaleDownUtilizationThreshold:    options.ScaleDownUtilizationThreshold,
 		ScaleDownGpuUtilizationThreshold: options.ScaleDownGpuUtilizationThreshold,
 		ScaleDownUnneededTime:            options.ScaleDownUnneededTime,
@@ -68,14 +81,16 @@ func (g nodeGroup) GetOptions(options config.NodeGroupAutoscalingOptions) (*conf
 	return &options, nil
 }
 
-func (g nodeGroup) Exist() bool { return true }
+func (g nodeGroup) Exist(context.Context) bool { return true }
 
-func (g nodeGroup) Autoprovisioned() bool { return false }
+func (g nodeGroup) Autoprovisioned(context.Context) bool { return false }
 
-func (g nodeGroup) AtomicIncreaseSize(int) error { return cloudprovider.ErrNotImplemented }
+func (g nodeGroup) AtomicIncreaseSize(context.Context, int) error {
+	return cloudprovider.ErrNotImplemented
+}
 
-func (g nodeGroup) Create() (cloudprovider.NodeGroup, error) {
+func (g nodeGroup) Create(context.Context) (cloudprovider.NodeGroup, error) {
 	return nil, cloudprovider.ErrNotImplemented
 }
 
-func (g nodeGroup) Delete() error { return cloudprovider.ErrNotImplemented }
+func (g nodeGroup) Delete(context.Context) error { return cloudprovider.ErrNotImplemented }

@@ -34,7 +34,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: cluster-autoscaler
-          image: registry.example.com/cluster-autoscaler:v1.36.1-compiled-in
+          image: registry.example.com/cluster-autoscaler:v1.37.0-compiled-in
           command: [./cluster-autoscaler]
           args:
             - --cloud-provider=hetzner
