@@ -2,6 +2,7 @@ package charts_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -22,6 +23,7 @@ func TestAutoscalerFitsTheCluster(t *testing.T) {
 		{"v1.34.0-rc.1", "", "v1.34.5", true},
 		{"1.35.1", "", "v1.35.2", true},
 		{"1.36.0", "", "v1.36.1", true},
+		{"1.37.0", "", "v1.36.1", true},
 		{"1.100.0", "", "v1.36.1", true},
 		{"1.29.3", "v1.30.2", "v1.30.2", false},
 		{"1.34.3", "v1.31.5@sha256:0a", "v1.31.5@sha256:0a", false},
@@ -40,6 +42,19 @@ func TestAutoscalerFitsTheCluster(t *testing.T) {
 			assert.Equal(t, tc.forceDelete, slices.Contains(autoscaler.Args, "--force-delete-unregistered-nodes=true"))
 		})
 	}
+}
+
+func TestCSINodeFlagIsPassedWhereItExists(t *testing.T) {
+	const flag = "--enable-csi-node-aware-scheduling"
+	passed := func(args ...string) []string {
+		all := podOf(t, render(t, onePool, append(args, withImage)...)).Spec.Containers[0].Args
+		return slices.DeleteFunc(all, func(arg string) bool { return !strings.HasPrefix(arg, flag) })
+	}
+	assert.Empty(t, passed("--kube-version=1.34.3"))
+	assert.Empty(t, passed("--set=autoscaler.image.tag=v1.34.5"))
+	assert.Equal(t, []string{flag + "=false"}, passed("--kube-version=1.35.0"))
+	assert.Equal(t, []string{flag + "=false"}, passed("--kube-version=1.34.3", "--set=autoscaler.image.tag=v1.37.0"))
+	assert.Equal(t, []string{flag + "=false", flag}, passed("--set=autoscaler.extraArgs={"+flag+"}"), "the last one wins")
 }
 
 func TestOldClusterNeedsATag(t *testing.T) {

@@ -127,7 +127,9 @@ func (in installed) setPools(clusterConfig string) {
 		return
 	}
 	in.run(`{"config": `+clusterConfig+`}`, "helm", "upgrade", "--install", release, "../charts/hcloud-autoscaler", "--values=-",
-		"--set=image.repository=registry.example.com/hcloud-autoscaler,hetzner.network=cluster,replicaCount=2,dashboard.enabled=true")
+		"--set=image.repository=registry.example.com/hcloud-autoscaler,hetzner.network=cluster,replicaCount=2,dashboard.enabled=true",
+		// As in the manifests, since the binary under test may be newer than the control plane.
+		"--set=autoscaler.image.tag=v1.36.1")
 }
 
 func (in installed) await(what string, done func() bool) {

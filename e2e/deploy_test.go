@@ -112,11 +112,7 @@ func TestInstalledAutoscalerHasItsRights(t *testing.T) {
 		in, pod := install(t, w, cluster.Config{})
 		in.setPools(strings.Replace(firstPools, `"workers": {`, `"workers": {"keepPaidHour": false, `, 1))
 		pod.syncVolumes()
-		var programs []*process.Process
-		for _, sidecar := range pod.spec.InitContainers {
-			programs = append(programs, pod.start(sidecar, providerBinary(t)))
-		}
-		programs = append(programs, pod.start(pod.spec.Containers[0], binary, append(cluster.QuickScaleDown(), "--address="+pod.addresses[autoscalerPort])...))
+		programs := startAll(t, pod, binary, cluster.QuickScaleDown()...)
 
 		require.NoError(t, in.Deploy(t.Context(), cluster.AnyPool, 2))
 		in.await("placed pods", func() bool { return in.Placed(cluster.AnyPool) == 2 })
@@ -135,6 +131,40 @@ func TestInstalledAutoscalerHasItsRights(t *testing.T) {
 		_, err = in.Client.CoreV1().ConfigMaps(in.namespace).Get(t.Context(), "cluster-autoscaler-status", metav1.GetOptions{})
 		assert.True(t, apierrors.IsNotFound(err), "the status ConfigMap was left: %v", err)
 	})
+}
+
+// Under its stock flags, autoscaler 1.37 fails every loop while there is such a Node.
+func TestNodeWithoutACSINodeStopsNoScaleUp(t *testing.T) {
+	eachWay(t, func(t *testing.T, w way) {
+		binary := autoscalerBinary(t, w)
+		in, pod := install(t, w, cluster.Config{})
+		in.await("the control plane's CSINode", func() bool {
+			list, err := in.Client.StorageV1().CSINodes().List(t.Context(), metav1.ListOptions{})
+			return err == nil && len(list.Items) > 0
+		})
+		in.run("", "kubectl", "delete", "csinodes", "--all")
+		startAll(t, pod, binary)
+
+		require.NoError(t, in.Deploy(t.Context(), cluster.AnyPool, 2))
+		in.await("placed pods", func() bool { return in.Placed(cluster.AnyPool) == 2 })
+		assert.Len(t, in.Bought("workers"), 2)
+	})
+}
+
+// startAll starts the pod's containers in their order, with further flags for the autoscaler.
+func startAll(t *testing.T, p *pod, binary string, flags ...string) (programs []*process.Process) {
+	t.Helper()
+	for _, sidecar := range p.spec.InitContainers {
+		programs = append(programs, p.start(sidecar, providerBinary(t)))
+	}
+	// The sidecar's flags are those for 1.36, and the user of an autoscaler before 1.35 removes this one.
+	const csiNodeFlag = "--enable-csi-node-aware-scheduling"
+	autoscaler := p.spec.Containers[0]
+	help, _ := exec.CommandContext(t.Context(), binary, "--help").CombinedOutput() // Its status differs by version.
+	if !strings.Contains(string(help), csiNodeFlag) {
+		autoscaler.Args = slices.DeleteFunc(autoscaler.Args, func(arg string) bool { return strings.HasPrefix(arg, csiNodeFlag) })
+	}
+	return append(programs, p.start(autoscaler, binary, append(flags, "--address="+p.addresses[autoscalerPort])...))
 }
 
 // autoscalerBinary returns what the image of a way in has as ./cluster-autoscaler.

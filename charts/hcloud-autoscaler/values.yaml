@@ -67,7 +67,7 @@ autoscaler:
   # The stock image.
   image:
     repository: registry.k8s.io/autoscaling/cluster-autoscaler
-    # Empty means the release of your cluster's minor version; see docs/install.md.
+    # Empty means the release of your cluster's minor version, up to 1.36; see docs/install.md.
     tag: ""
     pullPolicy: IfNotPresent
   # Flags of the same names. With keepPaidHour, short times lose nothing that is

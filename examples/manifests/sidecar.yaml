@@ -174,6 +174,8 @@ spec:
             - --scale-down-unneeded-time=1m
             - --scan-interval=2s
             - --force-delete-unregistered-nodes=true
+            # With this on, one Node without a CSINode stops all scaling.
+            - --enable-csi-node-aware-scheduling=false
             - "--expander=grpc,least-waste"
             - --grpc-expander-url=127.0.0.1:8088
             - --grpc-expander-cert=/run/expander/tls.crt

@@ -3,7 +3,10 @@
 {{- regexFind "^v?1[.][0-9]+" . | splitList "." | last -}}
 {{- end -}}
 
-{{/* An autoscaler that is newer than its cluster may wait for ever on an API that is not there. */}}
+{{/*
+An autoscaler that is newer than its cluster may wait for ever on an API that is not there.
+v1.37.0 is left out because it panics if a Node vanishes while it is being drained.
+*/}}
 {{- define "hcloud-autoscaler.autoscalerTag" -}}
 {{- $releases := list "v1.30.7" "v1.31.5" "v1.32.7" "v1.33.6" "v1.34.5" "v1.35.2" "v1.36.1" -}}
 {{- $cluster := .Capabilities.KubeVersion.Version -}}

@@ -134,6 +134,11 @@ spec:
             {{- if ge (include "hcloud-autoscaler.autoscalerMinor" . | int) 32 }}
             - --force-delete-unregistered-nodes=true
             {{- end }}
+            {{- /* This one came with 1.35, and is on from 1.37. */}}
+            {{- if ge (include "hcloud-autoscaler.autoscalerMinor" . | int) 35 }}
+            # With this on, one Node without a CSINode stops all scaling.
+            - --enable-csi-node-aware-scheduling=false
+            {{- end }}
             {{- with include "hcloud-autoscaler.blockingMinutes" . }}
             # The liveness probe must outlast a blocking scale-up.
             - --max-inactivity={{ add . 10 }}m

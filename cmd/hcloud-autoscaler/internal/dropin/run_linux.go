@@ -35,6 +35,10 @@ func Run(argv []string, version string) (int, error) {
 	if args.cloudConfig != "" {
 		log.Info("Ignoring --cloud-config, which means nothing for Hetzner", "path", args.cloudConfig)
 	}
+	defaults, err := defaultFlags(stock)
+	if err != nil {
+		log.Error(err, "Leaving the stock autoscaler its own defaults")
+	}
 	settings := args.settings(log)
 	httpAddr, err := httpAddress(settings.Getenv)
 	if err != nil {
@@ -77,7 +81,7 @@ func Run(argv []string, version string) (int, error) {
 
 	return supervise(ctx, child{
 		path:  stock,
-		args:  append([]string{"--cloud-provider=externalgrpc", "--cloud-config=" + cloudConfigPath}, args.withFlags(flags...)...),
+		args:  slices.Concat([]string{"--cloud-provider=externalgrpc", "--cloud-config=" + cloudConfigPath}, defaults, args.withFlags(flags...)),
 		env:   withoutSecrets(os.Environ()),
 		files: link.files,
 	})
