@@ -197,8 +197,8 @@ func TestWorkingNodeWithoutOurProviderIDIsNotDeleted(t *testing.T) {
 			w.Pass(15*time.Minute, node)
 
 			unregistered := harness.One(harness.FakeNode(harness.ProviderID(s.ID), "unregistered"))
-			w.ErrorContains(w.Group("Web").DeleteNodes(unregistered), "cloud controller manager")
-			w.Contains(w.Pool("Web").Reason, "cloud controller manager")
+			w.ErrorContains(w.Group("Web").DeleteNodes(unregistered), "provider id")
+			w.Contains(w.Pool("Web").Reason, "cloud controller")
 			w.Empty(w.Cloud.Deletions())
 
 			w.Pass(6 * time.Minute) // The Node has been removed.
@@ -297,7 +297,10 @@ func TestRunningServerIsNotDeletedWhileItsNodeCannotBeSeen(t *testing.T) {
 
 func TestNewProcessDeletesNothingUnregisteredBeforeALoop(t *testing.T) {
 	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
-		unregistered := harness.One(harness.FakeNode(harness.ProviderID(w.AddServer(sim.ServerSpec{Labels: harness.InPool("web"), Age: time.Hour}).ID), "unregistered"))
+		w.ConnectKubernetes()
+		labels := harness.InPool("web")
+		labels[launchLabel], labels[uidLabel] = "plain", harness.ClusterUID
+		unregistered := harness.One(harness.FakeNode(harness.ProviderID(w.AddServer(sim.ServerSpec{Labels: labels, Age: 14 * time.Minute}).ID), "unregistered"))
 		w.Boot()
 		w.NoError(w.Provider.Activate(w.T.Context()))
 		w.ErrorContains(w.Group("web").DeleteNodes(unregistered), "next loop")

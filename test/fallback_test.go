@@ -247,7 +247,7 @@ func TestReloadedLabelsReachTheAutoscalersTemplate(t *testing.T) {
 
 func TestSurplusStaysWithAnOfferingForLongerThanTheUnneededTime(t *testing.T) {
 	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
-		w.Configure(withFallbacks)
+		w.Configure(withFallbacks + "  keepPaidHour: false")
 		var nodes []*corev1.Node
 		for _, location := range []string{"fsn1", "fsn1", "nbg1", "nbg1"} {
 			nodes = append(nodes, harness.NodeOf(w.AddServer(sim.ServerSpec{Labels: harness.InPool("web"), Location: location})))

@@ -13,7 +13,6 @@ import (
 	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/harness"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
 )
 
 func TestInstancesHaveTrueStates(t *testing.T) {
@@ -27,7 +26,7 @@ func TestInstancesHaveTrueStates(t *testing.T) {
 			{hcloud.ServerStatusInitializing, 0, hetzner.InstanceCreating},
 			{hcloud.ServerStatusStarting, 0, hetzner.InstanceCreating},
 			{hcloud.ServerStatusOff, 0, hetzner.InstanceCreating},
-			{hcloud.ServerStatusOff, time.Hour, hetzner.InstanceRunning},
+			{hcloud.ServerStatusOff, 10 * time.Minute, hetzner.InstanceRunning},
 			{hcloud.ServerStatusRunning, 0, hetzner.InstanceRunning},
 			{hcloud.ServerStatusStopping, 0, hetzner.InstanceRunning},
 			{hcloud.ServerStatusMigrating, 0, hetzner.InstanceRunning},
@@ -143,8 +142,9 @@ func TestStandbySpendsNothingAndWakesWithAFreshListing(t *testing.T) {
 		w.True(w.Status().Active)
 		time.Sleep(6 * time.Minute)
 		w.Cloud.ResetRequests()
-		w.AddServer(sim.ServerSpec{Labels: harness.InPool("web")})
 		time.Sleep(time.Hour)
+		w.AddServer(sim.ServerSpec{Labels: harness.InPool("web")})
+		time.Sleep(time.Minute)
 		w.Zero(w.Cloud.Counts().Total())
 		w.Zero(w.Metric("hcloud_autoscaler_active"))
 
@@ -225,7 +225,7 @@ func TestRestartLeavesJoinedAndSwitchedOffServersAlone(t *testing.T) {
 			w.Pass(time.Hour, nodes[1:]...)
 			w.Zero(w.Cloud.Counts().Where(func(o sim.Outcome) bool { return o.Route.Writes() }))
 			w.Equal(1, w.Cloud.Counts().Route(sim.ServerHistory), "a joined server costs no request")
-			w.InDelta(1, w.Metric("hcloud_autoscaler_pool_servers", string(status.Off)), 0)
+			w.InDelta(1, w.Metric("hcloud_autoscaler_unclaimed_servers"), 0, "with no Node it may be a neighbour's")
 		}, web)
 	}
 }

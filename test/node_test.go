@@ -53,7 +53,7 @@ func TestPoolStopsBuyingForPodsThatItsNodesCannotTake(t *testing.T) {
 
 func TestNodeWithoutItsTaintIsNoTemplate(t *testing.T) {
 	withPool(t, plainPool+", taints: ['ci=yes:NoSchedule']}", func(a *harness.Autoscaler) {
-		a.Submit(1, ordinary)
+		a.Submit(1, harness.Pod{Millicores: 1500, Tolerant: true})
 		a.Run(3 * time.Minute)
 		a.Contains(notes(a), "ci=yes:NoSchedule")
 		a.Len(a.Templates["web"].Spec.Taints, 1, "other pods buy no server here")

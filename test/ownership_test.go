@@ -15,6 +15,7 @@ import (
 
 const (
 	clusterLabel = "hcloud-autoscaler/cluster"
+	uidLabel     = "hcloud-autoscaler/cluster-uid"
 	launchLabel  = "hcloud-autoscaler/launch"
 )
 
@@ -47,7 +48,7 @@ func TestNeighboursServersAreLeftAlone(t *testing.T) {
 		w.Equal(3, a.NodesIn("web"))
 		w.Len(w.Cloud.Created(), 6)
 		w.Empty(w.Cloud.Deletions())
-		w.Equal(3, w.Group("web").TargetSize())
+		w.Equal(3, w.Pool("web").TargetSize)
 		w.Len(w.Status().Unclaimed, 2, "those without an identity may be ours")
 
 		if w.Kubernetes != nil {
@@ -205,5 +206,76 @@ func TestScheduleBuysNothingWhileACreateMayHaveWorked(t *testing.T) {
 		w.Pass(3 * time.Minute)
 		w.Len(w.Logged("Create refused"), 1)
 		w.Len(w.Cloud.Created(), 1)
+	}, web)
+}
+
+func TestClustersThatShareANameLoseNoServer(t *testing.T) {
+	const otherUID = "7f3e9a52-1c0b-4d6e-8a47-5b2c9d0e1f63"
+	for name, c := range map[string]struct {
+		labels map[string]string
+		age    time.Duration
+	}{
+		"another UID, booting": {map[string]string{uidLabel: otherUID}, 0},
+		"another UID, running": {map[string]string{uidLabel: otherUID}, 24 * time.Hour},
+		"no UID, booting":      {map[string]string{}, 0},
+		"no UID, running":      {map[string]string{}, 24 * time.Hour},
+		"a clone":              {map[string]string{uidLabel: harness.ClusterUID}, time.Hour},
+		"an earlier identity":  {map[string]string{clusterLabel: otherUID}, time.Hour},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withAndWithoutKubernetes(t, func(w *harness.World) {
+				labels := harness.InPool("web")
+				labels[launchLabel] = "plain"
+				maps.Copy(labels, c.labels)
+				w.AddServer(sim.ServerSpec{Labels: labels, Age: c.age})
+				w.AddServer(sim.ServerSpec{Labels: labels, Age: 24 * time.Hour, Status: hcloud.ServerStatusOff})
+				w.Start()
+				a := harness.NewAutoscaler(w)
+				a.Run(time.Hour)
+				w.AddServer(sim.ServerSpec{Labels: labels}) // The other cluster scales up.
+				a.Pods = 1
+				a.Run(12 * time.Minute)
+				a.Pods = 3
+				a.Run(time.Minute)
+				w.Equal(3, a.NodesIn("web"), "its server backs nothing off")
+				a.Run(time.Hour)
+
+				w.Empty(w.Cloud.Deletions())
+				w.Equal(3, w.Pool("web").TargetSize)
+				w.Len(w.Status().Unclaimed, 3)
+				w.InDelta(3, w.Metric("hcloud_autoscaler_unclaimed_servers", "web"), 0)
+				w.InDelta(3*5.99, w.Metric("hcloud_autoscaler_unclaimed_monthly_cost"), 1e-9)
+			}, web)
+		})
+	}
+}
+
+func TestOwnServerThatNeverJoinsIsDeletedAfterARestart(t *testing.T) {
+	withPool(t, plainPool+"}", func(a *harness.Autoscaler) {
+		a.Register = joiningIf(func(sim.Server) bool { return false })
+		pods := a.Submit(2, ordinary)
+		a.Run(8 * time.Minute)
+		a.Equal(harness.ClusterUID, a.Cloud.Servers()[0].Labels[uidLabel])
+		a.Finish(pods...)
+		a.Kill()
+		a.Boot()
+		a.Restart()
+		a.Run(30 * time.Minute)
+		a.Empty(a.Cloud.Servers())
+	})
+}
+
+func TestLaunchIsFinishedAfterItsPoolHasLeftTheConfig(t *testing.T) {
+	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
+		w.UseNetwork(true)
+		w.Start()
+		w.NoError(w.Increase("web", 1))
+		w.Kill()
+		w.Flags = []string{"0:20:cx23:fsn1:renamed"}
+		w.Start()
+		w.Pass(5 * time.Minute)
+		w.Empty(w.Cloud.Deletions())
+		w.True(w.Cloud.Servers()[0].Healthy())
+		w.InDelta(1, w.Metric("hcloud_autoscaler_pool_phase", "web", "Removed"), 0)
 	}, web)
 }

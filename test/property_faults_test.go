@@ -189,7 +189,6 @@ func (c *chaos) restart() {
 		c.reconfigure()
 	}
 	c.Boot()
-	c.noteHandover()
 	if c.rand.IntN(2) == 0 {
 		c.restartAutoscaler()
 	}
@@ -203,14 +202,7 @@ func (c *chaos) changeLeader() {
 	const lease = 15 * time.Second
 	time.Sleep(lease + c.quirks.ListLag + maxLateness)
 	c.Provider, c.standby = c.standby, c.Provider
-	c.noteHandover()
 	c.restartAutoscaler()
-}
-
-func (c *chaos) noteHandover() {
-	if !strings.Contains(c.goodFile, "  c: ") {
-		c.handoversWithoutC = append(c.handoversWithoutC, time.Now())
-	}
 }
 
 // restartAutoscaler puts the nodes that it had drained back to use.

@@ -86,8 +86,6 @@ type chaos struct {
 	standby *hetzner.CloudProvider
 	// goodFile is the last config file without a mistake.
 	goodFile string
-	// handoversWithoutC holds the times at which another process took over while pool c was not in it.
-	handoversWithoutC []time.Time
 
 	calm, unreadable bool
 	// Servers created before brokenUntil never join, or join under a foreign provider id.
@@ -125,7 +123,7 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 
 	c.Random, c.Expander = r, r.IntN(2) == 0
 	c.rolls, c.placed, c.cap = r.IntN(2) == 0, r.IntN(4) == 0, pick(r, 30, 1000)
-	c.UnreadyTime, c.Racy = 5*time.Minute, true
+	c.UnreadyTime, c.Racy, c.DeleteDelay = 5*time.Minute, true, pick(r, 0, 5*time.Second, time.Minute, 4*time.Minute)
 
 	if flow := r.IntN(3); flow > 0 {
 		c.UseNetwork(false)
@@ -169,7 +167,7 @@ func (c *chaos) claimedServers(report status.Report) []sim.Server {
 // mayBeLetGo reports whether a provider may ever have had reason to take the server for a neighbour's.
 func (c *chaos) mayBeLetGo(s sim.Server) bool {
 	id, node := harness.ProviderID(s.ID), c.Node(s.ID)
-	if s.Labels[clusterLabel] != harness.ClusterName && (node == nil || node.Spec.ProviderID != id) {
+	if node == nil || node.Spec.ProviderID != id {
 		c.letGo[s.ID] = c.letGo[s.ID] || time.Since(s.Created) > 14*time.Minute || c.givenUp(s)
 	}
 	return c.letGo[s.ID]
@@ -262,10 +260,7 @@ func (c *chaos) checkDeletions() {
 			c.True(shown.After(d.Time.Add(-maxLateness)), "%s was deleted with its pods", s.Name)
 		}
 		late := d.Time.Sub(s.Created) >= 5*time.Minute && (s.RunningSince.IsZero() || d.Time.Sub(s.RunningSince) < maxLateness)
-		// A launch cannot be finished after a restart once its pool, and so its subnet, has left the config.
-		orphan := c.subnetFlow && s.RunningSince.IsZero() && s.Labels[harness.PoolLabel] == "c" &&
-			slices.ContainsFunc(c.handoversWithoutC, func(at time.Time) bool { return at.After(s.Created) && !at.After(d.Time) })
-		c.True(s.Failed || s.Stuck || late || orphan || c.givenUp(s), "healthy server %s was deleted", s.Name)
+		c.True(s.Failed || s.Stuck || late || c.givenUp(s), "healthy server %s was deleted", s.Name)
 	}
 	c.checked = len(deletions)
 }

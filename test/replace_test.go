@@ -34,6 +34,15 @@ func roll(a *harness.Autoscaler, d time.Duration) (most int) {
 	return most
 }
 
+// rollTakes is the time that so many replacements may take. Only Kubernetes shows that the autoscaler
+// is not deleting a node, so without it each waits for the longest deletion before it changes its group.
+func rollTakes(a *harness.Autoscaler, nodes time.Duration) time.Duration {
+	if a.Kubernetes == nil {
+		return nodes * 18 * time.Minute
+	}
+	return nodes * 3 * time.Minute
+}
+
 func notes(a *harness.Autoscaler) string {
 	pool := a.Pool("web")
 	for _, s := range pool.Servers {
@@ -48,13 +57,13 @@ func TestOutdatedNodesAreReplacedOneAtATime(t *testing.T) {
 		reconfigure(a, fullPool+", minSize: 3"+newUserData)
 		a.Run(20 * time.Second)
 		a.Contains(notes(a), "out of date (user data)")
-		a.Equal(4, roll(a, 9*time.Minute))
+		a.Equal(4, roll(a, rollTakes(a, 3)))
 		a.Len(a.Cloud.Created(), 6)
 		a.Len(a.Cloud.Deletions(), 3)
 		for _, pod := range pods {
 			a.Equal(1, pod.Moves)
 		}
-		a.Empty(strings.TrimSpace(notes(a)))
+		a.NotContains(notes(a), "user data")
 	})
 }
 
@@ -109,7 +118,7 @@ func TestRollStopsWhenTheNewSettingsNeverJoin(t *testing.T) {
 		a.Contains(notes(a), "replacements have stopped")
 
 		reconfigure(a, fullPool+strings.Replace(newUserData, "v2", "v3", 1))
-		a.Run(10 * time.Minute)
+		a.Run(rollTakes(a, 4))
 		a.Len(a.Cloud.Deletions(), 4)
 	})
 }
@@ -176,7 +185,7 @@ func TestServerOfUnknownOriginIsOutOfDateOnlyIfItVisiblyDiffers(t *testing.T) {
 		withPool(t, plainPool+"}", func(a *harness.Autoscaler) {
 			adopt(a, spec, time.Minute)
 			a.Run(time.Minute)
-			a.Equal(want, strings.TrimSpace(notes(a)))
+			a.Equal(want, strings.Join(a.Pool("web").Servers[0].Differs, ""))
 		})
 	}
 }

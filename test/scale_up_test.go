@@ -66,12 +66,15 @@ func TestStoredLabelsAreStable(t *testing.T) {
 	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
 		w.UseNetwork(true)
 		w.Env["HCLOUD_CLUSTER_NAME"] = "prod"
+		w.ConnectKubernetes()
 		w.Start()
 		w.Grow("web", 1)
 		w.Equal(map[string]string{
 			"hcloud/node-group":              "web",
 			"hcloud-autoscaler/cluster":      "prod",
 			"hcloud-autoscaler/launch":       "subnet",
+			"hcloud-autoscaler/cluster-uid":  harness.ClusterUID,
+			"hcloud-autoscaler/subnet":       "10.0.1.0_24",
 			"hcloud-autoscaler/config-hash":  "960702ea4b4f7a2d",
 			"hcloud-autoscaler/config-parts": "efc1e866581c5fd3e3b0e3b0e353e3b0e3b0e3b0",
 		}, w.Cloud.Servers()[0].Labels)

@@ -41,6 +41,42 @@ tests:
               description: "`hcloud-autoscaler status` shows the limit or setting to mend."
       - {alertname: HetznerPoolBlocked, eval_time: 6m}
 
+  - name: an offering whose nodes do not work fires, and a sold-out one does not
+    interval: 1m
+    input_series:
+      - {series: 'hcloud_autoscaler_gate_closed{pool="web", group="web", reason="unused-nodes"}', values: 1x10}
+      - {series: 'hcloud_autoscaler_gate_closed{pool="db", group="db", reason="out-of-stock"}', values: 1x10}
+    alert_rule_test:
+      - {alertname: HetznerNodesNotWorking, eval_time: 4m}
+      - alertname: HetznerNodesNotWorking
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {pool: web, group: web, reason: unused-nodes, severity: warning}
+            exp_annotations:
+              summary: New servers of group web do not become working nodes (unused-nodes).
+              description: "`hcloud-autoscaler status` names the likely cause."
+
+  - name: unclaimed servers and a removed pool fire, and a server that is claimed soon does not
+    interval: 1m
+    input_series:
+      - {series: 'hcloud_autoscaler_unclaimed_servers{pool="web"}', values: 2x40}
+      - {series: 'hcloud_autoscaler_unclaimed_servers{pool="db"}', values: 1x5 stale}
+      - {series: 'hcloud_autoscaler_pool_phase{pool="old", phase="Removed"}', values: 1x40}
+      - {series: 'hcloud_autoscaler_pool_phase{pool="db", phase="Removed"}', values: 0x40}
+    alert_rule_test:
+      - {alertname: HetznerServersNotManaged, eval_time: 20m}
+      - alertname: HetznerServersNotManaged
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {pool: web, severity: warning}
+            exp_annotations:
+              summary: Pool web has servers that are billed and that nothing will delete.
+              description: They have no Node in this cluster, or their pool has left the config. `hcloud-autoscaler status` names them and their cost.
+          - exp_labels: {pool: old, severity: warning}
+            exp_annotations:
+              summary: Pool old has servers that are billed and that nothing will delete.
+              description: They have no Node in this cluster, or their pool has left the config. `hcloud-autoscaler status` names them and their cost.
+
   - name: failures add up across reasons, a new series too, and refusals do not count
     interval: 1m
     input_series:

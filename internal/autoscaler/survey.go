@@ -16,9 +16,19 @@ type Demand struct {
 	Waiting int
 	// Arrivals counts them since the start.
 	Arrivals int
+	// Oldest and Newest are what Arrivals was when the first and the last of them came. They are 0 if none waits.
+	Oldest, Newest int
 	// Mixed means that they may not all need the same offering.
 	Mixed bool
+	// Spread means that some must be spread over zones, for which the autoscaler asks in several rounds.
+	Spread bool
 }
+
+// AnyFrom reports whether a pod still waits that had come when Arrivals had that value.
+func (d Demand) AnyFrom(arrivals int) bool { return d.Waiting > 0 && d.Oldest <= arrivals }
+
+// AllFrom reports whether pods wait, and all had come when Arrivals had that value.
+func (d Demand) AllFrom(arrivals int) bool { return d.Waiting > 0 && d.Newest <= arrivals }
 
 // Survey decides when the autoscaler is shown every offering of a pool, and not
 // only the best. It is the judge of what fits: after a loop in which pods waited

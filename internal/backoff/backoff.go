@@ -37,6 +37,8 @@ const (
 
 	// Autoscaler is our estimate of the autoscaler's own back-off.
 	Autoscaler
+	// SpareNotJoining stops a pool's replacements. They can wait, so their failures close nothing for pods.
+	SpareNotJoining
 	// DrainFailed stops a pool's replacements, each of which would waste a server.
 	DrainFailed
 )
@@ -76,20 +78,21 @@ type rule struct {
 }
 
 var rules = map[Cause]rule{
-	SoldOut:        {offering, 3 * time.Minute, 3 * time.Minute, 0, 0},
-	NoDistinctHost: {group, 3 * time.Minute, 3 * time.Minute, SettingsChanged, 0},
-	Forbidden:      {offering, time.Minute, 15 * time.Minute, TokenChanged, ServerStarted},
-	Quota:          {project, 5 * time.Minute, 5 * time.Minute, ServerDeleted, 0},
-	CoreQuota:      {cpuType, 5 * time.Minute, 5 * time.Minute, ServerDeleted, 0},
-	BadToken:       {project, time.Minute, time.Minute, TokenChanged, 0},
-	Full:           {pool, 5 * time.Minute, 5 * time.Minute, NodeDeleted | SettingsChanged, 0},
-	NoAddress:      {group, 2 * time.Minute, 2 * time.Minute, ServerDeleted | SettingsChanged, 0},
-	Rejected:       {group, 5 * time.Minute, 5 * time.Minute, SettingsChanged, 0},
-	LaunchFailed:   {group, 15 * time.Second, 5 * time.Minute, SettingsChanged, ServerStarted},
-	SlowLaunch:     {group, 2 * time.Minute, 2 * time.Minute, NodeReady, 0},
-	NotJoining:     {pool, 10 * time.Minute, time.Hour, NodeReady | SettingsChanged, NodeReady},
-	Autoscaler:     {group, 5 * time.Minute, 30 * time.Minute, AutoscalerStarted, ServerStarted}, // Its defaults.
-	DrainFailed:    {pool, 6 * time.Hour, 7 * 24 * time.Hour, SettingsChanged, NodeReplaced},
+	SoldOut:         {offering, 3 * time.Minute, 3 * time.Minute, 0, 0},
+	NoDistinctHost:  {group, 3 * time.Minute, 3 * time.Minute, SettingsChanged, 0},
+	Forbidden:       {offering, time.Minute, 15 * time.Minute, TokenChanged, ServerStarted},
+	Quota:           {project, 5 * time.Minute, 5 * time.Minute, ServerDeleted, 0},
+	CoreQuota:       {cpuType, 5 * time.Minute, 5 * time.Minute, ServerDeleted, 0},
+	BadToken:        {project, time.Minute, time.Minute, TokenChanged, 0},
+	Full:            {pool, 5 * time.Minute, 5 * time.Minute, NodeDeleted | SettingsChanged, 0},
+	NoAddress:       {group, 2 * time.Minute, 2 * time.Minute, ServerDeleted | SettingsChanged, 0},
+	Rejected:        {group, 5 * time.Minute, 5 * time.Minute, SettingsChanged, 0},
+	LaunchFailed:    {group, 15 * time.Second, 5 * time.Minute, SettingsChanged, ServerStarted},
+	SlowLaunch:      {group, 2 * time.Minute, 2 * time.Minute, NodeReady, 0},
+	SpareNotJoining: {pool, 10 * time.Minute, time.Hour, NodeReady | SettingsChanged, NodeReady},
+	NotJoining:      {group, 10 * time.Minute, time.Hour, NodeReady | SettingsChanged, NodeReady},
+	Autoscaler:      {group, 5 * time.Minute, 30 * time.Minute, AutoscalerStarted, ServerStarted}, // Its defaults.
+	DrainFailed:     {pool, 6 * time.Hour, 7 * 24 * time.Hour, SettingsChanged, NodeReplaced},
 }
 
 // Subject is an offering of a pool.

@@ -34,7 +34,8 @@ func DescribeServer(s *hcloud.Server) model.Server {
 		Hash: s.Labels[model.HashLabel], Flow: model.Flow(s.Labels[model.LaunchLabel]),
 		IPv4: address(s.PublicNet.IPv4.IP), IPv6: address(s.PublicNet.IPv6.IP),
 	}
-	out.Digests = s.Labels[model.DigestsLabel]
+	out.Digests, out.ClusterUID = s.Labels[model.DigestsLabel], s.Labels[model.ClusterUIDLabel]
+	out.Subnet = model.ParseSubnetLabel(s.Labels[model.SubnetLabel])
 	out.Replaces, _ = strconv.ParseInt(s.Labels[model.ReplacesLabel], 10, 64) // Most have none.
 	out.InOwnPlacementGroup = s.PlacementGroup != nil && s.PlacementGroup.Labels[model.PlacementLabel] != ""
 	if s.Image != nil {

@@ -33,6 +33,7 @@ var remedies = map[status.Reason]string{
 	status.Token:       "check the API token",
 	status.Config:      "run check, and mend the settings",
 	status.NotJoining:  "read the log of cloud-init on a server, and mend the user data",
+	status.Unused:      "fix that and then recreate the pod, since nothing more is bought for it",
 	status.UserData:    "run check, and mend the user data",
 	status.StartFailed: "wait, or add another type or location to the pool",
 }
@@ -94,10 +95,16 @@ func (p Pod) inPool(pool status.Pool) (outlook, string) {
 		}
 	}
 	if len(fitting) == 0 {
+		if pool.Mismatch != "" {
+			closest.text += ". " + pool.Mismatch
+		}
 		return noFit, closest.text
 	}
 	for _, g := range fitting {
 		if at := slices.IndexFunc(pool.Servers, func(s status.Server) bool { return s.Group == g.ID && s.Coming }); at >= 0 {
+			if s := pool.Servers[at]; s.Problem != "" {
+				return open, fmt.Sprintf("a server has been bought (%s, a %s in %s), but takes no pods yet: %s", s.Name, g.ServerType, g.Location, s.Problem)
+			}
 			return open, fmt.Sprintf("a node is on its way (%s, a %s in %s), though other pods may take it first", pool.Servers[at].Name, g.ServerType, g.Location)
 		}
 	}

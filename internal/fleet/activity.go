@@ -89,6 +89,7 @@ func (f *Fleet) BeginLoop(now time.Time) {
 	f.planLoop(now)
 	f.caller.BeginLoop()
 	f.nodes.BeginLoop(now)
+	clear(f.awaitingMove)
 	for id, g := range f.groups {
 		if g.dropped {
 			delete(f.groups, id)

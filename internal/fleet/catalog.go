@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/nodetemplate"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/pricing"
@@ -119,8 +119,8 @@ func (f *Fleet) Checked(settings Settings, check Check, now time.Time) {
 	if check.Offering != o.Offering && check.Offering != o.check.Offering {
 		o.group.pool.regroup = true
 	}
-	if o.check.Image.ID != 0 && check.Image.ID != 0 && check.Image.ID != o.check.Image.ID {
-		f.backoffs.Note(backoff.SettingsChanged, f.subject(o.group.pool, o.Offering))
+	if o.check.Image.ID != 0 && check.Image.ID != 0 && (check.Image.ID != o.check.Image.ID || !maps.Equal(check.Firewalls, o.check.Firewalls)) {
+		f.forgetFailures(o.group.pool, o)
 	}
 	next := checkInterval
 	if check.Problem != "" {

@@ -51,6 +51,7 @@ const (
 	ConfirmServers
 	TidyGroups
 	ExplainToPods
+	CheckUse
 	ReloadConfig
 )
 
@@ -92,6 +93,7 @@ const (
 	ScalingUp       Topic = "Scaling up"
 	ScaleUpDeclined Topic = "Scale-up declined"
 	AskingAgain     Topic = "Buying nothing until the autoscaler has tried the better offerings"
+	NotBuyingAgain  Topic = "Buying nothing more for pods that already have servers"
 	Adopted         Topic = "Counting servers that boot already towards a scale-up"
 	SetAside        Topic = "Server is overdue; its pods may go elsewhere"
 	KeptForPaidHour Topic = "Keeping an unneeded node for its paid hour"
@@ -121,6 +123,7 @@ const (
 	ExpanderBypassed   Topic = "A scale-up came without the expander; check the autoscaler's --expander and --grpc-expander-* flags" //nolint:gosec // "Bypassed" is no password.
 	ReplacementBlocked Topic = "A node cannot be replaced"
 	NodeDiffers        Topic = "A Node differs from its pool"
+	NodeUnused         Topic = "A new Node takes no pods"
 	CapReached         Topic = "Pool has reached a cap on its cost"
 	PoolUnhealthy      Topic = "Pool is unhealthy"
 	CreateDelayed      Topic = "Create is delayed; retrying under the same name"

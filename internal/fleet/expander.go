@@ -43,6 +43,7 @@ func (f *Fleet) BestOptions(options []Option, now time.Time) (groups []string) {
 			continue
 		}
 		own := offering.Option{Rank: f.rank(g.pool, g.offer), Location: g.offering.Location, Nodes: option.Nodes, Capped: option.Nodes >= f.Limit(g, now).Headroom}
+		own.Bought = f.alreadyBought(g.pool, g.offer, now)
 		for _, pod := range option.Pods {
 			name := pod.Namespace + "/" + pod.Name
 			if pods[name] == nil {
@@ -55,9 +56,9 @@ func (f *Fleet) BestOptions(options []Option, now time.Time) (groups []string) {
 	clear(f.chosen)
 	for _, p := range f.pools {
 		if len(byPool[p]) > 0 {
-			best, nodes := offering.Choose(byPool[p])
-			g := offers[p][best].group
-			groups, f.chosen[g] = append(groups, g.ID), nodes
+			choice := offering.Choose(byPool[p])
+			g := offers[p][choice.Option].group
+			groups, f.chosen[g] = append(groups, g.ID), choice
 		}
 	}
 	return groups

@@ -50,10 +50,7 @@ func (f *Fleet) recordFailure(topic Topic, s *Server, failure Failure, now time.
 
 // startBackoff holds back all that the failure of s says something about.
 func (f *Fleet) startBackoff(s *Server, failure Failure, now time.Time) {
-	subject, reason := f.subject(s.pool, s.Offering), failure.Reason
-	if o := s.pool.offerOf(s.Offering); o != nil {
-		subject.Offering = o.Offering
-	}
+	subject, reason := f.subjectOf(s), failure.Reason
 	if s.ID != 0 || reason == status.APIError {
 		f.backoffs.Start(backoff.LaunchFailed, subject, reason, failure.Message, s.OrderedAt, now)
 	}

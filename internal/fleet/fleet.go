@@ -10,14 +10,14 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/nodeview"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/offering"
 )
 
 // View is the state. None of its methods writes.
 type View struct {
 	cfg           *model.Config
 	reloadProblem string
-	// identity marks this cluster's servers. It is empty if there is none.
-	identity      string
+	identity      model.Identity
 	hasKubernetes bool
 
 	pools  []*Pool
@@ -31,6 +31,8 @@ type View struct {
 	tombstones map[int64]tombstone
 	// failed holds the group of each failed instance that the autoscaler has yet to delete.
 	failed map[string]*Group
+	// awaitingMove holds the servers that could not change their group in this loop.
+	awaitingMove serverSet
 
 	spending spending
 	backoffs backoff.Table
@@ -62,8 +64,8 @@ type autoscalerState struct {
 	batch  autoscaler.Batch
 
 	expander expanderState
-	// chosen holds how many servers our expander has agreed to in this loop.
-	chosen map[*Group]int
+	// chosen holds what our expander has agreed to in this loop.
+	chosen map[*Group]offering.Choice
 }
 
 // Fleet is the state, with the methods that change it.
@@ -78,9 +80,9 @@ type Fleet struct {
 // New returns a fleet on standby.
 func New(cfg *model.Config, hasKubernetes bool, randomHex func() string, now time.Time) *Fleet {
 	f := &Fleet{randomHex: randomHex, logged: map[model.Finding]bool{}, View: View{
-		identity: cfg.ClusterName, hasKubernetes: hasKubernetes, byPool: map[string]*Pool{}, groups: map[string]*Group{},
-		byID: map[int64]*Server{}, byName: map[string]*Server{}, tombstones: map[int64]tombstone{}, failed: map[string]*Group{},
-		autoscalerState: autoscalerState{chosen: map[*Group]int{}},
+		identity: model.Identity{Name: cfg.ClusterName}, hasKubernetes: hasKubernetes, byPool: map[string]*Pool{}, groups: map[string]*Group{},
+		byID: map[int64]*Server{}, byName: map[string]*Server{}, tombstones: map[int64]tombstone{}, failed: map[string]*Group{}, awaitingMove: serverSet{},
+		autoscalerState: autoscalerState{chosen: map[*Group]offering.Choice{}},
 		nodes:           nodeview.New(""), catalog: catalog{typesInUse: map[string]*model.ServerType{}},
 	}}
 	if !hasKubernetes {

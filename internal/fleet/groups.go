@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
 )
 
@@ -32,8 +33,10 @@ type Group struct {
 	hidden, dropped bool
 	// keepsPaid is set while its unneeded nodes stay for their paid hour.
 	keepsPaid bool
-	// starting is set while it has a Node that has never been Ready, and hasUnready if any may not be.
+	// starting is set while it has a Node that has never been Ready, and hasUnready while one is known not to be.
 	starting, hasUnready bool
+	// readinessUnknown is set while Kubernetes cannot be asked.
+	readinessUnknown bool
 	// In this loop: how often its size was read, and by how much that is overstated.
 	sizeReads, placeholders int
 }
@@ -155,7 +158,7 @@ func (f *Fleet) stand(s *Server, standing standing) {
 }
 
 // regroup gives each offer its group, and each server the one where it belongs.
-func (f *Fleet) regroup(p *Pool) {
+func (f *Fleet) regroup(p *Pool, now time.Time) {
 	previous := p.groups
 	p.groups, p.regroup = nil, false
 	var servers []*Server
@@ -170,7 +173,11 @@ func (f *Fleet) regroup(p *Pool) {
 		f.ensureGroup(p, g.ID, g.offering)
 	}
 	for _, s := range servers {
-		s.place(f.groupFor(s))
+		if g := f.groupFor(s); g == s.group || f.mayMove(s, now) {
+			s.place(g)
+		} else {
+			p.regroup = true
+		}
 	}
 }
 
@@ -180,7 +187,15 @@ func (f *Fleet) regroup(p *Pool) {
 // prefers it to our template. It forgets the copy only when a loop lacks the id.
 // It also counts booting servers by id, so a group keeps its id until they are in.
 func (f *Fleet) arrangeGroups(p *Pool, now time.Time) {
-	settled := func(g *Group) bool { return len(g.failed)+g.expected(now) == 0 }
+	for _, g := range p.groups {
+		for s := range g.members {
+			s.drain.BeginLoop(now)
+		}
+		for s := range g.leaving {
+			s.drain.BeginLoop(now)
+		}
+	}
+	settled := func(g *Group) bool { return len(g.failed)+g.expected(now) == 0 && f.mayMoveAll(g, now) }
 	if !p.removed {
 		switch first, unnamed := p.offers[0], (model.Offering{}); {
 		case p.named == unnamed && first.Offering != unnamed && settled(first.group):
@@ -191,7 +206,7 @@ func (f *Fleet) arrangeGroups(p *Pool, now time.Time) {
 	}
 	f.setOverdueAside(p, now)
 	if p.regroup {
-		f.regroup(p)
+		f.regroup(p, now)
 	}
 	f.replaceNodes(p, now)
 	p.countPromised()
@@ -215,10 +230,20 @@ func (f *Fleet) arrangeGroups(p *Pool, now time.Time) {
 // do not come. It still deletes them, at any minimum. Each loop's get a new group,
 // since it caches a group's instances and would lose its timers for them.
 func (f *Fleet) setOverdueAside(p *Pool, now time.Time) {
+	for _, g := range p.groups {
+		for s := range g.members {
+			if g.role != overdueGroup {
+				break
+			}
+			if s.Phase() == server.Ready { // It has come after all.
+				f.move(s, announced, now)
+			}
+		}
+	}
 	var aside *Group
 	for s := range p.pending {
 		// One whose Node merely lacks the provider id does its work, and must not be replaced.
-		if p.removed || s.standing == setAside || !s.overdue(now) || !f.knownUnready(s, now) || (!s.HadNode() && f.hasNode(s)) {
+		if p.removed || s.standing == setAside || !s.overdue(now) || !f.knownUnready(s, now) || (!s.HadNode() && f.hasNode(s)) || !f.mayMove(s, now) {
 			continue
 		}
 		if aside == nil {

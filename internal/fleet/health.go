@@ -9,14 +9,11 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/health"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/nodeview"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
 )
 
 const (
-	// viewFreshFor is how old a view of Nodes may be for a pool to be blamed by it.
-	viewFreshFor = 30 * time.Second
 	// minimumPatience leaves the autoscaler a few loops to enforce a minimum by itself.
 	minimumPatience = 2 * time.Minute
 )
@@ -27,62 +24,17 @@ type poolHealth struct {
 	since time.Time
 	// hasReadyNode is set once a server built from the present settings has turned Ready.
 	hasReadyNode bool
+	joins        health.Joins
+	// notJoining is the latest timeout of a server, unless a node of the pool has joined since it was ordered.
+	notJoining backoff.Entry
 
 	failures []status.Failure
 	// lastFailure is the latest that cost the pool a server.
 	lastFailure status.Failure
 
-	// toldOfMinimum keeps that advice to one line in the log.
+	// toldOfMinimum is set once the autoscaler has let a pool that could grow stay below its minimum.
 	toldOfMinimum bool
 	belowSince    time.Time
-}
-
-// joinState is how far the wait for a server's Node has come.
-type joinState uint8
-
-const (
-	// unobserved may have had a Ready Node all along.
-	unobserved joinState = iota
-	awaited
-	// timedOut has backed its pool off.
-	timedOut
-	// superseded was built from settings that have changed since, and says nothing about the new ones.
-	superseded
-)
-
-func (s *Server) overdue(now time.Time) bool { return s.Waited(now) >= s.pool.spec.ReadyTimeout }
-
-// startAfresh gives changed settings a clean record.
-func (p *Pool) startAfresh() {
-	p.hasReadyNode, p.poolMismatch = false, poolMismatch{}
-	p.revision++
-	for s := range p.pending {
-		if !s.current() && s.join != unobserved {
-			s.join = superseded
-		}
-	}
-}
-
-func (f *Fleet) nodeReady(s *Server, now time.Time) {
-	p, awaited := s.pool, s.join != unobserved || s.Origin == server.Ordered
-	f.apply(s, server.NodeReady, now)
-	p.hasReadyNode, s.problem = p.hasReadyNode || s.current(), ""
-	if p.clock.NodeReady(&s.Server, awaited, now) {
-		f.backoffs.Note(backoff.NodeReady, f.subject(p, s.Offering))
-	}
-	if awaited {
-		f.emit(Notice{Topic: Joined, Pool: s.Pool, Server: s.Name, Took: now.Sub(s.OrderedAt)})
-	}
-}
-
-// knownUnready reports whether a current view shows that a pending server has no Ready Node.
-func (v *View) knownUnready(s *Server, now time.Time) bool {
-	since := now.Add(-viewFreshFor)
-	if s.Phase() == server.Registered {
-		_, watched := v.nodes.Watched(s.ID)
-		return watched && v.nodes.HeardSince(since)
-	}
-	return (s.Origin == server.Ordered && !s.HasRun()) || v.nodes.Since(since, now) != nodeview.Stale
 }
 
 // reconcile moves a pool on in time.
@@ -90,30 +42,18 @@ func (f *Fleet) reconcile(p *Pool, now time.Time) {
 	for s := range p.pending {
 		f.matchNode(s, now)
 		f.resume(s, now)
-		if s.Origin == server.Presumed && s.Phase() != server.Starting && s.Age(now) > f.joinWindow(p) {
-			f.apply(s, server.Released, now)
-		}
+		f.releaseIfLate(s, now)
 	}
-	var oldest time.Time
-	certain := true
 	for s := range p.pending {
-		if !f.knownUnready(s, now) {
-			certain = false
-			continue
-		}
-		if s.join = max(s.join, awaited); oldest.IsZero() || s.OrderedAt.Before(oldest) {
-			oldest = s.OrderedAt
-		}
-		if s.overdue(now) {
-			f.recordJoinTimeout(s, now)
+		if f.knownUnready(s, now) {
+			if s.join = max(s.join, awaited); s.overdue(now) {
+				f.recordJoinTimeout(s, now)
+			}
+			f.watchTaints(s, now)
 		}
 	}
-	if p.clock.Advance(oldest, now); p.removed {
-		p.clock.WaitingSince = time.Time{}
-	}
-	if phase := p.clock.Phase(p.spec.ReadyTimeout, now); phase != p.phase && (certain || phase != status.Unhealthy) {
-		f.setPhase(p, phase, now)
-	}
+	f.judge(p, now)
+	f.reviewPurchases(p, now)
 	f.passTurn(p, now)
 	f.noteCap(p, now)
 	f.adviseOnMinimum(p, now)
@@ -122,29 +62,34 @@ func (f *Fleet) reconcile(p *Pool, now time.Time) {
 	}
 }
 
-// recordJoinTimeout backs the pool off for a server that has not come. The
-// autoscaler would buy another batch every 15 minutes.
-func (f *Fleet) recordJoinTimeout(s *Server, now time.Time) {
-	if s.join > awaited || s.outdated() || s.pool.removed || s.pool.clock.Straggler(&s.Server) {
-		return
+// judge sets the pool's phase by how long it has waited for a node.
+func (f *Fleet) judge(p *Pool, now time.Time) {
+	var oldest time.Time
+	certain, expectsNodes := true, false
+	for s := range p.pending {
+		switch {
+		case s.Replaces != 0, f.mayBeANeighbours(s): // Nothing waits for these.
+		case !f.knownUnready(s, now):
+			certain = false
+		case p.joins.Straggler(&s.Server):
+			expectsNodes = expectsNodes || !s.overdue(now)
+		case oldest.IsZero() || s.OrderedAt.Before(oldest):
+			oldest = s.OrderedAt
+		}
 	}
-	s.join = timedOut
-	subject := f.subject(s.pool, s.Offering)
-	// A server from before the back-off began is no probe, and adds nothing.
-	if e := f.backoffs.Get(backoff.NotJoining, subject); e.Failures == 0 || s.OrderedAt.After(e.Since) {
-		message := fmt.Sprintf("server %s had not joined after %s; %s", s.Name, health.Brief(s.Age(now)), f.likelyCause(s))
-		f.backoffs.Start(backoff.NotJoining, subject, status.NotJoining, message, s.OrderedAt, now)
+	nothingWaits := certain && oldest.IsZero() && f.demand.Watched && f.demand.Waiting == 0 && p.size() >= p.minimum()
+	if p.clock.Advance(oldest, now); p.removed || nothingWaits {
+		p.clock.WaitingSince = time.Time{}
 	}
-}
-
-// gaveUpOn counts the back-off again from when the autoscaler deletes a server that
-// never came. Its patience may be shorter than ours, so this is a timeout too.
-func (f *Fleet) gaveUpOn(s *Server, now time.Time) {
-	if !s.Phase().Pending() || (s.HadNode() && !f.knownUnready(s, now)) || (s.join != timedOut && s.Waited(now) < server.QuickestJoin) {
-		return
+	phase := p.clock.Phase(p.spec.ReadyTimeout, now)
+	switch {
+	case phase == status.Ready && expectsNodes && !p.removed:
+		phase = status.Scaling
+	case phase == status.Unhealthy && p.phase != phase && f.anotherOfferingMayWork(p, now):
+		phase = status.Scaling
 	}
-	if f.recordJoinTimeout(s, now); s.join == timedOut {
-		f.backoffs.Extend(backoff.NotJoining, f.subject(s.pool, s.Offering), now)
+	if phase != p.phase && (certain || phase != status.Unhealthy) {
+		f.setPhase(p, phase, now)
 	}
 }
 
@@ -170,16 +115,16 @@ func (v *View) diagnose(p *Pool, now time.Time) string {
 	}
 	reason := p.clock.Waiting(facts, now) + "; "
 
-	notJoining := v.backoffs.Get(backoff.NotJoining, backoff.Subject{Pool: p.spec.Name})
+	notJoining := p.notJoining
 	switch {
 	case len(waiting) > 0 && waiting[0].overdue(now):
-		return reason + v.likelyCause(waiting[0])
+		return reason + v.likelyCause(waiting[0], now)
 	case !p.lastFailure.Time.Before(notJoining.Since) && !p.lastFailure.Time.Before(p.clock.WaitingSince):
 		return fmt.Sprintf("%slast failure (%s): %s", reason, p.lastFailure.Reason, p.lastFailure.Message)
 	case notJoining.Failures > 0:
 		return reason + notJoining.Message
 	case len(waiting) > 0:
-		return reason + v.likelyCause(waiting[0])
+		return reason + v.likelyCause(waiting[0], now)
 	}
 	if limit := v.ownLimit(p, p.groups[0].offer, now); limit.Reason != "" {
 		return fmt.Sprintf("%s%s: %s", reason, limit.Reason, limit.Message)
@@ -187,8 +132,8 @@ func (v *View) diagnose(p *Pool, now time.Time) string {
 	return reason + "the servers that it was asked for were cancelled or deleted before they joined"
 }
 
-func (v *View) likelyCause(s *Server) string {
-	signs := health.Signs{Delay: s.problem, Network: v.cfg.Network}
+func (v *View) likelyCause(s *Server, now time.Time) string {
+	signs := health.Signs{Delay: s.problem, Network: v.cfg.Network, Taints: v.taintProblem(s, now), NodeDeleted: v.nodeDeleted(s)}
 	if node, exists := v.nodes.Find(&s.Server.Server); exists {
 		signs.Namesake = &node
 	}
@@ -200,20 +145,28 @@ func (v *View) likelyCause(s *Server) string {
 
 func (f *Fleet) adviseOnMinimum(p *Pool, now time.Time) {
 	switch {
-	case p.belowMinimumNote() == "":
+	case !p.belowMinimum(), p.phase != status.Ready, f.best(p, func(o *offer) bool { return f.canGrow(p, o, now) }) == nil:
+		// The flag would not help: nothing is missing, the pool is being asked, or nothing can be bought.
 		p.belowSince, p.toldOfMinimum = time.Time{}, false
-	case p.belowSince.IsZero() || f.fillsShortfall(p, now) == nil || p.phase != status.Ready:
-		p.belowSince = now // The flag would not help: nothing can be bought, or the pool is being asked.
+	case p.belowSince.IsZero():
+		p.belowSince = now
 	case !p.toldOfMinimum && now.Sub(p.belowSince) >= minimumPatience:
 		p.toldOfMinimum = true
 		f.emit(Notice{Topic: Advice, Pool: p.spec.Name, Detail: p.belowMinimumNote()})
 	}
 }
 
+func (p *Pool) belowMinimum() bool {
+	return !p.removed && p.listed && p.size() < min(p.spec.MinSize, p.spec.MaxSize)
+}
+
 func (p *Pool) belowMinimumNote() string {
-	if p.removed || !p.listed || p.size() >= min(p.spec.MinSize, p.spec.MaxSize) {
+	if !p.belowMinimum() {
 		return ""
 	}
-	return fmt.Sprintf("the pool has %d of its minimum of %d servers; the autoscaler grows a pool to its minimum only with --enforce-node-group-min-size",
-		p.size(), p.spec.MinSize)
+	note := fmt.Sprintf("the pool has %d of its minimum of %d servers", p.size(), p.spec.MinSize)
+	if p.toldOfMinimum {
+		note += ", and the autoscaler has not asked for the rest; it does so only with --enforce-node-group-min-size, and within limits such as --max-nodes-total"
+	}
+	return note
 }

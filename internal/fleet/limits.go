@@ -17,7 +17,7 @@ import (
 type limiter func(v *View, p *Pool, o *offer, now time.Time) (sizing.Limit, bool)
 
 // limiters come in the order in which their reasons are worth telling.
-var limiters = []limiter{(*View).unusable, (*View).awaitingIdentity, (*View).withinCap, (*View).backedOff, (*View).probing}
+var limiters = []limiter{(*View).unusable, (*View).awaitingIdentity, (*View).withinCap, (*View).notUsed, (*View).backedOff, (*View).probing, (*View).testingJoins}
 
 func (v *View) unusable(p *Pool, o *offer, _ time.Time) (sizing.Limit, bool) {
 	switch {
@@ -47,21 +47,26 @@ func (v *View) probing(p *Pool, o *offer, now time.Time) (sizing.Limit, bool) {
 	if p.problems.userDataErrors != "" && !p.hasReadyNode {
 		return sizing.Probe(status.UserData, "one server at a time until one joins: "+p.problems.userDataErrors, p.anyPending((*Server).current)), true
 	}
-	subject := backoff.Subject{Pool: p.spec.Name, Offering: o.Offering}
-	e, reason := v.backoffs.Get(backoff.NotJoining, subject), status.NotJoining
-	if e.Failures == 0 && p.phase == status.Unhealthy {
-		e, reason = v.backoffs.Get(backoff.LaunchFailed, subject), status.StartFailed
-	}
-	if e.Failures == 0 {
+	if p.phase != status.Unhealthy {
 		return sizing.Limit{}, false
 	}
-	return sizing.Probe(reason, "one server as a probe: "+e.Message, p.anyPending(func(s *Server) bool { return !s.overdue(now) })), true
+	e := v.backoffs.Get(backoff.LaunchFailed, backoff.Subject{Pool: p.spec.Name, Offering: o.Offering})
+	return sizing.Probe(status.StartFailed, "one server as a probe: "+e.Message, p.anyPending(func(s *Server) bool { return !s.overdue(now) })), e.Failures > 0
 }
 
 func (v *View) subject(p *Pool, offering model.Offering) backoff.Subject {
 	subject := backoff.Subject{Pool: p.spec.Name, Offering: offering}
 	if t := v.serverType(offering); t != nil {
 		subject.CPUType, subject.Cores = t.CPUType, t.Cores
+	}
+	return subject
+}
+
+// subjectOf names the server's offering as its pool does, which may be by ids.
+func (v *View) subjectOf(s *Server) backoff.Subject {
+	subject := v.subject(s.pool, s.Offering)
+	if o := s.pool.offerOf(s.Offering); o != nil {
+		subject.Offering = o.Offering
 	}
 	return subject
 }
@@ -101,6 +106,9 @@ func (v *View) purchaseLimit(g *Group, now time.Time) sizing.Limit {
 	if closed, objects := v.awaitingAdoption(g); objects {
 		return closed
 	}
+	if closed, objects := v.awaitingLastPurchase(g.pool, now); objects {
+		return closed
+	}
 	if closed, objects := v.withheld(g.pool, g.offer, now); objects {
 		return closed
 	}
@@ -131,7 +139,7 @@ func (v *View) MinSize(g *Group, now time.Time) int {
 		return 0
 	}
 	target, shortfall := g.Target()+g.placeholders, p.spec.MinSize-p.size()
-	if shortfall > 0 && g.offer != nil && v.fillsShortfall(p, now) == g.offer {
+	if shortfall > 0 && g.offer != nil && v.nodesHaveClaimed(p, now) && v.fillsShortfall(p, now) == g.offer {
 		return target + min(shortfall, v.Limit(g, now).Headroom)
 	}
 	// A group that keeps all its nodes takes no part of the surplus from the others.

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/nodetemplate"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
 )
@@ -34,7 +35,7 @@ func (f *Fleet) compare(s *Server, node *corev1.Node, now time.Time) {
 		return
 	}
 	watched, isWatched := f.nodes.Watched(s.ID)
-	found := nodetemplate.Mismatch{Labels: nodetemplate.MissingLabels(p.spec, node.Labels)}
+	found := nodetemplate.Mismatch{Labels: nodetemplate.MissingLabels(p.spec, node.Labels), NoZone: nodetemplate.LacksZone(f.cfg, node.Labels)}
 	unlike := found.LacksOwnLabel() || slices.ContainsFunc(p.formerLabels, func(key string) bool { return node.Labels[key] != "" })
 	if isWatched {
 		found.Taints = nodetemplate.MissingTaints(p.spec, watched.Taints)
@@ -45,7 +46,8 @@ func (f *Fleet) compare(s *Server, node *corev1.Node, now time.Time) {
 	s.misleads, p.regroup = misleads, p.regroup || misleads != s.misleads
 
 	settled := s.Phase() == server.Ready && now.Sub(s.ReadyAt) >= settleTime
-	if (found.None() && (isWatched || f.nodes.Problem() != "")) || (settled && s.outdated()) {
+	final := len(found.Labels)+len(found.Taints) == 0 // These may yet be added by hand or by a controller.
+	if (found.None() && (isWatched || f.nodes.Problem() != "")) || (settled && (final || s.outdated())) {
 		s.comparedWith = p.revision
 	}
 	switch {
@@ -56,7 +58,10 @@ func (f *Fleet) compare(s *Server, node *corev1.Node, now time.Time) {
 		}
 	default:
 		if s.current() && !p.matched {
-			p.observed, p.corrected = found, p.corrected || p.observed.None()
+			// Nodes of different types fall short by different amounts, and the template allows for the largest.
+			found := found
+			found.Short = model.Size{Millicores: max(found.Short.Millicores, p.observed.Short.Millicores), MiB: max(found.Short.MiB, p.observed.Short.MiB)}
+			p.observed, p.corrected = found, p.corrected || p.observed.None() || found.Short != p.observed.Short || found.NoZone != p.observed.NoZone
 		}
 		if settled && p.mismatchNote == "" {
 			p.mismatchNote = "Node " + cmp.Or(node.Name, s.Name) + " " + found.String()

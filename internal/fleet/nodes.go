@@ -15,7 +15,7 @@ const (
 	// watchGrace is how long the watch may lack a Node before we go on without it.
 	watchGrace = 30 * time.Second
 	// A watch that has been silent for this long is checked by a list. A sound one
-	// gets a bookmark each minute, but a Node that is not yet Ready cannot wait for that.
+	// gets a bookmark each minute, but a Node that is not yet Ready, or is to change its group, cannot wait for that.
 	maxSilence, maxSilenceWhileStarting = 90 * time.Second, 10 * time.Second
 )
 
@@ -40,8 +40,9 @@ func (f *Fleet) ShowNode(node *corev1.Node, now time.Time) *Group {
 	}
 	// A node that is sure to go is disowned. Otherwise the autoscaler would count it
 	// in place of a booting server, and lift its taint after a restart.
+	// So is one that takes no pods yet, which it would count as arrived and order again.
 	g := f.failed[id]
-	if g == nil && s != nil && s.Phase() != server.Deleting && s.standing != unannounced {
+	if g == nil && s != nil && s.Phase() != server.Deleting && s.standing != unannounced && (s.standing == setAside || len(f.blockingTaints(s, now)) == 0) {
 		g = s.group
 	}
 	if g == nil || g.pool.removed {
@@ -49,6 +50,9 @@ func (f *Fleet) ShowNode(node *corev1.Node, now time.Time) *Group {
 	}
 	if s != nil {
 		s.shownReady = s.Phase() == server.Ready
+		if g == s.group && autoscaler.KindOf(node) == autoscaler.RealNode {
+			s.drain.Shown(g.ID, f.removable(s), now)
+		}
 	}
 	return g
 }
@@ -105,7 +109,7 @@ func (f *Fleet) WatchAlive(now time.Time) { f.nodes.Heard(now) }
 func (v *View) NeedsNodeList(now time.Time) bool {
 	silence := maxSilence
 	for _, p := range v.pools {
-		if p.anyPending(func(s *Server) bool { return s.Phase() == server.Registered }) {
+		if len(v.awaitingMove) > 0 || p.anyPending(func(s *Server) bool { return s.Phase() == server.Registered }) {
 			silence = maxSilenceWhileStarting
 		}
 	}
@@ -148,7 +152,12 @@ func (f *Fleet) matchNode(s *Server, now time.Time) {
 // isReady judges a registered server. Without Kubernetes, joining is all that we can see.
 func (v *View) isReady(s *Server, now time.Time) bool {
 	if node, watched := v.nodes.Watched(s.ID); v.nodes.Problem() == "" && watched {
-		return node.Readiness != model.NeverReady
+		return node.Readiness != model.NeverReady && len(v.blockingTaints(s, now)) == 0
 	}
 	return v.nodes.Problem() != "" || now.Sub(s.RegisteredAt) >= watchGrace
+}
+
+// nodeDeleted reports whether the server has outlived its Node.
+func (v *View) nodeDeleted(s *Server) bool {
+	return s.HadNode() && s.Phase().InTarget() && !v.nodes.Exists(s.ID)
 }

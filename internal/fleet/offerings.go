@@ -27,7 +27,11 @@ type request struct {
 
 func (v *View) rank(p *Pool, o *offer) offering.Rank {
 	price, _ := v.price(o.Offering, p.spec.PublicIPv4)
-	return offering.Rank{Tier: o.tier, Servers: p.serversIn(o.Location), Price: price.Hourly}
+	tier := o.tier
+	if p.notJoining.Failures > 0 { // Until a node joins again, each offering is tested in its turn.
+		tier += len(p.offers) * v.joinFailures(p, o).Failures
+	}
+	return offering.Rank{Tier: tier, Servers: p.serversIn(o.Location), Price: price.Hourly}
 }
 
 func (p *Pool) serversIn(location string) (n int) {
@@ -49,7 +53,7 @@ func (v *View) canGrow(p *Pool, o *offer, now time.Time) bool {
 func (v *View) best(p *Pool, passes func(*offer) bool) (best *offer) {
 	var bestRank offering.Rank
 	for _, o := range p.offers {
-		if best != nil && o.tier > best.tier {
+		if best != nil && o.tier > bestRank.Tier {
 			break
 		}
 		if rank := v.rank(p, o); (best == nil || rank.Before(bestRank)) && passes(o) {
@@ -90,10 +94,10 @@ func (f *Fleet) agreeTo(p *Pool, o *offer, asked int, now time.Time) (int, error
 	if len(p.offers) == 1 {
 		return asked, nil
 	}
-	if chosen := f.chosen[o.group]; chosen > 0 {
-		return min(asked, chosen), nil
+	if choice, chosen := f.chosen[o.group]; chosen {
+		return min(asked, choice.Nodes), nil
 	}
-	if shortfall := f.MinSize(o.group, now) - o.group.Target(); shortfall > 0 && asked <= shortfall {
+	if f.isShortfall(o.group, asked, now) {
 		return f.evenShare(p, o, asked, now), nil
 	}
 	f.expanderMissed()
@@ -110,6 +114,11 @@ func (f *Fleet) agreeTo(p *Pool, o *offer, asked int, now time.Time) (int, error
 	p.putOff = request{o, asked}
 	f.emit(Notice{Topic: AskingAgain, Pool: p.spec.Name, Group: o.group.ID, Detail: better.group.ID + " is preferred"})
 	return 0, nil
+}
+
+// isShortfall reports whether a scale-up asks for no more than the pool's minimum does.
+func (v *View) isShortfall(g *Group, asked int, now time.Time) bool {
+	return asked <= v.MinSize(g, now)-g.Target()
 }
 
 func (v *View) evenShare(p *Pool, o *offer, servers int, now time.Time) int {

@@ -22,6 +22,9 @@ func (g *Group) Autoscaling() model.Autoscaling {
 	options := g.pool.spec.Autoscaling
 	if g.keepsPaid {
 		options.ScaleDownUnneededTime = &forever
+		if g.readinessUnknown { // Any node may be unready, and none may be under deletion when it moves to /due.
+			options.ScaleDownUnreadyTime = &forever
+		}
 	}
 	if g.role == retiringGroup {
 		options = drainAtOnce
@@ -40,15 +43,17 @@ func (f *Fleet) OptionsRead(g *Group, unneededTime time.Duration, lossy bool, no
 	return !lossy || (autoscaler.PastReadinessCount(g.sizeReads) && !g.starting)
 }
 
-// Holds reports whether the autoscaler must not remove the node in this loop: a
-// spare, or one that options would keep while its group is sent none.
+// Holds reports whether the autoscaler must not remove the node in this loop: a spare, one
+// that is to change its group, or one that options would keep while its group is sent none.
 func (v *View) Holds(providerID string) bool {
 	s := v.byInstanceID(providerID)
-	if s == nil || s.group == nil || s.Phase() != server.Ready {
-		return false
-	}
-	if v.isSpare(s) {
+	return s != nil && s.group != nil && v.holds(s)
+}
+
+func (v *View) holds(s *Server) bool {
+	if _, awaitsMove := v.awaitingMove[s]; awaitsMove {
 		return true
 	}
-	return s.group.starting && !v.takesAllOptions && s.group.Autoscaling() != (model.Autoscaling{}) && !v.unready(s)
+	return s.Phase() == server.Ready &&
+		(v.isSpare(s) || (s.group.starting && !v.takesAllOptions && s.group.Autoscaling() != (model.Autoscaling{}) && !v.unready(s)))
 }

@@ -32,8 +32,13 @@ func (f *Fleet) keepPaidHours(p *Pool, now time.Time) {
 		// A busy node need not move, but only the autoscaler's marks tell which are.
 		mayGo := !s.idleSince.IsZero() || !f.marksIdleNodes || !f.nodes.HeardSince(now.Add(-2*maxSilence))
 		removableAt := s.idleSince.Add(f.unneededTimeOf(p))
-		isDue := keeps && f.askedForOptions && mayGo &&
-			(billing.Ending(s.CreatedAt, idle, now) || (!s.idleSince.IsZero() && billing.Missed(s.CreatedAt, removableAt, now)))
+		ending := billing.Ending(s.CreatedAt, idle, now)
+		if ending {
+			s.dueUntil = billing.PaidUntil(s.CreatedAt, now)
+		}
+		// A node that is due stays so for the rest of the hour, since the way back costs it its unneeded timer.
+		isDue := f.askedForOptions && mayGo && (s.standing == due && (now.Before(s.dueUntil) || !keeps) ||
+			keeps && (ending || (!s.idleSince.IsZero() && billing.Missed(s.CreatedAt, removableAt, now))))
 		if isDue != (s.standing == due) {
 			moved = append(moved, s)
 		}
@@ -44,9 +49,9 @@ func (f *Fleet) keepPaidHours(p *Pool, now time.Time) {
 	}
 	for _, s := range moved {
 		if s.standing == due {
-			f.stand(s, announced)
+			f.move(s, announced, now)
 		} else {
-			f.stand(s, due)
+			f.move(s, due, now)
 		}
 	}
 	for _, g := range p.groups {
@@ -83,10 +88,10 @@ func (v *View) keepsAll(g *Group) bool { return g.keepsPaid && v.askedForOptions
 // noteReadiness records which groups have Nodes that are not Ready.
 func (f *Fleet) noteReadiness(p *Pool) {
 	for _, g := range p.groups {
-		g.starting, g.hasUnready = false, false
+		g.starting, g.hasUnready, g.readinessUnknown = false, false, f.nodes.Problem() != ""
 		for s := range g.members {
 			g.starting = g.starting || s.Phase() == server.Registered
-			g.hasUnready = g.hasUnready || (s.HadNode() && f.unready(s)) || f.nodes.Problem() != ""
+			g.hasUnready = g.hasUnready || (s.HadNode() && f.unready(s))
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/health"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
 )
@@ -36,6 +37,8 @@ type Pool struct {
 	// regroup is set when a server may be in the wrong group.
 	regroup bool
 	putOff  request
+	// askedAgain is the offer for which the autoscaler has asked although its pods have servers.
+	askedAgain *offer
 	// setAside numbers the groups for overdue servers.
 	setAside int
 	// turn decides which group is offered the surplus first.
@@ -71,6 +74,9 @@ type offer struct {
 	approved    int
 	template    templateState
 	loggedLimit status.Reason
+	joins       health.Joins
+	last        purchase
+	unused      *unusedNodes
 }
 
 // templateState is what the autoscaler simulates an offering by.
@@ -144,7 +150,7 @@ func (f *Fleet) configure(cfg *model.Config, now time.Time) {
 		}
 		added := p.removed
 		f.pools = append(f.pools, p)
-		if f.configurePool(p, spec); added {
+		if f.configurePool(p, spec, now); added {
 			f.emit(Notice{Topic: PoolAdded, Pool: spec.Name})
 			for s := range p.unclaimed { // Our work on this pool begins only now.
 				f.claim(s, true, now)
@@ -172,13 +178,15 @@ func (f *Fleet) newPool(name string, now time.Time) *Pool {
 	return p
 }
 
-func (f *Fleet) configurePool(p *Pool, spec model.Pool) {
+func (f *Fleet) configurePool(p *Pool, spec model.Pool, now time.Time) {
 	old, oldOffers := p.spec, p.offers
 	if len(oldOffers) == 0 {
 		p.named = spec.Offerings[0]
 	}
 	p.spec, p.removed, p.problems = spec, false, problemsOf(spec.Name, f.cfg.Findings)
 
+	// The stored hashes leave these out, since a change of them makes no server out of date.
+	unhashedChange := len(oldOffers) > 0 && (!slices.Equal(spec.Template, old.Template) || !slices.Equal(spec.PlacementGroups, old.PlacementGroups))
 	changed := len(spec.Offerings) != len(oldOffers)
 	offers := make([]*offer, len(spec.Offerings))
 	for i, offering := range spec.Offerings {
@@ -189,11 +197,13 @@ func (f *Fleet) configurePool(p *Pool, spec model.Pool) {
 		if hash := model.SettingsHash(f.cfg, spec, offering); hash != o.hash {
 			changed, o.hash, o.check = true, hash, Check{Offering: o.check.Offering}
 			o.digests = model.SettingDigests(f.cfg, spec, offering)
-			f.backoffs.Note(backoff.SettingsChanged, f.subject(p, offering))
+			f.forgetFailures(p, o)
+		} else if unhashedChange {
+			f.forgetFailures(p, o)
 		}
 		offers[i], o.tier, o.checkAt = o, spec.Tiers[i], time.Time{}
 	}
-	p.offers, p.putOff = offers, request{}
+	p.offers, p.putOff, p.askedAgain = offers, request{}, nil
 	if changed {
 		p.startAfresh()
 	}
@@ -201,7 +211,7 @@ func (f *Fleet) configurePool(p *Pool, spec model.Pool) {
 		spec.MaxPods != old.MaxPods || !reflect.DeepEqual(spec.Reserved, old.Reserved)) {
 		p.templateChanged(old)
 	}
-	f.regroup(p)
+	f.regroup(p, now)
 }
 
 func (p *Pool) templateChanged(old model.Pool) {
@@ -212,6 +222,7 @@ func (p *Pool) templateChanged(old model.Pool) {
 		return kept
 	})
 	for _, o := range p.offers {
+		o.last, o.unused = purchase{}, nil
 		o.template.outdate()
 	}
 }
@@ -233,7 +244,7 @@ func (f *Fleet) dropEmptyPools() {
 			return false
 		}
 		for s := range p.unclaimed {
-			if s.Cluster == "" {
+			if f.worthReporting(s) {
 				return false
 			}
 		}

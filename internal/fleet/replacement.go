@@ -93,7 +93,7 @@ func (f *Fleet) review(s *Server, now time.Time) {
 	if node, _ := f.nodes.Watched(s.ID); autoscaler.Draining(node) {
 		// A restart of ours has lost its delete, and the minimum, which a spare raises, would keep a node that takes no pods.
 		p := s.pool
-		if atMinimum := p.size() <= p.minimum(); s.standing != retiring && (atMinimum || s.underReplacement()) && autoscaler.DrainAbandoned(node, now) {
+		if atMinimum := p.size() <= p.minimum(); s.standing != retiring && (atMinimum || s.underReplacement()) && autoscaler.DrainAbandoned(node, now) && f.mayMove(s, now) {
 			s.replacement, p.refilling = cmp.Or(s.replacement, &replacement{}), p.refilling || atMinimum
 			f.stand(s, retiring)
 		}
@@ -102,7 +102,7 @@ func (f *Fleet) review(s *Server, now time.Time) {
 	cause := f.causeOf(s, now)
 	if cause == replace.None || (cause == replace.NotReady && f.manyDown(s.pool)) {
 		if s.replacement != nil && (s.pool.offers[0].check.Image.ID != 0 || s.standing == retiring) { // Or the cause is not known yet.
-			f.endReplacement(s)
+			f.endReplacement(s, now)
 		}
 		return
 	}
@@ -114,12 +114,12 @@ func (f *Fleet) review(s *Server, now time.Time) {
 	switch spare := r.spare; {
 	case spare != nil && spare.Phase() == server.Unconfirmed: // It may exist.
 	case spare != nil && (!spare.Phase().InTarget() || spare.standing == setAside || (spare.Phase() == server.Ready && f.unready(spare))):
-		f.endReplacement(s)
+		f.endReplacement(s, now)
 	case s.standing == retiring && cause != replace.NotReady && s.pool.size() < s.pool.minimum() && spare == nil:
-		f.endReplacement(s)
+		f.endReplacement(s, now)
 	case s.standing == retiring && f.pause.Running:
 		r.deadline = now.Add(drainPatience)
-	case s.standing == retiring && now.After(r.deadline):
+	case s.standing == retiring && now.After(r.deadline) && f.mayMove(s, now):
 		f.giveUpDrain(s, now)
 	case s.standing != retiring && spare != nil && f.takesPods(spare, now):
 		f.retire(s, now)
@@ -129,10 +129,13 @@ func (f *Fleet) review(s *Server, now time.Time) {
 // takesPods is true one loop after the autoscaler has seen the spare, since it lists Nodes before it asks us.
 func (v *View) takesPods(spare *Server, now time.Time) bool {
 	node, _ := v.nodes.Watched(spare.ID)
-	return spare.shownReady && (!nodetemplate.StartingUp(spare.pool.spec, node.Taints) || now.Sub(spare.ReadyAt) > startUpTaintPatience)
+	return spare.shownReady && (len(nodetemplate.ForeignTaints(spare.pool.spec, node.Taints)) == 0 || now.Sub(spare.ReadyAt) > startUpTaintPatience)
 }
 
 func (f *Fleet) retire(s *Server, now time.Time) {
+	if !f.mayMove(s, now) {
+		return
+	}
 	s.replacement.deadline = now.Add(drainPatience)
 	s.pool.refilling = s.pool.refilling || (s.replacement.cause == replace.NotReady && s.pool.size() <= s.pool.spec.MinSize)
 	f.stand(s, retiring)
@@ -140,9 +143,9 @@ func (f *Fleet) retire(s *Server, now time.Time) {
 }
 
 // endReplacement makes ordinary nodes of both.
-func (f *Fleet) endReplacement(s *Server) {
-	if s.replacement = nil; s.standing == retiring {
-		f.stand(s, announced)
+func (f *Fleet) endReplacement(s *Server, now time.Time) {
+	if s.standing != retiring || f.move(s, announced, now) {
+		s.replacement = nil
 	}
 }
 
@@ -152,7 +155,7 @@ func (f *Fleet) giveUpDrain(s *Server, now time.Time) {
 	f.backoffs.Start(backoff.DrainFailed, backoff.Subject{Pool: s.Pool}, "", message, now, now)
 	f.notifyNode(ReplacementBlocked, s, message)
 	s.failedDrains++
-	f.endReplacement(s)
+	f.endReplacement(s, now)
 }
 
 func (v *View) manyDown(p *Pool) bool {

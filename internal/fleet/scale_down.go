@@ -22,6 +22,9 @@ const joinAfterSlowLaunch = 5 * time.Minute
 // ErrNotAMember refuses the delete of a server that is not the pool's.
 var ErrNotAMember = errors.New("its server is not a member of the group")
 
+var errBeganElsewhere = errors.New("its drain began before the provider restarted or gave it this group, " +
+	"and finishing it could block the autoscaler's later drains; the autoscaler will remove the node again")
+
 // Unlisted returns the id of the node's server if that must be read before it can
 // be deleted. It may be a member that no listing has shown yet, or not ours at all.
 func (v *View) Unlisted(node *corev1.Node) int64 {
@@ -50,6 +53,9 @@ func (f *Fleet) AskDelete(g *Group, node *corev1.Node, now time.Time) (*Server, 
 		return nil, ErrNotAMember
 	case kind == autoscaler.RealNode:
 		f.ShowNode(node, now)
+		if watched, _ := f.nodes.Watched(s.ID); s.Phase().InTarget() && s.drain.BeganElsewhere(watched) {
+			return nil, errBeganElsewhere
+		}
 		f.gaveUpOn(s, now)
 		if f.apply(s, server.DeleteDrained, now) {
 			f.notify(Deleting, s, "drained")

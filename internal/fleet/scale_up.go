@@ -18,7 +18,7 @@ import (
 // exported fields never change.
 type Order struct {
 	Settings
-	Identity string
+	Identity model.Identity
 	Servers  []*Server
 	// Replaces is the id of the server that a spare is for.
 	Replaces int64
@@ -52,7 +52,11 @@ func (f *Fleet) Increase(g *Group, delta int, now time.Time) (*Order, error) {
 	if p.corrected {
 		return nil, nil // It asks again at once if the pods fit the new template.
 	}
+	forPods := !f.isShortfall(g, delta, now)
 	if g.offer != nil {
+		if forPods && f.putOffRepeat(p, g.offer, now) {
+			return nil, nil
+		}
 		g.offer.asks++
 	}
 	// The sizes that it goes by are from the start of the loop, so only the offering's own limit counts.
@@ -69,6 +73,14 @@ func (f *Fleet) Increase(g *Group, delta int, now time.Time) (*Order, error) {
 	order := f.order(g.offer, servers, announced, fmt.Sprintf("of the %d asked for", delta), now)
 	if order == nil {
 		return nil, errors.New("no server name is free: the pool's name leaves too few characters")
+	}
+	if forPods {
+		needed := delta
+		if choice, chosen := f.chosen[g]; chosen {
+			needed = choice.Needed
+		}
+		// A request that uses up the headroom may have been cut short by it.
+		f.recordPurchase(g.offer, order.Servers, servers >= needed && delta < limit.Headroom)
 	}
 	f.reconcile(p, now)
 	f.caller.Block()

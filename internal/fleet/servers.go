@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
@@ -23,6 +24,8 @@ type Server struct {
 	deletion *deletion
 	join     joinState
 	standing standing
+	use
+	drain autoscaler.Deletion
 	// problem says what holds its create or its delete up.
 	problem string
 	// comparedWith is the revision of its pool's settings that its Node was last compared with.
@@ -35,6 +38,8 @@ type Server struct {
 	billedHours int
 	// idleSince is when the autoscaler marked its Node as unneeded.
 	idleSince time.Time
+	// dueUntil is the end of the latest paid hour in which it was due.
+	dueUntil time.Time
 	// keptUntil is the end of the latest paid hour for which it was kept.
 	keptUntil time.Time
 
@@ -140,8 +145,9 @@ func (f *Fleet) apply(s *Server, event server.Event, now time.Time) bool {
 	case !phase.Counted():
 		s.standing = announced
 		s.place(nil)
-	case s.group == nil, phase == server.Ready && s.standing != announced:
+	case s.group == nil, phase == server.Ready && s.standing == unannounced:
 		f.stand(s, announced)
+	case phase == server.Ready && s.standing == setAside && f.move(s, announced, now):
 	default:
 		s.place(s.group)
 	}

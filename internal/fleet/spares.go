@@ -50,9 +50,9 @@ func (f *Fleet) beginReplacement(p *Pool, waiting []*Server, now time.Time) {
 		return
 	}
 	// A dead node is tried again as the back-off allows, or no new node might ever be asked for.
-	if e := f.backoffs.Get(backoff.NotJoining, backoff.Subject{Pool: p.spec.Name}); e.Failures > 0 {
+	if e := cmp.Or(f.backoffs.Get(backoff.SpareNotJoining, backoff.Subject{Pool: p.spec.Name}), p.notJoining); e.Failures > 0 {
 		p.replacementNote = "replacements have stopped until the settings change or a new node joins, except of dead nodes: " + e.Message
-		waiting = slices.DeleteFunc(waiting, func(s *Server) bool { return s.replacement.cause != replace.NotReady })
+		waiting = slices.DeleteFunc(waiting, func(s *Server) bool { return s.replacement.cause != replace.NotReady || e.Until.After(now) })
 	}
 	var stalest *Server
 	for _, s := range waiting {

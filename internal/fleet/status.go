@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/billing"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/health"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/nodetemplate"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
@@ -18,9 +19,9 @@ import (
 func (v *View) Status(now time.Time) status.Report {
 	report := status.Report{
 		Time: now, Active: v.Active(), ListedAt: v.listedAt, APIError: v.listProblem, ReloadError: v.reloadProblem,
-		Currency: v.prices.Currency, Identity: v.identity, Findings: append(model.Findings{}, v.cfg.Findings...), Pools: []status.Pool{},
+		Currency: v.prices.Currency, Identity: v.identity.String(), Unclaimed: v.unclaimedStatus(), Findings: append(model.Findings{}, v.cfg.Findings...), Pools: []status.Pool{},
 	}
-	if v.identity == "" && v.Active() {
+	if report.Identity == "" && v.Active() {
 		report.Notes = append(report.Notes, "the cluster has no identity, so after a restart only its Nodes show which servers are its own; set HCLOUD_CLUSTER_NAME")
 	}
 	if problem := v.nodes.Problem(); problem != "" {
@@ -42,14 +43,8 @@ func (v *View) Status(now time.Time) status.Report {
 				}
 			}
 		}
-		for s := range p.unclaimed {
-			if s.Cluster == "" {
-				report.Unclaimed = append(report.Unclaimed, status.Unclaimed{Name: s.Name, ID: s.ID, Pool: s.Pool, Created: s.CreatedAt})
-			}
-		}
 	}
 	report.Cost = total.status(v.cfg.MaxMonthlyCost)
-	slices.SortFunc(report.Unclaimed, func(a, b status.Unclaimed) int { return cmp.Compare(a.ID, b.ID) })
 	return report
 }
 
@@ -73,7 +68,7 @@ func (r rate) status(most *model.Money) status.Cost {
 
 func (v *View) poolStatus(p *Pool, now time.Time) (status.Pool, rate) {
 	out := status.Pool{
-		Name: p.spec.Name, Phase: p.phase, Since: p.since, Removed: p.removed,
+		Name: p.spec.Name, Phase: p.phase, Since: p.since, Removed: p.removed, Mismatch: p.mismatchNote,
 		MinSize: p.spec.MinSize, MaxSize: p.spec.MaxSize, TargetSize: p.size(), ScheduledMinSize: p.scheduled,
 		Capped: p.capped, BilledHours: p.billedHours, BilledCost: p.billed.Float(),
 		Failures: append([]status.Failure{}, p.failures...), Servers: make([]status.Server, 0, p.occupied()),
@@ -108,10 +103,11 @@ func (v *View) poolStatus(p *Pool, now time.Time) (status.Pool, rate) {
 			out.Servers = append(out.Servers, v.serverStatus(s, now))
 		}
 	}
-	out.Condition, out.Cost = status.ConditionOf(out), cost.status(p.spec.MaxMonthlyCost)
 	slices.SortFunc(out.Servers, func(a, b status.Server) int {
 		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Name, b.Name))
 	})
+	condition, reason := status.ConditionOf(out)
+	out.Condition, out.Reason, out.Cost = condition, cmp.Or(out.Reason, reason), cost.status(p.spec.MaxMonthlyCost)
 	return out, cost
 }
 
@@ -136,9 +132,12 @@ func (v *View) serverStatus(s *Server, now time.Time) status.Server {
 		out.Replacement += "; that may end an older, lower price"
 	}
 	out.IPv4, out.IPv6, out.PrivateIP, out.Coming = s.IPv4, s.IPv6, s.PrivateIP, s.Phase().Pending() && !s.overdue(now)
-	if s.Phase() == server.Registered || v.unready(s) {
-		out.Node = status.NodeNotReady
-	} else if s.HadNode() && v.hasNode(s) {
+	switch {
+	case v.nodeDeleted(s):
+		out.Problem = health.NodeDeleted
+	case s.Phase() == server.Registered || v.unready(s):
+		out.Node, out.Problem = status.NodeNotReady, cmp.Or(v.taintProblem(s, now), out.Problem)
+	case s.HadNode() && v.nodes.Exists(s.ID):
 		out.Node = status.NodeReady
 	}
 	if s.ID != 0 {
@@ -155,11 +154,11 @@ func (v *View) serverStatus(s *Server, now time.Time) status.Server {
 		out.State = status.Creating
 	case s.Status == model.Off && s.launch != launching:
 		out.State = status.Off
-	case s.HadNode():
+	case s.HadNode() && !v.nodeDeleted(s):
 		out.State = status.Joined
 	}
 	if s.Phase().Pending() && s.join != unobserved && s.overdue(now) {
-		out.Problem = "overdue; " + v.likelyCause(s)
+		out.Problem = "overdue; " + v.likelyCause(s, now)
 	}
 	return out
 }

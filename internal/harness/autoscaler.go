@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,12 +18,17 @@ const ScanInterval = 10 * time.Second
 // deletionTime is how long the autoscaler leaves a node alone once it has drained it.
 const deletionTime = 5 * time.Minute
 
+// stabilizationDelay is how long a Node must have been Ready to serve as a template.
+const stabilizationDelay = time.Minute
+
 // Autoscaler models the loop of cluster-autoscaler 1.36 over gRPC, with the order of its calls.
 type Autoscaler struct {
 	*Cluster
 	// Its flags. The times of scale-down start at zero, so that tests need not wait.
 	Scan, ProvisionTime, UnneededTime, UnreadyTime, DelayAfterAdd time.Duration
 	EnforceMinimum                                                bool
+	// DeleteDelay is the wait between a node's taint and its deletion.
+	DeleteDelay time.Duration
 	// Random is the expander. Without it the first group is taken.
 	Random *rand.Rand
 	// DeleteNodes lets a test watch the calls.
@@ -42,6 +48,7 @@ type memory struct {
 	Backoffs     map[string]backoff
 	unregistered map[string]time.Time
 	unneeded     map[*host]time.Time
+	deletions    []deletion
 	scaledUpAt   time.Time
 	// Templates holds the Node by which each group is simulated.
 	Templates map[string]*corev1.Node
@@ -110,6 +117,7 @@ func (a *Autoscaler) Loop() {
 		return
 	}
 	a.introduced = true
+	a.endDeletions()
 	views := a.observe()
 	for _, v := range views {
 		a.handleFailures(v)
@@ -166,12 +174,18 @@ func (a *Autoscaler) options(v *view) (hetzner.AutoscalingOptions, bool) {
 }
 
 // chooseTemplates prefers a real Node, then its copy of an earlier one, and only then the provider's.
+// A copy keeps all taints but those that stand for a Node's conditions.
 func (a *Autoscaler) chooseTemplates(views []*view) {
 	templates, copied := map[string]*corev1.Node{}, map[string]bool{}
 	for _, v := range views {
+		at := slices.IndexFunc(v.nodes, func(m member) bool { return !m.dead && !m.drained && time.Since(m.readyAt) > stabilizationDelay })
 		switch id := v.ID(); {
-		case len(v.nodes) > 0:
-			templates[id], copied[id] = v.nodes[0].node, true
+		case at >= 0:
+			node := v.nodes[at].node.DeepCopy()
+			node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool {
+				return strings.HasPrefix(t.Key, "node.") && strings.Contains(t.Key, "kubernetes.io/")
+			})
+			templates[id], copied[id] = node, true
 		case a.copied[id]:
 			templates[id], copied[id] = a.Templates[id], true
 		default:

@@ -22,16 +22,22 @@ import (
 // What a kubelet keeps from pods.
 const reservedMillicores, reservedMiB = 100, 300
 
+var zones = map[string]string{"fsn1": "fsn1-dc14", "nbg1": "nbg1-dc3", "hel1": "hel1-dc2", "ash": "ash-dc1", "hil": "hil-dc1", "sin": "sin-dc1"}
+
 // Pod is a pod in the model.
 type Pod struct {
 	Millicores, MiB int64
 	Selector        map[string]string
 	// Alone keeps it off a node that has another such pod.
 	Alone bool
+	// Tolerant lets it onto a node with any taint.
+	Tolerant bool
 	// Pinned forbids its eviction.
 	Pinned bool
 	// Duration runs from when it is placed. Zero is for ever.
 	Duration time.Duration
+	// StopTime is how long it takes to stop once it is evicted.
+	StopTime time.Duration
 
 	Name            string
 	Created, Placed time.Time
@@ -47,7 +53,8 @@ func (p *Pod) NodeName() string {
 	return p.host.node.Name
 }
 
-func (p *Pod) object() *corev1.Pod {
+// Object returns the pod as Kubernetes would.
+func (p *Pod) Object() *corev1.Pod {
 	pod := &corev1.Pod{
 		TypeMeta:   metav1.TypeMeta{Kind: "Pod", APIVersion: "v1"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: p.Name, UID: types.UID(p.Name), CreationTimestamp: metav1.NewTime(p.Created)},
@@ -57,6 +64,9 @@ func (p *Pod) object() *corev1.Pod {
 		Status: corev1.PodStatus{Phase: corev1.PodRunning},
 	}
 	pod.OwnerReferences = []metav1.OwnerReference{{Kind: "ReplicaSet", Name: "workload", Controller: new(true)}}
+	if p.Tolerant {
+		pod.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	}
 	if p.Pinned {
 		pod.Annotations = map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
 	}
@@ -72,15 +82,16 @@ type space struct {
 	millicores, mib        int64
 	usedMillicores, usedMi int64
 	alone                  int
+	tainted                bool
 }
 
 func spaceOf(node *corev1.Node) space {
 	allocatable := node.Status.Allocatable
-	return space{labels: node.Labels, millicores: allocatable.Cpu().MilliValue(), mib: allocatable.Memory().Value() >> 20}
+	return space{labels: node.Labels, tainted: len(node.Spec.Taints) > 0, millicores: allocatable.Cpu().MilliValue(), mib: allocatable.Memory().Value() >> 20}
 }
 
 func (s *space) fits(p *Pod) bool {
-	if s.usedMillicores+p.Millicores > s.millicores || s.usedMi+p.MiB > s.mib || (p.Alone && s.alone > 0) {
+	if s.usedMillicores+p.Millicores > s.millicores || s.usedMi+p.MiB > s.mib || (p.Alone && s.alone > 0) || (s.tainted && !p.Tolerant) {
 		return false
 	}
 	for key, value := range p.Selector {
@@ -105,11 +116,14 @@ func (s *space) shares() (cpu, memory float64) {
 // host is a Node with its pods.
 type host struct {
 	space
-	id   int64
-	node *corev1.Node
-	pods []*Pod
+	id      int64
+	node    *corev1.Node
+	pods    []*Pod
+	readyAt time.Time
 	// dead is a Node that is no longer Ready.
 	dead bool
+	// gone is a Node that has been deleted.
+	gone bool
 	// marked and drained are the autoscaler's two taints.
 	markedAt time.Time
 	drained  bool
@@ -223,6 +237,13 @@ func (c *Cluster) Break(id int64) {
 	c.publish(h)
 }
 
+// LiftTaints takes away the taints with which a Node registered.
+func (c *Cluster) LiftTaints(id int64) {
+	h := c.host(id)
+	h.node.Spec.Taints, h.tainted = nil, false
+	c.publish(h)
+}
+
 // Evacuate ends the pods of a Node.
 func (c *Cluster) Evacuate(id int64) { c.Finish(slices.Clone(c.host(id).pods)...) }
 
@@ -235,7 +256,7 @@ func (c *Cluster) SetProviderIDs() {
 }
 
 func (c *Cluster) publish(h *host) {
-	if c.Kubernetes == nil {
+	if c.Kubernetes == nil || h.gone {
 		return
 	}
 	node, ready := h.node.DeepCopy(), corev1.ConditionTrue
@@ -265,6 +286,7 @@ func (c *Cluster) syncNodes() {
 	}
 	for _, h := range c.hosts {
 		if !slices.Contains(hosts, h) {
+			h.gone = true
 			if c.evict(h); c.Kubernetes != nil {
 				c.Kubernetes.Remove(h.node.Name)
 			}
@@ -276,10 +298,11 @@ func (c *Cluster) syncNodes() {
 
 func (c *Cluster) join(s sim.Server, node *corev1.Node) *host {
 	labels := map[string]string{
-		corev1.LabelInstanceTypeStable: s.ServerType, corev1.LabelTopologyRegion: s.Location, PoolLabel: s.Labels[PoolLabel],
+		corev1.LabelInstanceTypeStable: s.ServerType, corev1.LabelTopologyRegion: s.Location, corev1.LabelTopologyZone: zones[s.Location], PoolLabel: s.Labels[PoolLabel],
 		corev1.LabelArchStable: map[hcloud.Architecture]string{hcloud.ArchitectureX86: "amd64", hcloud.ArchitectureARM: "arm64"}[s.Architecture],
 	}
 	maps.Copy(labels, node.Labels)
+	maps.DeleteFunc(labels, func(_, value string) bool { return value == "" }) // That is how a test takes one away.
 	node.Labels = labels
 	if node.Status.Allocatable == nil {
 		node.Status.Allocatable = corev1.ResourceList{
@@ -287,7 +310,7 @@ func (c *Cluster) join(s sim.Server, node *corev1.Node) *host {
 			corev1.ResourceMemory: *resource.NewQuantity(int64(s.MemoryGB*1024-reservedMiB)<<20, resource.BinarySI),
 		}
 	}
-	h := &host{space: spaceOf(node), id: s.ID, node: node}
+	h := &host{space: spaceOf(node), id: s.ID, node: node, readyAt: time.Now()}
 	if c.publish(h); !c.Racy {
 		synctest.Wait()
 	}

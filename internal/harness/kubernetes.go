@@ -49,8 +49,10 @@ const (
 type Kubernetes struct {
 	mu     sync.Mutex
 	outage Outage
-	nodes  map[string]*corev1.Node
-	pods   map[string]*corev1.Pod
+	// outageChanged is when an outage last began or ended.
+	outageChanged time.Time
+	nodes         map[string]*corev1.Node
+	pods          map[string]*corev1.Pod
 	// history holds the changes of Nodes and of pods with no node.
 	history []change
 	budgets []policyv1.PodDisruptionBudget
@@ -90,7 +92,7 @@ func (w *World) ConnectKubernetes() *Kubernetes {
 func (k *Kubernetes) SetOutage(outage Outage) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.outage = outage
+	k.outage, k.outageChanged = outage, time.Now()
 	k.wake()
 }
 
@@ -98,6 +100,13 @@ func (k *Kubernetes) working() bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return k.outage == Working
+}
+
+// workedSince also asks for the minute before, in which a client may still be pausing after an outage.
+func (k *Kubernetes) workedSince(then time.Time) bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.outage == Working && k.outageChanged.Before(then.Add(-time.Minute))
 }
 
 // Put adds or changes a Node.
@@ -151,8 +160,8 @@ func (k *Kubernetes) putPod(p *Pod) {
 	if old != nil && old.Spec.NodeName == p.NodeName() {
 		return
 	}
-	if k.pods[p.Name] = p.object(); p.host == nil {
-		k.record(watch.Modified, p.object())
+	if k.pods[p.Name] = p.Object(); p.host == nil {
+		k.record(watch.Modified, p.Object())
 	} else if old != nil && old.Spec.NodeName == "" {
 		k.record(watch.Deleted, old.DeepCopy())
 	}

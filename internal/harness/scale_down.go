@@ -26,7 +26,7 @@ func (a *Autoscaler) scaleDown(views []*view, paused bool) {
 	candidates, size := 0, sizes(views)
 	for _, v := range slices.Backward(views) {
 		for _, m := range v.nodes {
-			if size[v] <= m.min {
+			if size[v] <= m.min || slices.ContainsFunc(a.deletions, func(d deletion) bool { return d.host == m.host }) {
 				continue
 			}
 			candidates++
@@ -82,18 +82,12 @@ func (a *Autoscaler) simulateRemovals(underused []candidate) []candidate {
 }
 
 func (a *Autoscaler) remove(unneeded []candidate, size map[*view]int) {
+	for v := range size {
+		size[v] -= a.deleting(v.ID())
+	}
 	for _, c := range unneeded {
-		if time.Since(a.unneeded[c.host]) < c.after || size[c.group] <= c.min {
-			continue
-		}
-		c.drained, c.drainedAt = true, time.Now()
-		a.publish(c.host)
-		a.evict(c.host)
-		if a.DeleteNodes(c.group.NodeGroup, c.node) == nil {
+		if time.Since(a.unneeded[c.host]) >= c.after && size[c.group] > c.min && a.startDeletion(c) {
 			size[c.group]--
-		} else {
-			c.drained = false
-			a.publish(c.host)
 		}
 	}
 	if len(a.Waiting) > 0 {

@@ -26,6 +26,10 @@ type backoff struct {
 // podsToHelp returns the waiting pods that no upcoming node will take, largest first.
 func (a *Autoscaler) podsToHelp(views []*view) []*Pod {
 	pods := slices.SortedStableFunc(slices.Values(a.Waiting), func(p, q *Pod) int { return cmp.Compare(2*q.Millicores+q.MiB, 2*p.Millicores+p.MiB) })
+	if a.Random != nil { // It plans the pods anew in each loop, onto the groups in any order.
+		views = slices.Clone(views)
+		a.Random.Shuffle(len(views), func(i, j int) { views[i], views[j] = views[j], views[i] })
+	}
 	for _, v := range views {
 		upcoming := v.target - len(v.nodes)
 		if _, open := a.requests[v.ID()]; open && !a.backedOff(v) && a.Templates[v.ID()] != nil {
@@ -68,7 +72,7 @@ func (a *Autoscaler) scaleUp(views []*view, pods []*Pod) {
 		if nodes, placed, _ := pack(pods, spaceOf(a.Templates[v.ID()]), room); nodes > 0 {
 			option := hetzner.ExpansionOption{Group: v.ID(), Nodes: nodes}
 			for _, p := range placed {
-				option.Pods = append(option.Pods, p.object())
+				option.Pods = append(option.Pods, p.Object())
 			}
 			options = append(options, option)
 		}

@@ -23,8 +23,6 @@ type Clock struct {
 	WaitingSince time.Time
 	lastDemand   time.Time
 	lastReady    time.Time
-	// newestReady is the latest order of which a server has turned Ready.
-	newestReady time.Time
 }
 
 func later(a, b time.Time) time.Time {
@@ -45,7 +43,6 @@ func (c *Clock) Asked(now time.Time) {
 // NodeReady records a new node, and reports whether that ends the wait. A node
 // that we never waited for may have been there before we were.
 func (c *Clock) NodeReady(s *server.Server, awaited bool, now time.Time) bool {
-	c.newestReady = later(c.newestReady, s.OrderedAt)
 	if awaited {
 		c.lastReady = now
 	} else if c.lastReady = later(c.lastReady, s.CreatedAt); !s.CreatedAt.After(c.WaitingSince) {
@@ -80,12 +77,18 @@ func (c *Clock) Phase(readyTimeout time.Duration, now time.Time) status.Phase {
 	return status.Scaling
 }
 
+// Joins remembers the latest order of which a server has turned Ready, in a pool or in one of its offerings.
+type Joins struct{ newest time.Time }
+
+// Add records a server that has turned Ready.
+func (j *Joins) Add(s *server.Server) { j.newest = later(j.newest, s.OrderedAt) }
+
 // Straggler reports whether a server of the same or a later batch has joined,
-// which shows that the fault is this server's own.
-func (c *Clock) Straggler(s *server.Server) bool {
+// which shows that the fault is not one that they share.
+func (j *Joins) Straggler(s *server.Server) bool {
 	orderedAt := s.OrderedAt
 	if s.Origin != server.Ordered {
 		orderedAt = orderedAt.Add(-sameBatch)
 	}
-	return !c.newestReady.Before(orderedAt)
+	return !j.newest.Before(orderedAt)
 }

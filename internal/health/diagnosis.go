@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
 )
@@ -19,6 +21,10 @@ type Signs struct {
 	Delay string
 	// Namesake is a Node with its name and not its provider id.
 	Namesake *model.Node
+	// Taints says which taints keep pods off its Node.
+	Taints string
+	// NodeDeleted is set if its Node has gone again.
+	NodeDeleted bool
 	// UserDataErrors and UserDataWarnings are the linter's, on the user data that it got.
 	UserDataErrors, UserDataWarnings string
 	// Network is the private network that it should have joined.
@@ -31,6 +37,10 @@ func LikelyCause(s *server.Server, signs Signs) string {
 	switch {
 	case s.ID == 0:
 		cause = "its create has not been accepted: " + cmp.Or(signs.Delay, "requests are held back for the project's rate limit")
+	case signs.Taints != "":
+		cause = signs.Taints
+	case signs.NodeDeleted:
+		cause = NodeDeleted
 	case s.HadNode():
 		cause = "its Node is registered but has never been Ready; look at the kubelet and the network plugin"
 	case signs.Namesake != nil:
@@ -53,14 +63,32 @@ func LikelyCause(s *server.Server, signs Signs) string {
 	return "likely cause: " + cause
 }
 
+// NodeDeleted explains a server that has outlived its Node.
+const NodeDeleted = "its Node was deleted; restart its kubelet to register it again, or the autoscaler deletes the server after --max-node-provision-time"
+
+const controllerAdvice = "the Hetzner cloud controller manager is not running, or has refused the Node and says why in its log"
+
 // NamesakeProblem explains a Node that has a server's name and not its provider id.
 func NamesakeProblem(s *server.Server, node model.Node) string {
-	what := fmt.Sprintf("the provider id %q", node.ProviderID)
-	if node.ProviderID == "" {
-		what = "no provider id"
+	switch {
+	case node.ProviderID != "":
+		return fmt.Sprintf("Node %s has the provider id %q, not %s; another cloud controller, such as that of k3s, or the kubelet's --provider-id has set it",
+			node.Name, node.ProviderID, s.InstanceID())
+	case node.Uninitialized():
+		return fmt.Sprintf("Node %s has no provider id, and waits to be initialized: %s", node.Name, controllerAdvice)
+	case node.Allocatable != model.Size{}: // Only Kubernetes shows that, and the taints with it.
+		return fmt.Sprintf("Node %s has no provider id, because its kubelet lacks --cloud-provider=external", node.Name)
 	}
-	return fmt.Sprintf("Node %s has %s, not %s, so the Hetzner cloud controller manager is missing or the kubelet lacks --cloud-provider=external",
-		node.Name, what, s.InstanceID())
+	return fmt.Sprintf("Node %s has no provider id: its kubelet lacks --cloud-provider=external, or %s", node.Name, controllerAdvice)
+}
+
+// TaintProblem explains a Node that is Ready, and that these taints keep from working.
+func TaintProblem(node model.Node, taints []corev1.Taint) string {
+	if node.Uninitialized() {
+		return fmt.Sprintf("Node %s still has the taint %s: %s", node.Name, model.UninitializedTaint, controllerAdvice)
+	}
+	return fmt.Sprintf("Node %s has the taint %s, which keeps pods away; check what should lift it, such as the network plugin, or list it in the pool's taints",
+		node.Name, taints[0].ToString())
 }
 
 // Waiting begins the reason of an unhealthy pool. The servers come oldest first.

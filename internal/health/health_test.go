@@ -43,8 +43,8 @@ func TestPhaseAfterAScaleUpAtMinuteZero(t *testing.T) {
 }
 
 func TestStraggler(t *testing.T) {
-	var c health.Clock
-	c.NodeReady(listed(at(0)), true, at(2))
+	var c health.Joins
+	c.Add(listed(at(0)))
 	assert.True(t, c.Straggler(listed(at(0).Add(30*time.Second))))
 	assert.False(t, c.Straggler(listed(at(1))))
 	assert.False(t, c.Straggler(new(server.Order(model.Server{}, at(0).Add(time.Second)))))

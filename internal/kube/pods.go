@@ -3,7 +3,9 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"hash/fnv"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,6 +22,8 @@ type Pod struct {
 	Unschedulable   bool
 	// Needs is equal for pods that fit the same nodes.
 	Needs uint64
+	// Spread is set if it must be spread over zones, or any other domain that is wider than a node.
+	Spread bool
 }
 
 // Reference is for an Event about the pod.
@@ -47,6 +51,9 @@ func summarizePod(pod *corev1.Pod) Pod {
 		summary.Unschedulable = summary.Unschedulable || (c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable)
 	}
 	spec := pod.Spec
+	summary.Spread = slices.ContainsFunc(spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool {
+		return c.WhenUnsatisfiable == corev1.DoNotSchedule && c.TopologyKey != corev1.LabelHostname
+	})
 	needs := corev1.PodSpec{NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, Tolerations: spec.Tolerations, Resources: spec.Resources}
 	for _, c := range spec.Containers {
 		needs.Containers = append(needs.Containers, corev1.Container{Resources: c.Resources})
@@ -63,4 +70,19 @@ func summarizePod(pod *corev1.Pod) Pod {
 	_ = json.NewEncoder(hash).Encode(needs) // Neither can fail.
 	summary.Needs = hash.Sum64()
 	return summary
+}
+
+// HasWorkload reports whether a Node has a pod other than those that every Node gets.
+func HasWorkload(ctx context.Context, client rest.Interface, node string) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	var pods corev1.PodList
+	onNode := fields.OneTermEqualSelector("spec.nodeName", node).String()
+	if err := client.Get().Resource("pods").Param("fieldSelector", onNode).Param("resourceVersion", "0").Do(ctx).Into(&pods); err != nil {
+		return false, fmt.Errorf("list the pods of Node %s: %w", node, err)
+	}
+	return slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool {
+		owner := metav1.GetControllerOf(&pod)
+		return pod.Annotations[corev1.MirrorPodAnnotationKey] == "" && (owner == nil || owner.Kind != "DaemonSet")
+	}), nil
 }

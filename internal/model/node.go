@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,3 +35,11 @@ const (
 	WasReady
 	Ready
 )
+
+// UninitializedTaint is set by a kubelet with --cloud-provider=external, and lifted by the cloud controller manager.
+const UninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized"
+
+// Uninitialized reports whether the Node still waits for the cloud controller manager.
+func (n Node) Uninitialized() bool {
+	return slices.ContainsFunc(n.Taints, func(t corev1.Taint) bool { return t.Key == UninitializedTaint })
+}

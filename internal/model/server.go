@@ -17,9 +17,10 @@ type Server struct {
 	// ImageID is 0 once the image has been deleted.
 	ImageID int64
 	// These come from its labels.
-	Pool, Cluster, Hash, Digests string
-	Replaces                     int64
-	Flow                         Flow
+	Pool, Cluster, ClusterUID, Hash, Digests string
+	Subnet                                   netip.Prefix
+	Replaces                                 int64
+	Flow                                     Flow
 
 	IPv4, IPv6, PrivateIP netip.Addr
 	Firewalls             []int64

@@ -48,24 +48,38 @@ func ExtraTaints(spec model.Pool, taints []corev1.Taint) bool {
 	})
 }
 
-// StartingUp reports whether a Node keeps pods away with a taint that its pool does not have.
-func StartingUp(spec model.Pool, taints []corev1.Taint) bool {
-	return slices.ContainsFunc(taints, func(t corev1.Taint) bool {
-		return t.Effect != corev1.TaintEffectPreferNoSchedule && !HasTaint(spec.Taints, t)
-	})
+// ForeignTaints returns the taints with which a Node keeps pods away, and that its pool does not have.
+func ForeignTaints(spec model.Pool, taints []corev1.Taint) (foreign []corev1.Taint) {
+	for _, t := range taints {
+		if t.Effect != corev1.TaintEffectPreferNoSchedule && !HasTaint(spec.Taints, t) {
+			foreign = append(foreign, t)
+		}
+	}
+	return foreign
+}
+
+// AwaitsAgent reports whether a taint is one that a network plugin or a storage driver lifts once it runs.
+func AwaitsAgent(t corev1.Taint) bool {
+	return strings.HasSuffix(t.Key, "not-ready") && t.Key != corev1.TaintNodeNotReady
+}
+
+// LacksZone reports whether the cloud controller manager has labelled a Node, and left out the zone that the template has.
+func LacksZone(cfg *model.Config, labels map[string]string) bool {
+	return cfg.ZoneLabel && labels[corev1.LabelTopologyRegion] != "" && labels[corev1.LabelTopologyZone] == ""
 }
 
 // Mismatch is how a Node falls short of its pool's template.
 type Mismatch struct {
 	Labels, Taints []string
+	NoZone         bool
 	Short          model.Size
 }
 
-// Shortfall is how much less than promised a Node can allocate, where that is over a tenth.
+// Shortfall is how much less than promised a Node can allocate.
 func Shortfall(spec model.Pool, t *model.ServerType, has model.Size) model.Size {
 	promised := model.SizeOf(allocatableOf(capacityOf(t, spec.MaxPods), spec.Reserved))
 	short := func(promised, has int64) int64 {
-		if has == 0 || has*10 >= promised*9 {
+		if has == 0 || has >= promised {
 			return 0
 		}
 		return promised - has
@@ -74,7 +88,9 @@ func Shortfall(spec model.Pool, t *model.ServerType, has model.Size) model.Size 
 }
 
 // None is true for a Node that is as promised.
-func (m Mismatch) None() bool { return len(m.Labels)+len(m.Taints) == 0 && m.Short == model.Size{} }
+func (m Mismatch) None() bool {
+	return len(m.Labels)+len(m.Taints) == 0 && !m.NoZone && m.Short == model.Size{}
+}
 
 // LacksOwnLabel is true if a label that the user has listed is missing.
 func (m Mismatch) LacksOwnLabel() bool {
@@ -82,17 +98,23 @@ func (m Mismatch) LacksOwnLabel() bool {
 }
 
 func (m Mismatch) String() string {
+	const fromUserData = " (the user data sets these, and cloudInitTemplate can fill them in from the pool)"
 	var parts []string
 	if len(m.Labels) > 0 {
-		parts = append(parts, fmt.Sprintf("lacks the labels %q, so nothing is bought for pods that select them", m.Labels))
+		parts = append(parts, fmt.Sprintf("lacks the labels %q, so nothing is bought for pods that select them", m.Labels)+fromUserData)
 	}
 	if len(m.Taints) > 0 {
-		parts = append(parts, fmt.Sprintf("lacks the taints %q, so any pod can run there", m.Taints))
+		parts = append(parts, fmt.Sprintf("lacks the taints %q, so any pod can run there", m.Taints)+fromUserData)
+	}
+	if m.NoZone {
+		parts = append(parts, "lacks the label "+corev1.LabelTopologyZone+", so nothing is bought for pods that select a zone "+
+			"(the cloud controller manager does not set it; select "+corev1.LabelTopologyRegion+" instead, and set HCLOUD_INSTANCES_ZONE_LABEL_ENABLED=false)")
 	}
 	if m.Short != (model.Size{}) {
-		parts = append(parts, fmt.Sprintf("has %dm of CPU and %dMi of memory less than `reserved` leaves", m.Short.Millicores, m.Short.MiB))
+		parts = append(parts, fmt.Sprintf("has %dm of CPU and %dMi of memory less than its template, so nothing is bought for pods that need that room "+
+			"(add the difference to the pool's `reserved`)", m.Short.Millicores, m.Short.MiB))
 	}
-	return strings.Join(parts, ", and ") + "; the user data sets these, and cloudInitTemplate can fill them in from the pool"
+	return strings.Join(parts, ", and ")
 }
 
 // Apply takes back what a template promises in vain. Its taints stay, to keep other pods from buying servers.
@@ -100,6 +122,10 @@ func (m Mismatch) Apply(template *corev1.Node) *corev1.Node {
 	for _, pair := range m.Labels {
 		key, _, _ := strings.Cut(pair, "=")
 		delete(template.Labels, key)
+	}
+	if m.NoZone {
+		delete(template.Labels, corev1.LabelTopologyZone)
+		delete(template.Labels, corev1.LabelFailureDomainBetaZone)
 	}
 	if allocatable := template.Status.Allocatable; m.Short != (model.Size{}) {
 		size := model.SizeOf(allocatable)

@@ -48,6 +48,8 @@ type watched struct {
 type sighting struct {
 	name, providerID string
 	loop             loop
+	// deleted is set if Kubernetes has since reported the Node's deletion.
+	deleted bool
 }
 
 // loop is one of the autoscaler's loops, each of which shows every Node.
@@ -105,12 +107,19 @@ func (v *View) Changed(node model.Node, now time.Time) {
 	if old, known := v.watched[k]; known && node.Readiness != model.Ready {
 		node.Readiness = min(old.Readiness, model.WasReady)
 	}
-	v.Deleted(node, now) // It may just have got its provider id.
+	v.forget(node, now) // It may just have got its provider id.
 	v.watched[k] = watched{node, now, v.lists}
 }
 
 // Deleted forgets a Node from the watch.
 func (v *View) Deleted(node model.Node, now time.Time) {
+	if s := v.shown[keyOf(node.Name, node.ProviderID)]; s != nil {
+		s.deleted = true
+	}
+	v.forget(node, now)
+}
+
+func (v *View) forget(node model.Node, now time.Time) {
 	for _, k := range []key{keyOf(node.Name, node.ProviderID), hostKey(node.Name)} {
 		if v.watched[k].Name == node.Name {
 			delete(v.watched, k)
@@ -151,7 +160,7 @@ func (v *View) Show(name, providerID string, now time.Time) {
 		s = &sighting{}
 		v.shown[k] = s
 	}
-	*s = sighting{name, providerID, loop{number: v.current.number, began: now}}
+	*s = sighting{name: name, providerID: providerID, loop: loop{number: v.current.number, began: now}}
 }
 
 // Expire forgets the Nodes that the autoscaler has stopped showing.
@@ -165,6 +174,15 @@ func (v *View) Expire() {
 func (v *View) Registered(id int64) bool {
 	_, exists := v.get(key{id: id})
 	return exists
+}
+
+// Exists is Registered by the latest view alone. It is for reports, and too quick to ground a delete.
+func (v *View) Exists(id int64) bool {
+	if _, watched := v.watched[key{id: id}]; watched {
+		return true
+	}
+	s := v.shown[key{id: id}]
+	return s != nil && !s.deleted && v.current.number-s.loop.number <= 1
 }
 
 // Find returns the Node that has the server's provider id, or else its host name.
@@ -206,6 +224,14 @@ func (v *View) Problem() string { return v.problem }
 
 // HeardSince reports whether Kubernetes has confirmed the view since then.
 func (v *View) HeardSince(then time.Time) bool { return v.problem == "" && !v.heardAt.Before(then) }
+
+// CurrentAt is when Kubernetes last confirmed the view, and zero while it cannot be asked.
+func (v *View) CurrentAt() time.Time {
+	if v.problem != "" {
+		return time.Time{}
+	}
+	return v.heardAt
+}
 
 // Looped reports whether the autoscaler has begun a loop since it was last away.
 func (v *View) Looped() bool { return !v.firstLoopAt.IsZero() }

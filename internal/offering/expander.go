@@ -24,6 +24,16 @@ type Option struct {
 	Pods     []*Pod
 	// Capped means that the pool's room cut the estimate short, so more pods may fit.
 	Capped bool
+	// Bought means that the pods which need this offering already have servers on their way.
+	Bought bool
+}
+
+// Choice is the best of a pool's options.
+type Choice struct {
+	// Option is its index.
+	Option int
+	// Nodes is how many of its nodes to buy, and Needed how many the pods need that have no better place.
+	Nodes, Needed int
 }
 
 // Choose returns the best of a pool's options, and how many of its nodes to buy.
@@ -31,11 +41,17 @@ type Option struct {
 //
 // Only options that take the oldest pod compete, so that a stream of pods for one
 // offering cannot starve a pod that needs another.
-func Choose(options []Option) (best, nodes int) {
-	oldest := oldestPod(options)
-	best = -1
+//
+// The pods of an option that has been bought have their servers, so it is chosen only if no other pods are left.
+func Choose(options []Option) Choice {
+	served := servedPods(options)
+	oldest := oldestPod(options, served)
+	if bought := slices.IndexFunc(options, func(o Option) bool { return o.Bought }); bought >= 0 && oldest == nil {
+		return Choice{Option: bought}
+	}
+	best := -1
 	for i, o := range options {
-		if (o.Capped || oldest == nil || slices.Contains(o.Pods, oldest)) && (best < 0 || compare(o, options[best]) < 0) {
+		if ((o.Capped && !o.Bought) || oldest == nil || slices.Contains(o.Pods, oldest)) && (best < 0 || compare(o, options[best]) < 0) {
 			best = i
 		}
 	}
@@ -43,14 +59,10 @@ func Choose(options []Option) (best, nodes int) {
 
 	var cheaperType bool
 	elsewhere := map[string]int{}
-	takenEarlier := map[*Pod]bool{}
+	takenEarlier := podsOf(options, func(o Option) bool { return o.Rank.Tier < chosen.Rank.Tier })
 	for _, o := range options {
 		switch {
-		case o.Rank.Tier < chosen.Rank.Tier:
-			for _, pod := range o.Pods {
-				takenEarlier[pod] = true
-			}
-		case o.Rank.Tier > chosen.Rank.Tier:
+		case o.Rank.Tier != chosen.Rank.Tier:
 		case o.Location == chosen.Location:
 			cheaperType = cheaperType || o.Rank.Price < chosen.Rank.Price
 		case oldest == nil || slices.Contains(o.Pods, oldest):
@@ -58,16 +70,51 @@ func Choose(options []Option) (best, nodes int) {
 		}
 	}
 
-	nodes = chosen.Nodes
-	if len(takenEarlier) > 0 { // A fallback is only for the pods that need it.
-		needy := slices.DeleteFunc(slices.Clone(chosen.Pods), func(pod *Pod) bool { return takenEarlier[pod] })
-		nodes = int(math.Ceil(float64(nodes)*worth(needy)/worth(chosen.Pods) - 1e-9))
-	}
+	// A fallback is only for the pods that need it.
+	nodes := chosen.nodesWithout(func(pod *Pod) bool { return takenEarlier[pod] || served[pod] })
 	share := EvenShare(nodes, chosen.Rank.Servers, slices.Collect(maps.Values(elsewhere)))
 	if cheaperType { // The last node may be half empty, so its pods are priced anew.
 		nodes--
 	}
-	return best, max(1, min(nodes, share))
+	others := podsOf(options, func(o Option) bool {
+		return o.Rank.Before(chosen.Rank) || (o.Rank.Tier == chosen.Rank.Tier && o.Location != chosen.Location)
+	})
+	return Choice{Option: best, Nodes: max(1, min(nodes, share)), Needed: chosen.nodesWithout(func(pod *Pod) bool { return others[pod] })}
+}
+
+// nodesWithout scales the option's nodes to the pods that are left.
+func (o Option) nodesWithout(leftOut func(*Pod) bool) int {
+	left := slices.DeleteFunc(slices.Clone(o.Pods), leftOut)
+	if len(left) == len(o.Pods) {
+		return o.Nodes
+	}
+	return int(math.Ceil(float64(o.Nodes)*worth(left)/worth(o.Pods) - 1e-9))
+}
+
+// servedPods returns those that need an option which has been bought.
+func servedPods(options []Option) map[*Pod]bool {
+	served := map[*Pod]bool{}
+	for _, bought := range options {
+		if bought.Bought {
+			better := podsOf(options, func(o Option) bool { return o.Rank.Before(bought.Rank) })
+			for _, pod := range bought.Pods {
+				served[pod] = served[pod] || !better[pod]
+			}
+		}
+	}
+	return served
+}
+
+func podsOf(options []Option, matches func(Option) bool) map[*Pod]bool {
+	pods := map[*Pod]bool{}
+	for _, o := range options {
+		if matches(o) {
+			for _, pod := range o.Pods {
+				pods[pod] = true
+			}
+		}
+	}
+	return pods
 }
 
 func compare(a, b Option) int {
@@ -89,10 +136,10 @@ func worth(pods []*Pod) (sum float64) {
 	return sum
 }
 
-func oldestPod(options []Option) (oldest *Pod) {
+func oldestPod(options []Option, served map[*Pod]bool) (oldest *Pod) {
 	for _, o := range options {
 		for _, pod := range o.Pods {
-			if oldest == nil || cmp.Or(pod.Created.Compare(oldest.Created), cmp.Compare(pod.Name, oldest.Name)) < 0 {
+			if !served[pod] && (oldest == nil || cmp.Or(pod.Created.Compare(oldest.Created), cmp.Compare(pod.Name, oldest.Name)) < 0) {
 				oldest = pod
 			}
 		}

@@ -18,29 +18,31 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 
 // The gauges are read from the status at each scrape, so the two cannot disagree.
 var (
-	activeGauge       = describe("active", "1 while the autoscaler is calling, 0 on a standby.")
-	apiUpGauge        = describe("api_up", "0 while listing servers fails.")
-	reloadFailedGauge = describe("config_reload_failed", "1 while the files on disk cannot be loaded.")
-	remainingGauge    = describe("request_budget_remaining", "Requests left in a rate-limit bucket of the project.", "bucket")
-	limitGauge        = describe("request_budget_limit", "Size of a rate-limit bucket.", "bucket")
-	reserveGauge      = describe("request_budget_reserve", "Requests of a bucket that are left to other clients.", "bucket")
-	phaseGauge        = describe("pool_phase", "1 for the phase that a pool is in.", "pool", "phase")
-	serversGauge      = describe("pool_servers", "Servers of a pool, by state.", "pool", "state")
-	outdatedGauge     = describe("pool_outdated_servers", "Servers built from other settings than the present ones.", "pool")
-	stuckGauge        = describe("pool_stuck_deletes", "Servers whose delete has failed and is being retried.", "pool")
-	costGauge         = describe("pool_hourly_cost", "Net list price per hour of a pool's servers and IPv4 addresses.", "pool")
-	monthlyGauge      = describe("pool_monthly_cost", "The same per month.", "pool")
-	surchargeGauge    = describe("pool_hourly_surcharge", "The part of the hourly cost that the preferred offerings would save.", "pool")
-	cappedGauge       = describe("pool_cost_capped", "1 while maxMonthlyCost keeps a pool from buying anything.", "pool")
-	hoursCounter      = describe("pool_billed_hours_total", "Hours of a pool's servers that have begun.", "pool")
-	billedCounter     = describe("pool_billed_cost_total", "Net list price of those hours.", "pool")
-	headroomGauge     = describe("gate_headroom", "Servers that a group may add now.", "pool", "group")
-	closedGauge       = describe("gate_closed", "1 while a reason limits a group.", "pool", "group", "reason")
+	activeGauge        = describe("active", "1 while the autoscaler is calling, 0 on a standby.")
+	apiUpGauge         = describe("api_up", "0 while listing servers fails.")
+	reloadFailedGauge  = describe("config_reload_failed", "1 while the files on disk cannot be loaded.")
+	remainingGauge     = describe("request_budget_remaining", "Requests left in a rate-limit bucket of the project.", "bucket")
+	limitGauge         = describe("request_budget_limit", "Size of a rate-limit bucket.", "bucket")
+	reserveGauge       = describe("request_budget_reserve", "Requests of a bucket that are left to other clients.", "bucket")
+	phaseGauge         = describe("pool_phase", "1 for the word by which `status` sums a pool up: Ready, Scaling, Unhealthy, Blocked, Degraded or Removed.", "pool", "phase")
+	serversGauge       = describe("pool_servers", "Servers of a pool, by state.", "pool", "state")
+	outdatedGauge      = describe("pool_outdated_servers", "Servers built from other settings than the present ones.", "pool")
+	stuckGauge         = describe("pool_stuck_deletes", "Servers whose delete has failed and is being retried.", "pool")
+	costGauge          = describe("pool_hourly_cost", "Net list price per hour of a pool's servers and IPv4 addresses.", "pool")
+	monthlyGauge       = describe("pool_monthly_cost", "The same per month.", "pool")
+	surchargeGauge     = describe("pool_hourly_surcharge", "The part of the hourly cost that the preferred offerings would save.", "pool")
+	cappedGauge        = describe("pool_cost_capped", "1 while maxMonthlyCost keeps a pool from buying anything.", "pool")
+	hoursCounter       = describe("pool_billed_hours_total", "Hours of a pool's servers that have begun.", "pool")
+	billedCounter      = describe("pool_billed_cost_total", "Net list price of those hours.", "pool")
+	unclaimedGauge     = describe("unclaimed_servers", "Servers with a pool's label that are not counted, since they have no Node here.", "pool")
+	unclaimedCostGauge = describe("unclaimed_monthly_cost", "Net list price per month of those servers.", "pool")
+	headroomGauge      = describe("gate_headroom", "Servers that a group may add now.", "pool", "group")
+	closedGauge        = describe("gate_closed", "1 while a reason limits a group.", "pool", "group", "reason")
 
 	gauges = []*prometheus.Desc{
 		activeGauge, apiUpGauge, reloadFailedGauge, remainingGauge, limitGauge, reserveGauge,
 		phaseGauge, serversGauge, outdatedGauge, stuckGauge, costGauge, headroomGauge, closedGauge,
-		monthlyGauge, surchargeGauge, cappedGauge, hoursCounter, billedCounter,
+		monthlyGauge, surchargeGauge, cappedGauge, hoursCounter, billedCounter, unclaimedGauge, unclaimedCostGauge,
 	}
 )
 
@@ -122,6 +124,7 @@ func (c *metrics) Collect(ch chan<- prometheus.Metric) {
 		for _, pool := range report.Pools {
 			out.pool(pool)
 		}
+		out.unclaimed(report.Unclaimed)
 	}
 }
 
@@ -143,9 +146,21 @@ func (w gaugeWriter) flag(gauge *prometheus.Desc, on bool, labels ...string) {
 	w.set(gauge, value, labels...)
 }
 
+func (w gaugeWriter) unclaimed(servers []status.Unclaimed) {
+	counts, costs := map[string]float64{}, map[string]float64{}
+	for _, s := range servers {
+		counts[s.Pool]++
+		costs[s.Pool] += s.MonthlyCost
+	}
+	for pool, count := range counts {
+		w.set(unclaimedGauge, count, pool)
+		w.set(unclaimedCostGauge, costs[pool], pool)
+	}
+}
+
 func (w gaugeWriter) pool(pool status.Pool) {
-	for _, phase := range []status.Phase{status.Ready, status.Scaling, status.Unhealthy} {
-		w.flag(phaseGauge, pool.Phase == phase, pool.Name, string(phase))
+	for _, heading := range status.Headings {
+		w.flag(phaseGauge, pool.Heading() == heading, pool.Name, heading)
 	}
 	var outdated, stuck float64
 	states := map[status.State]float64{}

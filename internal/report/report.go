@@ -39,7 +39,7 @@ var (
 	}
 	warnings = []fleet.Topic{
 		fleet.ConfigWarning, fleet.Advice, fleet.KubernetesFailed, fleet.CreateDelayed, fleet.KeptDespiteFault, fleet.ExpanderBypassed,
-		fleet.KeptForItsNode, fleet.CapReached, fleet.NodeDiffers, fleet.ReplacementBlocked,
+		fleet.KeptForItsNode, fleet.CapReached, fleet.NodeDiffers, fleet.NodeUnused, fleet.ReplacementBlocked,
 	}
 )
 
@@ -88,6 +88,8 @@ func eventFor(n fleet.Notice) (kube.Event, bool) {
 		return kube.Event{About: kube.NodeReference(n.Node), Warning: true, Reason: "HetznerReplacementBlocked", Message: "Node " + n.Node + " cannot be replaced: " + n.Detail}, true
 	case fleet.NodeDiffers:
 		return kube.Event{About: kube.NodeReference(n.Node), Warning: true, Reason: "HetznerNodeDiffers", Message: n.Detail}, true
+	case fleet.NodeUnused:
+		return kube.Event{About: kube.NodeReference(n.Node), Warning: true, Reason: "HetznerNodeUnused", Message: n.Detail}, true
 	case fleet.PoolRecovered:
 		return kube.Event{Reason: "HetznerPoolRecovered", Message: "Pool " + n.Pool + " is " + n.Detail + " again"}, true
 	}

@@ -21,9 +21,9 @@ const (
 	Unknown Origin = iota
 	// Ordered was created by this process.
 	Ordered
-	// Labelled carries the cluster's identity.
+	// Labelled carries the cluster's UID, and was still joining when this process began to work.
 	Labelled
-	// Presumed is young, has our launch label and no identity. An earlier process may have created it.
+	// Presumed may be ours by its labels, or a neighbour's. It is counted while it may still join, and is deleted only if its launch failed.
 	Presumed
 )
 

@@ -19,22 +19,39 @@ const (
 	Degraded Condition = "Degraded"
 )
 
-// ConditionOf judges a pool by its groups and servers.
-func ConditionOf(p Pool) Condition {
+// ConditionOf judges a pool by its groups and servers. It gives a reason where the groups' gates do not.
+func ConditionOf(p Pool) (condition Condition, reason string) {
 	has := func(match func(Server) bool) bool { return slices.ContainsFunc(p.Servers, match) }
 	switch {
 	case p.Removed:
-		return Removed
+		return Removed, ""
 	case p.Phase == Scaling && has(func(s Server) bool { return s.Coming }):
-		return ""
+		return "", ""
 	case !slices.ContainsFunc(p.Groups, func(g Group) bool { return g.Buyable }) &&
 		slices.ContainsFunc(p.Groups, func(g Group) bool { return g.Offered && g.Gate.Reason != "" }):
-		return Blocked
+		return Blocked, ""
 	case max(p.TargetSize, min(p.MinSize, p.MaxSize)) > 0 && !has(func(s Server) bool { return s.Node == NodeReady && s.State == Joined }):
-		return Degraded
+		return Degraded, "the pool has no Ready node: " + whyNoNode(p.Servers)
 	}
-	return ""
+	return "", ""
 }
+
+func whyNoNode(servers []Server) string {
+	if len(servers) == 0 {
+		return "it has no server"
+	}
+	s := servers[max(0, slices.IndexFunc(servers, func(s Server) bool { return s.Problem != "" }))]
+	switch {
+	case s.Problem != "":
+		return "server " + s.Name + ": " + s.Problem
+	case s.State == Joined:
+		return "the Node of server " + s.Name + " is not Ready"
+	}
+	return "server " + s.Name + " is " + string(s.State)
+}
+
+// Headings holds every result of Heading.
+var Headings = []string{string(Ready), string(Scaling), string(Unhealthy), string(Blocked), string(Degraded), string(Removed)}
 
 // Heading sums the pool up in a word.
 func (p Pool) Heading() string {
@@ -62,8 +79,8 @@ func (r Report) WhoLeads() string {
 var reasonWords = map[Reason]string{ //nolint:gosec // They speak of the token, and hold none.
 	OutOfStock: "it is sold out", Quota: "the account is at a limit", Full: "there is no room", Token: "Hetzner refuses the token",
 	Config: "its settings have a mistake", APIError: "Hetzner's API fails", StartFailed: "its servers fail to start", Timeout: "its servers are slow to start",
-	NotJoining: "the pool's servers do not join", UserData: "the user data has a mistake", NoListing: "the servers are not known yet",
-	CostCap: "the cap on the cost is reached",
+	NotJoining: "new servers do not join", UserData: "the user data has a mistake", NoListing: "the servers are not known yet",
+	CostCap: "the cap on the cost is reached", Unused: "its new nodes do not take the waiting pods",
 }
 
 // InWords is a short clause for people.

@@ -30,7 +30,7 @@ type Report struct {
 	Identity string `json:"identity,omitempty"`
 	// Notes says what the provider has to do without.
 	Notes []string `json:"notes,omitempty"`
-	// Unclaimed holds servers with a pool's label, no identity and no Node here. They may be ours.
+	// Unclaimed holds the servers with a pool's label that may once have been ours, and have no Node here.
 	Unclaimed []Unclaimed `json:"unclaimed,omitempty"`
 }
 
@@ -50,6 +50,13 @@ type Unclaimed struct {
 	ID      int64     `json:"id"`
 	Pool    string    `json:"pool"`
 	Created time.Time `json:"created"`
+	// Cluster and ClusterUID are its labels.
+	Cluster    string `json:"cluster,omitempty"`
+	ClusterUID string `json:"clusterUID,omitempty"`
+	// Reason says why it is not taken for this cluster's.
+	Reason      string  `json:"reason"`
+	HourlyCost  float64 `json:"hourlyCost"`
+	MonthlyCost float64 `json:"monthlyCost"`
 }
 
 // Bucket is one of the project's rate-limit buckets.
@@ -76,7 +83,7 @@ type Pool struct {
 	Phase     Phase     `json:"phase"`
 	Since     time.Time `json:"since"`
 	Condition Condition `json:"condition,omitempty"`
-	// Reason says why the pool is unhealthy.
+	// Reason says why the pool is unhealthy or degraded.
 	Reason string `json:"reason,omitempty"`
 	// Removed marks a pool that left the configuration but still has servers.
 	Removed    bool `json:"removed,omitempty"`
@@ -91,6 +98,8 @@ type Pool struct {
 	// BilledHours and BilledCost add up the hours that began under this process.
 	BilledHours int     `json:"billedHours"`
 	BilledCost  float64 `json:"billedCost"`
+	// Mismatch says how the pool's Nodes differ from its settings. The groups' templates allow for it.
+	Mismatch string `json:"mismatch,omitempty"`
 	// Notes holds advice that was logged once and still applies.
 	Notes    []string  `json:"notes,omitempty"`
 	Groups   []Group   `json:"groups"`
@@ -155,6 +164,8 @@ const (
 	Unlisted      Reason = "unlisted"
 	NoListing     Reason = "no-listing"
 	Restart       Reason = "restart"
+	Unused        Reason = "unused-nodes"
+	Bought        Reason = "already-bought"
 	CostCap       Reason = "cost-cap"
 )
 

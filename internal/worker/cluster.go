@@ -74,9 +74,9 @@ func (w *Workers) listNodes() error {
 	return err
 }
 
-// identify reads the cluster's identity unless it is known. The status tells of a failure.
+// identify reads the cluster's UID unless it is known. The status tells of a failure.
 func (w *Workers) identify() {
-	if w.Kubernetes == nil || ask(w, (*fleet.View).Identity) != "" {
+	if w.Kubernetes == nil || ask(w, (*fleet.View).Identity).UID != "" {
 		return
 	}
 	ctx, cancel := context.WithTimeout(w.ctx, identityTimeout)
@@ -94,4 +94,22 @@ func (w *Workers) inspect(e fleet.Inspect) {
 		drain = replace.Judge(&contents.Node, contents.Pods.Items, contents.Budgets.Items)
 	}
 	w.update(func(f *fleet.Fleet, now time.Time) { f.Inspected(e.Server, drain, now) })
+}
+
+// checkUse looks whether pods have landed on the new Nodes that the fleet is unsure of.
+func (w *Workers) checkUse() (time.Duration, error) {
+	nodes := ask(w, func(v *fleet.View) map[*fleet.Server]string { return v.NodesToCheck(time.Now()) })
+	if len(nodes) == 0 {
+		return never, nil
+	}
+	reads := 0
+	for s, node := range nodes {
+		if reads++; reads > readsPerRound {
+			break
+		}
+		used, err := kube.HasWorkload(w.ctx, w.Kubernetes, node)
+		// A failed read is no reason to stop buying.
+		w.update(func(f *fleet.Fleet, now time.Time) { f.UseChecked(s, used || err != nil, now) })
+	}
+	return tickInterval, nil
 }

@@ -20,8 +20,9 @@ func createOpts(order *fleet.Order, name string, plan catalog.Plan) hcloud.Serve
 	if order.Replaces != 0 {
 		labels[model.ReplacesLabel] = strconv.FormatInt(order.Replaces, 10)
 	}
-	if order.Identity != "" {
-		labels[model.ClusterLabel] = order.Identity
+	maps.Copy(labels, order.Identity.Labels())
+	if flow == model.SubnetFlow {
+		labels[model.SubnetLabel] = model.SubnetLabelValue(order.Pool.Subnet)
 	}
 	if order.Pool.Tiers[slices.Index(order.Pool.Offerings, order.Offering)] > 0 {
 		labels[model.FallbackLabel] = "true"

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -21,6 +22,7 @@ func (w *Workers) accept(f *fleet.Fleet, s *fleet.Server, pool model.Pool, recei
 }
 
 func (w *Workers) resume(e fleet.Resume) {
+	e.Pool.Subnet = cmp.Or(e.Listed.Subnet, e.Pool.Subnet)
 	w.awaitLaunch(e.Server, e.Pool, func(ctx context.Context) (launch.Result, error) {
 		job := launch.Job{ServerID: e.Listed.ID, Flow: e.Listed.Flow, Resumed: true, Timeout: e.Config.CreationTimeout}
 		for failures := 1; job.Flow != model.PlainFlow; failures++ {

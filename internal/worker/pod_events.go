@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"container/list"
 	"fmt"
 	"time"
 
@@ -20,7 +21,8 @@ const (
 // waitingPod is a pod that cannot be scheduled.
 type waitingPod struct {
 	kube.Pod
-	since time.Time
+	since   time.Time
+	arrival *list.Element
 	// judgedBy is the state of the groups by which it was last judged.
 	judgedBy string
 	told     bool

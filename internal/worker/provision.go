@@ -32,7 +32,7 @@ var errStopped = errors.New("the order was stopped")
 // provision sends the first create alone, so that a sold-out type costs one request.
 func (w *Workers) provision(order *fleet.Order) {
 	plan, room, err := w.plan(order)
-	batch := w.allotter.Begin(order.Pool, plan.Location, order.Identity)
+	batch := w.allotter.Begin(order.Pool, plan.Location, order.Identity.String())
 	defer batch.End()
 	if order.Pool.AutoPlacement { // A group may be made for a create that is then refused.
 		defer w.jobs.queue.AddAfter(fleet.TidyGroups, 2*allot.NewGroupAge)

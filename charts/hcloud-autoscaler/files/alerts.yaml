@@ -22,6 +22,27 @@ groups:
           summary: Pool {{ $labels.pool }} cannot grow freely ({{ $labels.reason }}).
           description: "`hcloud-autoscaler status` shows the limit or setting to mend."
 
+      - alert: HetznerNodesNotWorking
+        # The pool may be healthy all the same, since another of its types or locations works.
+        expr: max without (instance, pod) (hcloud_autoscaler_gate_closed{reason=~"not-joining|unused-nodes"}) == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: New servers of group {{ $labels.group }} do not become working nodes ({{ $labels.reason }}).
+          description: "`hcloud-autoscaler status` names the likely cause."
+
+      - alert: HetznerServersNotManaged
+        expr: |
+          max without (instance, pod) (hcloud_autoscaler_unclaimed_servers) > 0
+          or max without (instance, pod, phase) (hcloud_autoscaler_pool_phase{phase="Removed"}) == 1
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: Pool {{ $labels.pool }} has servers that are billed and that nothing will delete.
+          description: They have no Node in this cluster, or their pool has left the config. `hcloud-autoscaler status` names them and their cost.
+
       - alert: HetznerCostCapReached
         expr: max without (instance, pod) (hcloud_autoscaler_pool_cost_capped) == 1
         for: 2m

@@ -67,8 +67,8 @@ func (v *view) provider() {
 		findings = append(findings, []string{string(f.Severity), string(f.Code), f.Pool, f.Message})
 	}
 	v.table("", []string{"FINDING", "CODE", "POOL", "MESSAGE"}, findings)
-	v.table("", []string{"SERVER OF NO KNOWN CLUSTER", "ID", "POOL", "CREATED"}, rows(v.Unclaimed, func(s status.Unclaimed) []string {
-		return []string{s.Name, strconv.FormatInt(s.ID, 10), s.Pool, v.ago(s.Created)}
+	v.table("", []string{"SERVER THAT IS NOT MANAGED", "ID", "POOL", "CREATED", "COST", "REASON"}, rows(v.Unclaimed, func(s status.Unclaimed) []string {
+		return []string{s.Name, strconv.FormatInt(s.ID, 10), s.Pool, v.ago(s.Created), cost(s.HourlyCost, s.MonthlyCost, v.Currency), s.Reason}
 	}))
 	if len(v.Pools) == 0 {
 		v.linef("")
