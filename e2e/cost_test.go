@@ -91,3 +91,24 @@ func TestCapAndScheduleNeedNoFlag(t *testing.T) {
 		assert.Len(t, s.events("HetznerCostCapReached"), 1)
 	})
 }
+
+func TestScaleDownAtTheEndOfAnHourLeavesTheAutoscalerAbleToDrain(t *testing.T) {
+	allWays(t, cluster.Config{
+		Pools: []cluster.Pool{{Name: "work", KeepPaidHour: true}, {Name: "later", Tainted: true}}, Flags: cluster.QuickScaleDown(), Evicts: true,
+		Prepare: inherit(t, "work", slices.Repeat([]time.Duration{54 * time.Minute}, 30)...),
+	}, func(t *testing.T, s scene) {
+		s.placeAs("small", 2, cluster.Requesting("100m"))
+		s.await("one node is left", func() bool { return len(s.Servers("work")) == 1 })
+
+		// A lost drain slot would keep the second of these nodes for good.
+		s.place("later", 2)
+		s.placeAs("rest", 2, inPool("later", func(pod *corev1.PodTemplateSpec) {
+			cluster.Requesting("100m")(pod)
+			selecting("example.com/pool", "later")(pod)
+		}))
+		s.deploy("later", 0)
+		s.await("a later drain", func() bool { return len(s.Servers("later")) == 1 })
+		assert.Equal(t, 2, s.Disrupted())
+		assert.NotContains(t, s.AutoscalerLog(), "NodeDeletionTracker wasn't found")
+	})
+}

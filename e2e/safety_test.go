@@ -112,3 +112,29 @@ func TestPodThatWaitsForASoldOutLocationStopsNoScaleDown(t *testing.T) {
 		assert.Empty(t, s.Bought("work"))
 	})
 }
+
+func TestClusterOfTheSameNameLosesNoServer(t *testing.T) {
+	neighbour := func(cloud *sim.Cloud, age time.Duration, uid string) {
+		labels := map[string]string{model.PoolLabel: "work", model.ClusterLabel: "prod", model.LaunchLabel: "plain", cluster.Neighbours: "true"}
+		if uid != "" {
+			labels[model.ClusterUIDLabel] = uid
+		}
+		_, err := cloud.AddServer(sim.ServerSpec{Age: age, Labels: labels})
+		assert.NoError(t, err)
+	}
+	const otherUID = "7f3e9a52-1c0b-4d6e-8a47-5b2c9d0e1f63"
+	allWays(t, cluster.Config{
+		Pools: []cluster.Pool{{Name: "work"}}, Env: []string{"HCLOUD_CLUSTER_NAME=prod"}, Flags: []string{"--max-node-provision-time=45s"},
+		Prepare: func(cloud *sim.Cloud) {
+			neighbour(cloud, 24*time.Hour, "") // An earlier release wrote no UID.
+			neighbour(cloud, 24*time.Hour, otherUID)
+			neighbour(cloud, 0, otherUID)
+		},
+	}, func(t *testing.T, s scene) {
+		s.place("work", 3)
+		time.Sleep(75 * time.Second) // Past the time at which the autoscaler would delete them.
+		assert.Empty(t, s.Cloud.Deletions())
+		assert.Len(t, s.Bought("work"), 3)
+		assert.Contains(t, s.command("status", "--address", s.StatusAddress()), "from another cluster")
+	})
+}

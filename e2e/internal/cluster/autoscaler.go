@@ -131,6 +131,9 @@ func (c *Cluster) KillAutoscaler() { c.programs[len(c.programs)-1].kill() }
 // ProviderLog returns the output of the process that holds the provider.
 func (c *Cluster) ProviderLog() string { return c.programs[0].current().Output() }
 
+// AutoscalerLog returns the output of the autoscaler.
+func (c *Cluster) AutoscalerLog() string { return c.programs[len(c.programs)-1].current().Output() }
+
 // Exits counts how often the autoscaler, the provider or a real node has ended by itself.
 func (c *Cluster) Exits() (n int) {
 	for _, p := range c.programs {

@@ -47,7 +47,9 @@ type Config struct {
 	JoinDelay time.Duration
 	// NeverJoins names a pool whose servers get no Node.
 	NeverJoins string
-	RateLimit  sim.RateLimit
+	// CutOff names a location whose servers get none.
+	CutOff    string
+	RateLimit sim.RateLimit
 	// AsChart gives the autoscaler the chart's flags, and beside `serve` its expander.
 	AsChart bool
 	// Flags are added to the autoscaler's.

@@ -99,7 +99,8 @@ func (c *Cluster) joins(s sim.Server) bool {
 	if !inPool {
 		return s.Name == controlPlaneNode
 	}
-	return pool != c.cfg.NeverJoins && !strings.Contains(s.UserData, BrokenJoin) && s.Labels[Neighbours] == "" && s.Healthy() && time.Since(s.RunningSince) >= c.cfg.JoinDelay
+	return pool != c.cfg.NeverJoins && s.Location != c.cfg.CutOff &&
+		!strings.Contains(s.UserData, BrokenJoin) && s.Labels[Neighbours] == "" && s.Healthy() && time.Since(s.RunningSince) >= c.cfg.JoinDelay
 }
 
 // joinTime lies in the past for a server that a test has added, so that an old one has an old Node.
