@@ -30,48 +30,46 @@ linters:
       rules:
         values:
           list-mode: strict
-          files: ["**/internal/model/*.go", "**/internal/status/*.go", "!$test"]
+          files: ["**/internal/model/*.go", "**/internal/model/**/*.go", "!$test"]
           allow:
             - $gostd
             - k8s.io/api/
             - github.com/hcloudautoscaler/hcloud-autoscaler/internal/model
-            - github.com/hcloudautoscaler/hcloud-autoscaler/internal/schedule
-        rules:
+            - github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/schedule
+        policies:
           list-mode: strict
-          files: ["**/internal/{autoscaler,backoff,billing,health,nodetemplate,nodeview,offering,pricing,replace,schedule,server,sizing}/*.go", "!$test"]
+          files: ["**/internal/policy/**/*.go", "!$test"]
           allow:
             - $gostd
             - k8s.io/api/
             - k8s.io/apimachinery/
             - k8s.io/component-helpers/
-            - github.com/hcloudautoscaler/hcloud-autoscaler/internal/billing
+            - github.com/go-logr/logr$
             - github.com/hcloudautoscaler/hcloud-autoscaler/internal/model
-            - github.com/hcloudautoscaler/hcloud-autoscaler/internal/server
-            - github.com/hcloudautoscaler/hcloud-autoscaler/internal/status
+            - github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/
+            - github.com/hcloudautoscaler/hcloud-autoscaler/internal/text
+        fleet:
+          list-mode: strict
+          files: ["**/internal/fleet/*.go", "!$test"]
+          allow:
+            - $gostd
+            - k8s.io/api/
+            - k8s.io/apimachinery/
+            - github.com/hcloudautoscaler/hcloud-autoscaler/internal/model
+            - github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/
+            - github.com/hcloudautoscaler/hcloud-autoscaler/internal/text
         decisions:
-          files: ["**/internal/{autoscaler,backoff,billing,fleet,health,model,nodetemplate,nodeview,offering,pricing,replace,schedule,server,sizing}/*.go", "!$test"]
+          files: ["**/internal/{fleet,model,policy}/**.go", "!$test"]
           deny:
             - {pkg: context, desc: a decision does not wait}
             - {pkg: sync, desc: the only lock is in hetzner_servers_cache.go}
             - {pkg: os, desc: workers do the I/O}
             - {pkg: net/http, desc: workers do the I/O}
-            - {pkg: github.com/hetznercloud, desc: workers do the I/O}
-            - {pkg: k8s.io/client-go, desc: workers do the I/O}
-            - {pkg: k8s.io/klog, desc: emit a Notice}
-        fleet:
-          files: ["**/internal/fleet/*.go", "!$test"]
-          deny:
-            - {pkg: github.com/hcloudautoscaler/hcloud-autoscaler/internal/api}
-            - {pkg: github.com/hcloudautoscaler/hcloud-autoscaler/internal/catalog}
-            - {pkg: github.com/hcloudautoscaler/hcloud-autoscaler/internal/config}
-            - {pkg: github.com/hcloudautoscaler/hcloud-autoscaler/internal/kube}
-            - {pkg: github.com/hcloudautoscaler/hcloud-autoscaler/internal/launch}
         clients:
-          files: ["**/internal/{api,catalog,kube,launch}/*.go", "!$test"]
+          files: ["**/internal/{hcloud,kube}/**.go", "!$test"]
           deny:
-            - {pkg: github.com/hcloudautoscaler/hcloud-autoscaler/internal/config$}
+            - {pkg: github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/config$}
             - {pkg: github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet}
-            - {pkg: github.com/hcloudautoscaler/hcloud-autoscaler/internal/status}
     forbidigo:
       forbid:
         - {pattern: '^time\.(Now|Since|Until|Sleep|After|AfterFunc|NewTimer|NewTicker|Tick)$', msg: a decision is given the time}
@@ -83,10 +81,10 @@ linters:
     presets:
       - std-error-handling
     rules:
-      - path-except: internal/(autoscaler|backoff|billing|fleet|health|model|nodetemplate|nodeview|offering|pricing|replace|schedule|server|sizing)/
+      - path-except: internal/(fleet|model|policy)/
         linters: [forbidigo]
       # Tests use seeded randomness, fake tokens and the programs that they build.
-      - path: _test\.go|internal/harness/
+      - path: _test\.go|internal/testbed/harness/
         linters: [gosec, forbidigo]
 
 formatters:

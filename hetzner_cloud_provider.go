@@ -22,7 +22,7 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/pricing"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/cost"
 )
 
 // GPULabel is the label by which the autoscaler knows a node with a GPU.
@@ -163,7 +163,7 @@ func (p *CloudProvider) PodPrice(pod *corev1.Pod, start, end time.Time) (float64
 	if pod == nil {
 		return 0, errors.New("price a pod: none was given")
 	}
-	var rates pricing.Rates
+	var rates cost.Rates
 	if p.m.cache.Read(func(v *fleet.View) { rates = v.LowestRates() }); rates.PerCore == 0 {
 		return 0, fmt.Errorf("price pod %q: no pool has a known price", pod.Name)
 	}

@@ -5,8 +5,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/config"
 )
 
 // ClusterConfig is a checked configuration, together with where it came from,

@@ -10,8 +10,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/api"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 

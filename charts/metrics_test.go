@@ -18,7 +18,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
 // exported runs the provider until it has exported every metric that it declares.

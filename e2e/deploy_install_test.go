@@ -13,7 +13,7 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/cluster"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/controlplane"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/cluster"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/controlplane"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/process"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
 // installation is what an installer puts into the autoscaler's container.

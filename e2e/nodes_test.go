@@ -14,7 +14,7 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/cluster"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
 // command runs hcloud-autoscaler as a user would, and returns what it prints.

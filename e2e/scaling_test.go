@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/cluster"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
 var rankedPools = []cluster.Pool{{Name: "first"}, {Name: "second", Offering: cluster.Offering{ServerType: "cax11", Location: "hel1"}}}

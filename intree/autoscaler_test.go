@@ -33,7 +33,7 @@ import (
 	"sigs.k8s.io/cluster-autoscaler/pkg/utils/backoff"
 	"sigs.k8s.io/cluster-autoscaler/pkg/utils/taints"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/harness"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/harness"
 )
 
 const scanInterval = 10 * time.Second

@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/cluster-autoscaler/pkg/expander"
 
 	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/config"
 )
 
 // waitReport is how often a start that waits for Hetzner says so.

@@ -26,7 +26,7 @@ import (
 	kubeutil "sigs.k8s.io/cluster-autoscaler/pkg/utils/kubernetes"
 	podutil "sigs.k8s.io/cluster-autoscaler/pkg/utils/pod"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/replace"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/replace"
 )
 
 var (

@@ -12,7 +12,7 @@ import (
 	coredefaults "k8s.io/kubernetes/pkg/apis/core/v1"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/nodetemplate"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/nodetemplate"
 )
 
 const (

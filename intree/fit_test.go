@@ -21,8 +21,8 @@ import (
 	"sigs.k8s.io/cluster-autoscaler/pkg/simulator/framework"
 	"sigs.k8s.io/cluster-autoscaler/pkg/utils/taints"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/explain"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/explain"
 )
 
 func TestWeSayFitsOnlyWhereTheSchedulerDoes(t *testing.T) {

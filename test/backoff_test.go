@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/harness"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/harness"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
 func TestStockOutBacksThatOfferingOffInEveryPool(t *testing.T) {

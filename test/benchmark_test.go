@@ -12,8 +12,8 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/grpcserver"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/grpcserver/pb"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/harness"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/harness"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
 // atEachSize runs a benchmark on 100, 1,000 and 10,000 joined servers in 50 pools.

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/harness"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/harness"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
 func TestOptionsOverrideOnlyWhatThePoolSets(t *testing.T) {

@@ -17,10 +17,10 @@ import (
 	k8slabels "k8s.io/apimachinery/pkg/labels"
 
 	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/harness"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/harness"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
 var (

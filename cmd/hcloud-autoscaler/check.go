@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/check"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/check"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/config"
 )
 
 func newCheckCommand() *cobra.Command {

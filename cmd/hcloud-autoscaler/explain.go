@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/cmd/hcloud-autoscaler/internal/serve"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/explain"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/kube"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/explain"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 

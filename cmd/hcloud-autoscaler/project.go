@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/cmd/hcloud-autoscaler/internal/serve"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/catalog"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/api"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/catalog"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/teardown"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/kube"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/teardown"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/config"
 )
 
 const kubeconfigUsage = "kubeconfig `file` (default $KUBECONFIG, then ~/.kube/config, then the pod's service account)"

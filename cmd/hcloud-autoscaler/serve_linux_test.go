@@ -10,8 +10,8 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/grpcserver/pb"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
 func TestServeStatusAndStop(t *testing.T) {

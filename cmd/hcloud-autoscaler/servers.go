@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/cmd/hcloud-autoscaler/internal/statusview"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/teardown"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/teardown"
 )
 
 func newServersCommand() *cobra.Command {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
 )
 
 // mode says whether the provider is at work.

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/autoscaler"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sizing"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 )
 
 // From 1.36 the autoscaler counts a booting server only if that very process asked
@@ -64,9 +64,9 @@ func (f *Fleet) adopt(g *Group, n int) (adopted int) {
 
 // awaitingAdoption closes all other groups to a new autoscaler, or its expander
 // might buy elsewhere what is already booting.
-func (v *View) awaitingAdoption(g *Group) (sizing.Limit, bool) {
+func (v *View) awaitingAdoption(g *Group) (offering.Limit, bool) {
 	if !v.readopting || v.adoptable(g) > 0 {
-		return sizing.Limit{}, false
+		return offering.Limit{}, false
 	}
 	for _, p := range v.pools {
 		if len(p.pending) == 0 || p.removed {
@@ -74,9 +74,9 @@ func (v *View) awaitingAdoption(g *Group) (sizing.Limit, bool) {
 		}
 		for _, other := range p.groups {
 			if v.adoptable(other) > 0 {
-				return sizing.Closed(status.Restart, "the autoscaler has restarted, and is first shown the servers that boot in "+other.ID), true
+				return offering.Closed(status.Restart, "the autoscaler has restarted, and is first shown the servers that boot in "+other.ID), true
 			}
 		}
 	}
-	return sizing.Limit{}, false
+	return offering.Limit{}, false
 }

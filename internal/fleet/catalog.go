@@ -10,9 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/nodetemplate"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/pricing"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/replace"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/cost"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/nodetemplate"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/replace"
 )
 
 const (
@@ -173,7 +173,7 @@ func (v *View) template(g *Group, t *model.ServerType) *corev1.Node {
 }
 
 func (v *View) price(o model.Offering, ipv4 bool) (model.Price, bool) {
-	return pricing.Server(v.serverType(o), o.Location, v.prices, ipv4)
+	return cost.Server(v.serverType(o), o.Location, v.prices, ipv4)
 }
 
 // NodePrice prices a node by its server, or else by its labels.
@@ -196,7 +196,7 @@ func (v *View) NodePrice(node *corev1.Node) (model.Price, error) {
 }
 
 // LowestRates returns the lowest prices of cores and memory among the pools' offerings.
-func (v *View) LowestRates() (rates pricing.Rates) {
+func (v *View) LowestRates() (rates cost.Rates) {
 	for _, g := range v.groups {
 		if price, known := v.price(g.offering, g.pool.spec.PublicIPv4); known {
 			rates = rates.Lower(v.serverType(g.offering), price)

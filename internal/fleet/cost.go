@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/billing"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sizing"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/cost"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 )
 
 // spending is kept up as servers come and go, since every read of a size needs it.
@@ -71,18 +71,18 @@ func (f *Fleet) repriceAll() {
 }
 
 // withinCap is a limiter.
-func (v *View) withinCap(p *Pool, o *offer, _ time.Time) (sizing.Limit, bool) {
+func (v *View) withinCap(p *Pool, o *offer, _ time.Time) (offering.Limit, bool) {
 	if p.spec.MaxMonthlyCost == nil && v.cfg.MaxMonthlyCost == nil {
-		return sizing.Limit{}, false
+		return offering.Limit{}, false
 	}
-	price, limit := v.priceOf(p, o).Monthly, sizing.Limit{Headroom: p.spec.MaxSize + p.spec.Replace.MaxSurge}
+	price, limit := v.priceOf(p, o).Monthly, offering.Limit{Headroom: p.spec.MaxSize + p.spec.Replace.MaxSurge}
 	apply := func(whose string, most *model.Money, spent spending) {
 		switch {
 		case most == nil:
 		case price == 0 || spent.unpriced > 0:
-			limit = sizing.Closed(status.CostCap, "maxMonthlyCost is set, and the price of this offering or of a running server is not known")
+			limit = offering.Closed(status.CostCap, "maxMonthlyCost is set, and the price of this offering or of a running server is not known")
 		case spent.monthly+price > *most:
-			limit = sizing.Closed(status.CostCap, fmt.Sprintf("%.2f %s a month more would pass the maxMonthlyCost of %s, %.2f, of which %.2f is taken",
+			limit = offering.Closed(status.CostCap, fmt.Sprintf("%.2f %s a month more would pass the maxMonthlyCost of %s, %.2f, of which %.2f is taken",
 				price.Float(), v.prices.Currency, whose, most.Float(), spent.monthly.Float()))
 		default:
 			limit.Headroom = min(limit.Headroom, int((*most-spent.monthly)/price))
@@ -94,7 +94,7 @@ func (v *View) withinCap(p *Pool, o *offer, _ time.Time) (sizing.Limit, bool) {
 }
 
 func (f *Fleet) noteCap(p *Pool, now time.Time) {
-	var limit sizing.Limit
+	var limit offering.Limit
 	capped := !p.removed && p.room() > 0 && !slices.ContainsFunc(p.offers, func(o *offer) bool {
 		limit, _ = f.withinCap(p, o, now)
 		return limit.Reason == ""
@@ -107,17 +107,17 @@ func (f *Fleet) noteCap(p *Pool, now time.Time) {
 
 // bill adds up the hours that began while this process was at work, so that none is counted twice.
 func (f *Fleet) bill(s *Server, now time.Time) {
-	hours := billing.Hours(s.CreatedAt, now)
+	hours := cost.Hours(s.CreatedAt, now)
 	if s.ID == 0 || s.billedHours >= hours {
 		return
 	}
 	if s.billedHours > 0 || s.order == nil {
-		s.billedHours = max(s.billedHours, billing.Hours(s.CreatedAt, f.activatedAt))
+		s.billedHours = max(s.billedHours, cost.Hours(s.CreatedAt, f.activatedAt))
 	}
 	for s.billedHours < hours {
 		s.billedHours++
 		s.pool.billedHours++
-		s.pool.billed += billing.Charge(s.price, s.CreatedAt, s.billedHours)
+		s.pool.billed += cost.Charge(s.price, s.CreatedAt, s.billedHours)
 	}
 }
 

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/autoscaler"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/nodeview"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/nodeview"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
 )
 
 const (

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/health"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/replace"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/health"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/replace"
 )
 
 // drift says how a server differs from one that its pool would buy now. Of a server

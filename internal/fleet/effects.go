@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
 )
 
 // Effect is something that the fleet wants done.

@@ -5,7 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/offering"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 )
 
 // expanderState says whether the autoscaler lets us choose among a pool's offerings.

@@ -6,11 +6,11 @@ package fleet
 import (
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/autoscaler"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/nodeview"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/offering"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/nodeview"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 )
 
 // View is the state. None of its methods writes.

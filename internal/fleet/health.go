@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/health"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/health"
 )
 
 const (

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/health"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/nodeview"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sizing"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/nodeview"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/health"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 )
 
 const (
@@ -127,14 +127,14 @@ func (v *View) joinFailures(p *Pool, o *offer) backoff.Entry {
 
 // testingJoins is a limiter. An offering whose servers did not join is tested with one
 // server. The fault may be in the user data, so until a node joins the others are too.
-func (v *View) testingJoins(p *Pool, o *offer, now time.Time) (sizing.Limit, bool) {
+func (v *View) testingJoins(p *Pool, o *offer, now time.Time) (offering.Limit, bool) {
 	own, wholePool := v.joinFailures(p, o), p.notJoining.Failures > 0
 	if own.Failures == 0 && !wholePool {
-		return sizing.Limit{}, false
+		return offering.Limit{}, false
 	}
 	if latest := v.backoffs.Get(backoff.NotJoining, p.notJoining.Subject); wholePool && own.Failures > 0 && latest.Until.After(now) &&
 		!slices.ContainsFunc(p.offers, func(other *offer) bool { return other.check.Problem == "" && v.joinFailures(p, other).Failures == 0 }) {
-		return sizing.Limit{Reason: status.NotJoining, Message: latest.Message, Until: latest.Until}, true
+		return offering.Limit{Reason: status.NotJoining, Message: latest.Message, Until: latest.Until}, true
 	}
 	underWay := p.anyPending(func(s *Server) bool {
 		other := p.offerOf(s.Offering)
@@ -144,7 +144,7 @@ func (v *View) testingJoins(p *Pool, o *offer, now time.Time) (sizing.Limit, boo
 		// The test of an offering that has failed before holds up none that has not.
 		return other == o || (wholePool && (own.Failures > 0 || v.joinFailures(p, other).Failures == 0))
 	})
-	return sizing.Probe(status.NotJoining, "one server as a probe: "+cmp.Or(own.Message, p.notJoining.Message), underWay), true
+	return offering.Probe(status.NotJoining, "one server as a probe: "+cmp.Or(own.Message, p.notJoining.Message), underWay), true
 }
 
 // anotherOfferingMayWork reports whether an offering with no failures has a server on

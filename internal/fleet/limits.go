@@ -6,52 +6,52 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/health"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sizing"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/health"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 )
 
 // limiter is one rule on how many servers an offer may add. It returns false if it has no objection.
-type limiter func(v *View, p *Pool, o *offer, now time.Time) (sizing.Limit, bool)
+type limiter func(v *View, p *Pool, o *offer, now time.Time) (offering.Limit, bool)
 
 // limiters come in the order in which their reasons are worth telling.
 var limiters = []limiter{(*View).unusable, (*View).awaitingIdentity, (*View).withinCap, (*View).notUsed, (*View).backedOff, (*View).probing, (*View).testingJoins}
 
-func (v *View) unusable(p *Pool, o *offer, _ time.Time) (sizing.Limit, bool) {
+func (v *View) unusable(p *Pool, o *offer, _ time.Time) (offering.Limit, bool) {
 	switch {
 	case p.removed:
-		return sizing.Closed(status.Unlisted, "the pool is no longer in the configuration"), true
+		return offering.Closed(status.Unlisted, "the pool is no longer in the configuration"), true
 	case o == nil:
-		return sizing.Closed(status.Unlisted, "the pool no longer buys servers like these"), true
+		return offering.Closed(status.Unlisted, "the pool no longer buys servers like these"), true
 	case p.problems.errors != "":
-		return sizing.Closed(status.Config, p.problems.errors), true
+		return offering.Closed(status.Config, p.problems.errors), true
 	case o.check.Problem != "":
-		return sizing.Closed(status.Config, o.check.Problem), true
+		return offering.Closed(status.Config, o.check.Problem), true
 	case !p.listed:
-		return sizing.Closed(status.NoListing, "the pool's servers have not been listed yet"), true
+		return offering.Closed(status.NoListing, "the pool's servers have not been listed yet"), true
 	}
-	return sizing.Limit{}, false
+	return offering.Limit{}, false
 }
 
-func (v *View) backedOff(p *Pool, o *offer, now time.Time) (sizing.Limit, bool) {
+func (v *View) backedOff(p *Pool, o *offer, now time.Time) (offering.Limit, bool) {
 	if len(v.backoffs) == 0 {
-		return sizing.Limit{}, false
+		return offering.Limit{}, false
 	}
 	e, active := v.backoffs.Active(v.subject(p, o.Offering), now)
-	return sizing.Limit{Reason: e.Reason, Message: e.Message, Until: e.Until}, active
+	return offering.Limit{Reason: e.Reason, Message: e.Message, Until: e.Until}, active
 }
 
-func (v *View) probing(p *Pool, o *offer, now time.Time) (sizing.Limit, bool) {
+func (v *View) probing(p *Pool, o *offer, now time.Time) (offering.Limit, bool) {
 	if p.problems.userDataErrors != "" && !p.hasReadyNode {
-		return sizing.Probe(status.UserData, "one server at a time until one joins: "+p.problems.userDataErrors, p.anyPending((*Server).current)), true
+		return offering.Probe(status.UserData, "one server at a time until one joins: "+p.problems.userDataErrors, p.anyPending((*Server).current)), true
 	}
 	if p.phase != status.Unhealthy {
-		return sizing.Limit{}, false
+		return offering.Limit{}, false
 	}
 	e := v.backoffs.Get(backoff.LaunchFailed, backoff.Subject{Pool: p.spec.Name, Offering: o.Offering})
-	return sizing.Probe(status.StartFailed, "one server as a probe: "+e.Message, p.anyPending(func(s *Server) bool { return !s.overdue(now) })), e.Failures > 0
+	return offering.Probe(status.StartFailed, "one server as a probe: "+e.Message, p.anyPending(func(s *Server) bool { return !s.overdue(now) })), e.Failures > 0
 }
 
 func (v *View) subject(p *Pool, offering model.Offering) backoff.Subject {
@@ -72,15 +72,15 @@ func (v *View) subjectOf(s *Server) backoff.Subject {
 }
 
 // ownLimit leaves the pool's other offerings aside. The offer may be nil.
-func (v *View) ownLimit(p *Pool, o *offer, now time.Time) sizing.Limit {
+func (v *View) ownLimit(p *Pool, o *offer, now time.Time) offering.Limit {
 	return v.limitWithin(p.room(), p, o, now)
 }
 
-func (v *View) limitWithin(room int, p *Pool, o *offer, now time.Time) sizing.Limit {
-	least := sizing.Limit{Headroom: room}
+func (v *View) limitWithin(room int, p *Pool, o *offer, now time.Time) offering.Limit {
+	least := offering.Limit{Headroom: room}
 	for _, limiter := range limiters {
 		if limit, objects := limiter(v, p, o, now); objects {
-			if least = sizing.Least(least, limit); limit.Headroom == 0 {
+			if least = offering.Least(least, limit); limit.Headroom == 0 {
 				break
 			}
 		}
@@ -89,14 +89,14 @@ func (v *View) limitWithin(room int, p *Pool, o *offer, now time.Time) sizing.Li
 }
 
 // purchaseLimit is how many servers the autoscaler may have bought in the group now.
-func (v *View) purchaseLimit(g *Group, now time.Time) sizing.Limit {
+func (v *View) purchaseLimit(g *Group, now time.Time) offering.Limit {
 	switch g.role {
 	case overdueGroup:
-		return sizing.Closed(status.NotJoining, "it holds servers that have not joined in time, until the autoscaler deletes them")
+		return offering.Closed(status.NotJoining, "it holds servers that have not joined in time, until the autoscaler deletes them")
 	case dueGroup:
-		return sizing.Closed(status.Unlisted, "it holds nodes whose paid hour is ending")
+		return offering.Closed(status.Unlisted, "it holds nodes whose paid hour is ending")
 	case retiringGroup:
-		return sizing.Closed(status.Unlisted, "it holds nodes that are being replaced")
+		return offering.Closed(status.Unlisted, "it holds nodes that are being replaced")
 	case offeringGroup:
 	}
 	limit := v.ownLimit(g.pool, g.offer, now)
@@ -116,7 +116,7 @@ func (v *View) purchaseLimit(g *Group, now time.Time) sizing.Limit {
 }
 
 // Limit is how much the group's target may grow now, by purchase and by adoption.
-func (v *View) Limit(g *Group, now time.Time) sizing.Limit {
+func (v *View) Limit(g *Group, now time.Time) offering.Limit {
 	limit := v.purchaseLimit(g, now)
 	limit.Headroom += v.adoptable(g)
 	return limit
@@ -161,7 +161,7 @@ func (v *View) MinSize(g *Group, now time.Time) int {
 	if slices.ContainsFunc(p.groups, func(other *Group) bool { return other.role == dueGroup }) {
 		turn = 0 // Those groups come last, and cannot wait.
 	}
-	return g.placeholders + sizing.Minimum(surplus, targets, slices.Index(p.groups, g), turn)
+	return g.placeholders + offering.Minimum(surplus, targets, slices.Index(p.groups, g), turn)
 }
 
 // fillsShortfall returns the one offer that is to bring the pool up to its minimum, or nil.
@@ -173,7 +173,7 @@ func (v *View) fillsShortfall(p *Pool, now time.Time) *offer {
 }
 
 func (f *Fleet) passTurn(p *Pool, now time.Time) {
-	if now.Sub(p.turnAt) >= sizing.TurnLength(max(f.unneededTime, f.unneededTimeOf(p))) {
+	if now.Sub(p.turnAt) >= offering.TurnLength(max(f.unneededTime, f.unneededTimeOf(p))) {
 		p.turn, p.turnAt = p.turn+1, now
 	}
 }

@@ -3,7 +3,7 @@ package fleet
 import (
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
 )
 
 // mayMove reports whether the server may change its group now, which it must not while

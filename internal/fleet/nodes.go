@@ -6,9 +6,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
 )
 
 const (

@@ -4,11 +4,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/autoscaler"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/offering"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sizing"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 )
 
 // The autoscaler is shown a pool's best offering, and all of them when the survey
@@ -75,18 +74,18 @@ func (v *View) preferredTo(p *Pool, o *offer, now time.Time) *offer {
 }
 
 // withheld keeps an offer that can be bought out of the autoscaler's sight.
-func (v *View) withheld(p *Pool, o *offer, now time.Time) (sizing.Limit, bool) {
+func (v *View) withheld(p *Pool, o *offer, now time.Time) (offering.Limit, bool) {
 	shown := o.approved > 0 || v.survey.Wide || v.expander == expanderWorks
 	if asked := p.putOff.offer; asked != nil {
 		shown = v.rank(p, o).Before(v.rank(p, asked))
 	}
 	if shown {
-		return sizing.Limit{}, false
+		return offering.Limit{}, false
 	}
 	if better := v.preferredTo(p, o, now); better != nil {
-		return sizing.Closed(status.Fallback, "a "+better.ServerType+" in "+better.Location+" comes first for the pods that fit it"), true
+		return offering.Closed(status.Fallback, "a "+better.ServerType+" in "+better.Location+" comes first for the pods that fit it"), true
 	}
-	return sizing.Limit{}, false
+	return offering.Limit{}, false
 }
 
 // agreeTo returns how many servers of a scale-up to buy now, which may be none.

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/nodeview"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sizing"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/nodeview"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 )
 
 // A server with a pool's label is ours if this process created it, or if a Node of
@@ -53,15 +53,15 @@ func (v *View) mayBeFromBefore(s *model.Server, p *Pool, now time.Time) bool {
 
 // awaitingIdentity keeps a pool from buying again what may be our own booting
 // servers, while Kubernetes does not tell us the identity that they carry.
-func (v *View) awaitingIdentity(p *Pool, _ *offer, now time.Time) (sizing.Limit, bool) {
+func (v *View) awaitingIdentity(p *Pool, _ *offer, now time.Time) (offering.Limit, bool) {
 	if v.identity.String() == "" && v.hasKubernetes {
 		for s := range p.unclaimed {
 			if s.Cluster != "" && v.mayBeFromBefore(&s.Server.Server, p, now) {
-				return sizing.Closed(status.NoListing, "server "+s.Name+" may be ours, but the cluster's identity cannot be read from Kubernetes"), true
+				return offering.Closed(status.NoListing, "server "+s.Name+" may be ours, but the cluster's identity cannot be read from Kubernetes"), true
 			}
 		}
 	}
-	return sizing.Limit{}, false
+	return offering.Limit{}, false
 }
 
 // countsAll is false while the pool may have a server that its size leaves out: one

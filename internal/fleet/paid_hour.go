@@ -4,11 +4,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/autoscaler"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/billing"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/cost"
 )
 
 // A group keeps its paid nodes by an unneeded time that never ends. They stay
@@ -32,17 +32,17 @@ func (f *Fleet) keepPaidHours(p *Pool, now time.Time) {
 		// A busy node need not move, but only the autoscaler's marks tell which are.
 		mayGo := !s.idleSince.IsZero() || !f.marksIdleNodes || !f.nodes.HeardSince(now.Add(-2*maxSilence))
 		removableAt := s.idleSince.Add(f.unneededTimeOf(p))
-		ending := billing.Ending(s.CreatedAt, idle, now)
+		ending := cost.Ending(s.CreatedAt, idle, now)
 		if ending {
-			s.dueUntil = billing.PaidUntil(s.CreatedAt, now)
+			s.dueUntil = cost.PaidUntil(s.CreatedAt, now)
 		}
 		// A node that is due stays so for the rest of the hour, since the way back costs it its unneeded timer.
 		isDue := f.askedForOptions && mayGo && (s.standing == due && (now.Before(s.dueUntil) || !keeps) ||
-			keeps && (ending || (!s.idleSince.IsZero() && billing.Missed(s.CreatedAt, removableAt, now))))
+			keeps && (ending || (!s.idleSince.IsZero() && cost.Missed(s.CreatedAt, removableAt, now))))
 		if isDue != (s.standing == due) {
 			moved = append(moved, s)
 		}
-		if until := billing.PaidUntil(s.CreatedAt, now); keeps && !isDue && !s.idleSince.IsZero() && !until.Equal(s.keptUntil) {
+		if until := cost.PaidUntil(s.CreatedAt, now); keeps && !isDue && !s.idleSince.IsZero() && !until.Equal(s.keptUntil) {
 			s.keptUntil = until
 			f.notifyNode(KeptForPaidHour, s, "paid until "+until.UTC().Format("15:04 MST"))
 		}

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sizing"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 )
 
 // In each loop the autoscaler plans the waiting pods onto the booting servers anew, in
@@ -63,12 +63,12 @@ func (f *Fleet) putOffRepeat(p *Pool, o *offer, now time.Time) bool {
 }
 
 // awaitingLastPurchase closes the whole pool, or the autoscaler would ask another of its offerings instead.
-func (v *View) awaitingLastPurchase(p *Pool, now time.Time) (sizing.Limit, bool) {
+func (v *View) awaitingLastPurchase(p *Pool, now time.Time) (offering.Limit, bool) {
 	o := p.askedAgain
 	if o == nil || !v.isRepeat(p, o, now) {
-		return sizing.Limit{}, false
+		return offering.Limit{}, false
 	}
-	return sizing.Closed(status.Bought, "the waiting pods first get the new servers of "+o.group.ID), true
+	return offering.Closed(status.Bought, "the waiting pods first get the new servers of "+o.group.ID), true
 }
 
 // reviewPurchases moves both kinds of closure on in time.

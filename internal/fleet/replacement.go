@@ -5,12 +5,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/autoscaler"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/health"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/nodetemplate"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/replace"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/health"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/nodetemplate"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/replace"
 )
 
 // A replacement buys a spare out of the autoscaler's sight, and holds it once it

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sizing"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 )
 
 // Order is the servers of one scale-up, with the settings of that moment. Its
@@ -129,7 +129,7 @@ func (o *Order) server(name string) *Server {
 
 // decline answers a scale-up for which there is no headroom. An error backs the
 // group off, which would also stop its booting servers from counting.
-func (f *Fleet) decline(g *Group, limit sizing.Limit, now time.Time) error {
+func (f *Fleet) decline(g *Group, limit offering.Limit, now time.Time) error {
 	cause := cmp.Or(limit.Message, fmt.Sprintf("the pool is at its maximum of %d", g.pool.spec.MaxSize))
 	f.emit(Notice{Topic: ScaleUpDeclined, Pool: g.pool.spec.Name, Group: g.ID, Reason: limit.Reason, Detail: cause})
 	if (!f.reportsFailures(g, now) && limit.Reason != status.Unlisted) || g.expectsServers(now) {

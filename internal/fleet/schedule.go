@@ -3,7 +3,7 @@ package fleet
 import (
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/schedule"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/schedule"
 )
 
 // fillMinimum buys what a schedule asks for, or what a dead node has left

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/replace"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sizing"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/replace"
 )
 
 const (
@@ -106,14 +106,14 @@ func (f *Fleet) begin(s *Server, now time.Time) bool {
 	if r.cause.MayExceedMaximum() {
 		room = max(0, p.spec.MaxSize+p.spec.Replace.MaxSurge-p.occupied())
 	}
-	var refusal sizing.Limit
+	var refusal offering.Limit
 	o := f.successor(s, func(o *offer) bool {
 		if r.cause == replace.Fallback && !f.cheaper(o, s) {
 			return false
 		}
 		limit := f.limitWithin(room, p, o, now)
 		if e := f.backoffs.Get(backoff.LaunchFailed, f.subject(p, o.Offering)); e.Failures >= failedLaunches && now.Sub(e.Since) < launchPause {
-			limit = sizing.Closed(e.Reason, e.Message)
+			limit = offering.Closed(e.Reason, e.Message)
 		}
 		refusal = cmp.Or(refusal, limit)
 		return limit.Headroom > 0

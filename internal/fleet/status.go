@@ -7,12 +7,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/billing"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/health"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/nodetemplate"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/cost"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/health"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/nodetemplate"
 )
 
 // Status describes the whole state, but for the request budget.
@@ -126,7 +126,7 @@ func (v *View) templateStatus(g *Group, spec *model.Pool) status.Template {
 func (v *View) serverStatus(s *Server, now time.Time) status.Server {
 	out := status.Server{
 		Name: s.Name, ID: s.ID, Group: s.group.ID, State: status.Running, Problem: cmp.Or(s.problem, missingFirewall(s)),
-		Created: cmp.Or(s.CreatedAt, s.OrderedAt), AgeSeconds: int64(s.Age(now).Seconds()), Differs: s.drift(), Replacement: v.replacementStatus(s), OldPrice: billing.OldPrice(s.CreatedAt),
+		Created: cmp.Or(s.CreatedAt, s.OrderedAt), AgeSeconds: int64(s.Age(now).Seconds()), Differs: s.drift(), Replacement: v.replacementStatus(s), OldPrice: cost.OldPrice(s.CreatedAt),
 	}
 	if out.Outdated = len(out.Differs) > 0; out.OldPrice && out.Replacement != "" {
 		out.Replacement += "; that may end an older, lower price"
@@ -141,7 +141,7 @@ func (v *View) serverStatus(s *Server, now time.Time) status.Server {
 		out.Node = status.NodeReady
 	}
 	if s.ID != 0 {
-		out.PaidUntil, out.Kept = billing.PaidUntil(s.CreatedAt, now), s.group.keepsPaid && !s.idleSince.IsZero() && !v.unready(s)
+		out.PaidUntil, out.Kept = cost.PaidUntil(s.CreatedAt, now), s.group.keepsPaid && !s.idleSince.IsZero() && !v.unready(s)
 	}
 	switch {
 	case s.ID == 0:

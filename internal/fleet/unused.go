@@ -7,12 +7,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/health"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/nodetemplate"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/server"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sizing"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/health"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/nodetemplate"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 )
 
 // A Node can be Ready and still not take the pods that it was bought for. The autoscaler
@@ -187,11 +187,11 @@ func (p *Pool) reopenAfterJoin(joined *offer) {
 }
 
 // notUsed is a limiter. Once the unused nodes have gone, newer pods get one server as a test.
-func (v *View) notUsed(_ *Pool, o *offer, now time.Time) (sizing.Limit, bool) {
+func (v *View) notUsed(_ *Pool, o *offer, now time.Time) (offering.Limit, bool) {
 	u := o.unused
 	if u == nil {
-		return sizing.Limit{}, false
+		return offering.Limit{}, false
 	}
 	stillThere := slices.ContainsFunc(u.servers, func(s *Server) bool { return s.Phase().InTarget() })
-	return sizing.Probe(status.Unused, u.message, stillThere || v.demand.AllFrom(u.arrivals) || o.group.expectsServers(now)), true
+	return offering.Probe(status.Unused, u.message, stillThere || v.demand.AllFrom(u.arrivals) || o.group.expectsServers(now)), true
 }

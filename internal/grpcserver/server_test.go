@@ -14,7 +14,7 @@ import (
 	"google.golang.org/grpc/tap"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/grpcserver/pb"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
 func nodeOf(server sim.Server) *pb.Node {

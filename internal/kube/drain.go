@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/rest"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/replace"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/replace"
 )
 
 // NodeContents is what decides whether a Node can be drained.

@@ -9,7 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/schedule"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/schedule"
 )
 
 // Config is the result of loading a Source. It is never changed afterwards.

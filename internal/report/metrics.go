@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
 )
 
 const metricPrefix = "hcloud_autoscaler_"

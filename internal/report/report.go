@@ -11,9 +11,9 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/health"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/kube"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/health"
 )
 
 // Reporter is a Prometheus collector and the handler of /status.

@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/allot"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/backoff"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/launch"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/allot"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/api"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/launch"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
 )
 
 // unusableError means that something which the pool names cannot be used.

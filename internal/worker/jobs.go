@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/allot"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/allot"
 )
 
 const (

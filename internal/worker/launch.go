@@ -8,9 +8,9 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/launch"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/api"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/launch"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/explain"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/kube"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/explain"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/kube"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
 )
 
 // demand holds the unschedulable pods.

@@ -10,11 +10,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/allot"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/catalog"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/launch"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/allot"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/api"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/catalog"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/launch"
 )
 
 const (

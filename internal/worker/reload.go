@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config/document"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/config/document"
 )
 
 const reloadInterval = 5 * time.Second

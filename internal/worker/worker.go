@@ -10,12 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/allot"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/api"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/catalog"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/allot"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/api"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/catalog"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/launch"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/kube"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/launch"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 

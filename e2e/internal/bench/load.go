@@ -6,7 +6,7 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/cluster"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
 // The scenarios in which nothing goes wrong.

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/cluster"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
 // stagger gives a new cluster the CPU while its autoscaler starts and its pods

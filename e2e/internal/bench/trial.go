@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/cluster"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
 const (

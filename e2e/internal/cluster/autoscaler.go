@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/process"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
 // Autoscaler is a cluster-autoscaler binary and the way to its provider.

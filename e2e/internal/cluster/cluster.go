@@ -19,7 +19,7 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/controlplane"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/process"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/realnode"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
 const controlPlaneNode = "control-plane"

@@ -15,7 +15,7 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/controlplane"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
 // history returns the next version of a Node for which a condition holds.

@@ -22,7 +22,7 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/cmd/hcloud-autoscaler/internal/serve"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/cmd/hcloud-autoscaler/internal/statusview"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/grpcserver/pb"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 

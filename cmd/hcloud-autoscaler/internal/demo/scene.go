@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/config"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/config"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
 // Minutes are shrunk to seconds. The provider's own pace is left as it is.

@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/sim"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/teardown"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/teardown"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 

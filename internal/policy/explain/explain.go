@@ -1,0 +1,123 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+)
+
+// expendableBelow is the default of --expendable-pods-priority-cutoff.
+const expendableBelow = -10
+
+// outlook is what a pool holds out for a pod.
+type outlook uint8
+
+const (
+	noFit outlook = iota
+	atMaximum
+	// closed is the provider's doing, which the autoscaler takes for a maximum too.
+	closed
+	// open means that a server can be bought or is on its way.
+	open
+)
+
+var remedies = map[status.Reason]string{
+	status.OutOfStock:  "wait, or add another type or location to the pool",
+	status.Quota:       "ask Hetzner for a higher limit, or free servers",
+	status.CostCap:     "raise maxMonthlyCost, or add a cheaper type",
+	status.Full:        "add addresses, placement groups or room in the network",
+	status.Token:       "check the API token",
+	status.Config:      "run check, and mend the settings",
+	status.NotJoining:  "read the log of cloud-init on a server, and mend the user data",
+	status.Unused:      "fix that and then recreate the pod, since nothing more is bought for it",
+	status.UserData:    "run check, and mend the user data",
+	status.StartFailed: "wait, or add another type or location to the pool",
+}
+
+// Lines returns one line for each pool, or one that says why pools are beside the point.
+func Lines(p Pod, report status.Report) (lines []string) {
+	switch spec := p.Pod.Spec; {
+	case spec.NodeName != "":
+		return []string{"The pod has the node " + spec.NodeName + ", so it does not wait for a server."}
+	case p.Pod.Status.Phase == corev1.PodSucceeded || p.Pod.Status.Phase == corev1.PodFailed:
+		return []string{"The pod has ended."}
+	case len(spec.SchedulingGates) > 0:
+		return []string{"The pod waits at the scheduling gate " + spec.SchedulingGates[0].Name + ", and nothing is bought until that is removed."}
+	case spec.Priority != nil && *spec.Priority < expendableBelow:
+		lines = append(lines, "The pod's priority is below -10, and by default the autoscaler buys nothing for such a pod.")
+	case len(report.Pools) == 0:
+		return []string{"There is no pool."}
+	}
+	for _, pool := range report.Pools {
+		_, line := p.inPool(pool)
+		lines = append(lines, pool.Name+": "+line)
+	}
+	if names := p.unjudged(); len(names) > 0 {
+		lines = append(lines, "Not judged, and may stand in the way too: "+strings.Join(names, ", ")+".")
+	}
+	return lines
+}
+
+// Closed returns why the pod gets no node if that is because we closed a group, and is otherwise empty.
+func Closed(p Pod, report status.Report) string {
+	var reasons []string
+	for _, pool := range report.Pools {
+		switch outlook, line := p.inPool(pool); outlook {
+		case open:
+			return ""
+		case closed:
+			reasons = append(reasons, "pool "+pool.Name+": "+line)
+		case noFit, atMaximum:
+		}
+	}
+	return strings.Join(reasons, ". ")
+}
+
+func (p Pod) inPool(pool status.Pool) (outlook, string) {
+	if pool.Removed {
+		return noFit, "the pool is no longer in the configuration"
+	}
+	var fitting []status.Group
+	closest := obstacle{text: "its server types are not known yet; see status"}
+	for _, g := range pool.Groups {
+		if g.Template == nil {
+			if g.Gate.Reason == status.Config && closest.stage == 0 {
+				closest.text = g.Gate.Message + "; " + remedies[status.Config]
+			}
+		} else if o := p.obstacleIn(g.Template()); o.stage == 0 {
+			fitting = append(fitting, g)
+		} else if o.stage > closest.stage || (o.stage == closest.stage && o.missing < closest.missing) {
+			closest = o
+		}
+	}
+	if len(fitting) == 0 {
+		if pool.Mismatch != "" {
+			closest.text += ". " + pool.Mismatch
+		}
+		return noFit, closest.text
+	}
+	for _, g := range fitting {
+		if at := slices.IndexFunc(pool.Servers, func(s status.Server) bool { return s.Group == g.ID && s.Coming }); at >= 0 {
+			if s := pool.Servers[at]; s.Problem != "" {
+				return open, fmt.Sprintf("a server has been bought (%s, a %s in %s), but takes no pods yet: %s", s.Name, g.ServerType, g.Location, s.Problem)
+			}
+			return open, fmt.Sprintf("a node is on its way (%s, a %s in %s), though other pods may take it first", pool.Servers[at].Name, g.ServerType, g.Location)
+		}
+	}
+	if at := slices.IndexFunc(fitting, func(g status.Group) bool { return g.Buyable }); at >= 0 {
+		return open, fmt.Sprintf("the pod fits a %s in %s, which can be bought; if none comes, read the autoscaler's Events on the pod", fitting[at].ServerType, fitting[at].Location)
+	}
+	g := fitting[0]
+	if g.Gate.Reason == "" {
+		return atMaximum, fmt.Sprintf("the pool is at its maximum of %d; raise maxSize", pool.MaxSize)
+	}
+	line := fmt.Sprintf("the pod fits a %s in %s, but %s: %s", g.ServerType, g.Location, g.Gate.Reason.InWords(), g.Gate.Message)
+	if remedy := remedies[g.Gate.Reason]; remedy != "" {
+		line += "; " + remedy
+	}
+	return closed, line
+}

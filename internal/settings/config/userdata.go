@@ -1,0 +1,75 @@
+package config
+
+import (
+	"crypto/sha256"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/cloudinit"
+)
+
+// maxUserData is the API's limit in bytes.
+const maxUserData = 32 << 10
+
+// hasDash matches the images on which /bin/sh is known to be dash.
+var hasDash = regexp.MustCompile(`(?i)ubuntu|debian`)
+
+func (l *loader) checkUserData(report reporter, path string, userData model.Secret, images map[model.Arch]string) {
+	if len(userData) > maxUserData {
+		report.errorf(model.UserDataTooLarge, "%s: the user data has %d bytes, and Hetzner takes %d at most; compress it with gzip and encode that in base64",
+			path, len(userData), maxUserData)
+		return
+	}
+	if strings.HasPrefix(string(userData), "\x1f\x8b") || strings.HasPrefix(string(userData), "\x1f\ufffd") {
+		report.errorf(model.ConfigInvalid, "%s: the user data is raw gzip, which the API garbles since it carries only UTF-8; encode it in base64 once more", path)
+		return
+	}
+	if !utf8.ValidString(string(userData)) {
+		report.warnf(model.ConfigInvalid, "%s: the user data is not UTF-8, which is all that the API carries; save text as UTF-8, and encode binary data in base64 once more", path)
+	}
+	// Pools often share their user data.
+	digest := sha256.Sum256([]byte(userData))
+	findings, seen := l.linted[digest]
+	if !seen {
+		findings = l.linter.Lint([]byte(userData))
+		l.linted[digest] = findings
+	}
+	for _, finding := range findings {
+		severity, code := model.Warning, model.CloudInitSyntax
+		if finding.Certain {
+			severity = model.Error
+		}
+		switch finding.Kind {
+		case cloudinit.Deadlock:
+			code = model.CloudInitDeadlock
+		case cloudinit.Label:
+			code = model.LabelInvalid
+		case cloudinit.NeedsBash:
+			if !hasDash.MatchString(images[model.AMD64] + " " + images[model.ARM64]) {
+				continue
+			}
+		case cloudinit.Syntax:
+		}
+		report.add(severity, code, "%s: %s", path, finding.Message)
+	}
+}
+
+// checkTemplate checks the longest filled-in text of each architecture. The linter
+// names paths and units, so it sees each secret only in its length.
+func (l *loader) checkTemplate(report reporter, path string, pool model.Pool) {
+	longest := map[model.Arch]model.Secret{}
+	for _, o := range pool.Offerings {
+		text := pool.UserDataWith(o, func(secret model.Piece) string { return strings.Repeat("x", len(secret.Text)) })
+		if arch := model.ArchOf(o.ServerType); len(text) > len(longest[arch]) {
+			longest[arch] = text
+		}
+	}
+	for _, text := range slices.Compact([]model.Secret{longest[model.AMD64], longest[model.ARM64]}) {
+		if text != "" {
+			l.checkUserData(report, path, text, pool.Images)
+		}
+	}
+}

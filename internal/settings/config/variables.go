@@ -1,0 +1,207 @@
+package config
+
+import (
+	"errors"
+	"net/netip"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/config/spelling"
+)
+
+// Variables that are read outside the table.
+const (
+	EnvToken      = "HCLOUD_TOKEN"      //nolint:gosec // A name, not a credential.
+	EnvTokenFile  = "HCLOUD_TOKEN_FILE" //nolint:gosec // A name, not a credential.
+	EnvConfig     = "HCLOUD_CLUSTER_CONFIG"
+	EnvConfigFile = "HCLOUD_CLUSTER_CONFIG_FILE"
+	envOverlay    = "HCLOUD_CLUSTER_CONFIG_OVERLAY"
+	// EnvHTTPListen is read by the drop-in image and the compiled-in build.
+	EnvHTTPListen = "HCLOUD_AUTOSCALER_HTTP_LISTEN"
+	envCloudInit  = "HCLOUD_CLOUD_INIT"
+	envImage      = "HCLOUD_IMAGE"
+	EnvEndpoint   = "HCLOUD_ENDPOINT"
+	envTimeout    = "HCLOUD_SERVER_CREATION_TIMEOUT"
+)
+
+const defaultCreationTimeout = "5m"
+
+// Variable is an environment variable that Load reads.
+type Variable struct {
+	Name, Default, Doc string
+	// set stores a value, or says what is allowed. It is nil where several
+	// variables are read together.
+	set func(l *loader, value string) error
+}
+
+// Variables lists every variable, in the order of the reference page.
+func Variables() []Variable {
+	return []Variable{
+		{EnvToken, "", "API token with read and write access. `check` needs only read access, and none with `--offline`.", nil},
+		{EnvTokenFile, "", "Path of a file that holds the token, read again while running. HCLOUD_TOKEN wins.", nil},
+		{EnvEndpoint, "", "Base URL of the API, in place of Hetzner's. Plain http is meant for loopback only.", (*loader).setEndpoint},
+		{EnvConfig, "", "The cluster config in JSON or YAML, in base64 or plain. It wins over the file.", nil},
+		{EnvConfigFile, "", "Path of the cluster config, read again while running.", nil},
+		{envOverlay, "", "A partial cluster config that is merged over the main one: inline, in base64, or as a path.", nil},
+		{envCloudInit, "", "Legacy: the user data of every pool, in base64 or plain. Ignored beside a cluster config.", nil},
+		{envImage, "", "Legacy: the image of every pool, " + defaultImage + " if unset. Beside a cluster config, the image of last resort.", nil},
+		{"HCLOUD_NETWORK", "", "Id or name of the private network that servers join.",
+			func(l *loader, v string) error { l.cfg.Network = v; return nil }},
+		{"HCLOUD_FIREWALL", "", "Id or name of a firewall for every server.",
+			func(l *loader, v string) error { l.cfg.Firewall = v; return nil }},
+		{"HCLOUD_SSH_KEY", "", "Id or name of an SSH key. Without one, Hetzner mails a root password for each server.",
+			func(l *loader, v string) error { l.cfg.SSHKey = v; return nil }},
+		{"HCLOUD_ALLOW_MISSING", "", "Any of `network`, `firewall` and `ssh-key`, with commas. Servers may be created without the one that its variable names, if that has never been found.", (*loader).setAllowMissing},
+		{"HCLOUD_PUBLIC_IPV4", "true", "Whether servers get a public IPv4 address.",
+			func(l *loader, v string) error { return setBool(&l.cfg.PublicIPv4, v) }},
+		{"HCLOUD_PUBLIC_IPV6", "true", "Whether servers get a public IPv6 address.",
+			func(l *loader, v string) error { return setBool(&l.cfg.PublicIPv6, v) }},
+		{envTimeout, defaultCreationTimeout, "How long a launch may go without progress before its server is deleted. 0 means the default.", (*loader).setCreationTimeout},
+		{"HCLOUD_READY_TIMEOUT", "10m", "How long a pool may wait for a node before it is unhealthy.", (*loader).setReadyTimeout},
+		{"HCLOUD_CLUSTER_NAME", "", "Label value that tells this cluster's servers from those of others in the same project. Without it, the UID of the namespace kube-system is used.", (*loader).setClusterName},
+		{"HCLOUD_SCALE_UP_MODE", string(model.Background), "`background` returns from a scale-up once the creates are answered; `blocking` waits until the servers run.", (*loader).setScaleUpMode},
+		{"HCLOUD_REQUEST_RESERVE", "20%", "Percentage of each rate-limit bucket that is left to the project's other clients, from 0 to below 100.", (*loader).setRequestReserve},
+		{"HCLOUD_INSTANCES_ZONE_LABEL_ENABLED", "true", "Whether new nodes are expected to get a zone label. Set it as in the cloud controller manager.",
+			func(l *loader, v string) error { return setBool(&l.cfg.ZoneLabel, v) }},
+	}
+}
+
+func (l *loader) readVariables() {
+	for _, variable := range Variables() {
+		if value := l.env(variable.Name); spelling.FloatID(value) {
+			l.about("").warnf(model.ConfigInvalid, "%s: %s", variable.Name, spelling.FloatIDAdvice)
+		} else if doubt := spelling.DoubtMinutes(value); doubt != "" && strings.HasSuffix(variable.Name, "_TIMEOUT") {
+			l.about("").warnf(model.ConfigInvalid, "%s: %s", variable.Name, doubt)
+		}
+		// The default goes first, so that it stands if the value is bad.
+		for _, value := range []string{variable.Default, l.env(variable.Name)} {
+			if value == "" || variable.set == nil {
+				continue
+			}
+			if err := variable.set(l, value); err != nil {
+				l.about("").errorf(model.ConfigInvalid, "%s: found %s, want %v", variable.Name, spelling.Quote(value), err)
+			}
+		}
+	}
+	if !l.cfg.PublicIPv4 && !l.cfg.PublicIPv6 && l.cfg.Network == "" {
+		l.about("").warnf(model.ConfigInvalid, "HCLOUD_PUBLIC_IPV4 and HCLOUD_PUBLIC_IPV6 are both off and HCLOUD_NETWORK is not set; a server with no network cannot start")
+	}
+}
+
+// checkVariableNames warns of a near miss. Other tools have HCLOUD_* variables of their own.
+func (l *loader) checkVariableNames() {
+	names := []string{EnvHTTPListen}
+	for _, variable := range Variables() {
+		names = append(names, variable.Name)
+	}
+	for _, entry := range slices.Sorted(slices.Values(os.Environ())) {
+		name, _, _ := strings.Cut(entry, "=")
+		if slices.Contains(names, name) || l.env(name) == "" {
+			continue
+		}
+		upper := strings.ToUpper(name)
+		at := slices.IndexFunc(names, func(known string) bool {
+			return spelling.Within(2, upper, known) || upper == known+"_ID" || upper == known+"_NAME" || upper == strings.Replace(known, "HCLOUD", "HETZNER", 1)
+		})
+		if at >= 0 && l.env(names[at]) == "" && names[at] != EnvToken {
+			l.about("").warnf(model.UnknownKey, "the variable %s is not known, and is ignored; did you mean %s?", spelling.Quote(name), names[at])
+		}
+	}
+}
+
+func setBool(target *bool, value string) error {
+	on, err := spelling.Bool(value)
+	if err == nil {
+		*target = on
+	}
+	return err
+}
+
+// setEndpoint does not quote the address, which may hold a password.
+func (l *loader) setEndpoint(value string) error {
+	if u, err := url.Parse(value); err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https") {
+		l.cfg.Endpoint = value
+		if u.Scheme == "http" && !isLoopback(u.Hostname()) {
+			l.about("").warnf(model.ConfigInvalid, "%s is plain http beyond loopback, so the token and user data travel unencrypted; use https", EnvEndpoint)
+		}
+		return nil
+	}
+	l.about("").errorf(model.ConfigInvalid, "%s is not an http or https URL such as https://api.hetzner.cloud/v1", EnvEndpoint)
+	return nil
+}
+
+func isLoopback(host string) bool {
+	addr, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
+}
+
+// setCreationTimeout only warns, since upstream runs with any value here.
+func (l *loader) setCreationTimeout(value string) error {
+	switch timeout, err := spelling.Duration(value); {
+	case err != nil:
+		l.about("").warnf(model.ConfigInvalid, "%s: found %s, want %v; using %v", envTimeout, spelling.Quote(value), err, defaultCreationTimeout)
+	case timeout > 0:
+		l.cfg.CreationTimeout = timeout
+		if timeout < time.Minute {
+			l.about("").warnf(model.ConfigInvalid, "%s is only %v; servers that take longer to start are deleted", envTimeout, timeout)
+		}
+	}
+	return nil
+}
+
+func (l *loader) setReadyTimeout(value string) error {
+	timeout, err := spelling.Timeout(value)
+	if err == nil {
+		l.readyTimeout = timeout
+	}
+	return err
+}
+
+func (l *loader) setClusterName(value string) error {
+	if len(validation.IsValidLabelValue(value)) > 0 {
+		return errors.New(labelValueRule)
+	}
+	l.cfg.ClusterName = value
+	return nil
+}
+
+func (l *loader) setAllowMissing(value string) error {
+	for word := range strings.FieldsFuncSeq(strings.ToLower(value), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+		resource := model.Resource(word)
+		if resource != model.Network && resource != model.Firewall && resource != model.SSHKey {
+			return errors.New("any of network, firewall and ssh-key, with commas")
+		}
+		l.cfg.AllowMissing = append(l.cfg.AllowMissing, resource)
+	}
+	return nil
+}
+
+func (l *loader) setScaleUpMode(value string) error {
+	mode := model.ScaleUpMode(strings.ToLower(value))
+	if mode != model.Background && mode != model.Blocking {
+		return errors.New("background or blocking")
+	}
+	l.cfg.ScaleUpMode = mode
+	return nil
+}
+
+func (l *loader) setRequestReserve(value string) error {
+	number, marked := strings.CutSuffix(value, "%")
+	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if inRange := percent >= 0 && percent < 100; err != nil || !inRange {
+		return errors.New("a percentage from 0 to below 100, such as 20 or 20%")
+	}
+	if !marked && percent > 0 && percent < 1 {
+		return errors.New("a percentage, not a fraction: 20 for a fifth, or 0.2% if so little is meant")
+	}
+	l.cfg.RequestReserve = percent / 100
+	return nil
+}
