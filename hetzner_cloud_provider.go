@@ -22,6 +22,7 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/cost"
 )
 
@@ -41,7 +42,16 @@ type Options struct {
 	Logger klog.Logger
 	// Expander says that the autoscaler will call BestOptions before each scale-up.
 	Expander bool
+	// AutoscalerFlags tells the provider how the autoscaler is set up. Nil stands for its defaults.
+	AutoscalerFlags *AutoscalerFlags
 }
+
+// AutoscalerFlags are those of the autoscaler's flags that bind the provider too, such as
+// its eviction rules. Register adds them to a flag set under the autoscaler's names.
+type AutoscalerFlags = autoscaler.Flags
+
+// StockAutoscalerFlags returns the autoscaler's defaults.
+func StockAutoscalerFlags() AutoscalerFlags { return autoscaler.StockFlags() }
 
 // CloudProvider manages the pools of one cluster.
 type CloudProvider struct {
