@@ -36,6 +36,7 @@ func TestPoolGrowsFromZeroAndShrinksBack(t *testing.T) {
 				w.Start()
 				w.Pass(time.Minute)
 				a := harness.NewAutoscaler(w)
+				a.RecheckTime = 0 // Requests are counted for one minute after the pods have gone.
 
 				w.Cloud.ResetRequests()
 				a.Pods = c.servers

@@ -187,7 +187,7 @@ func replay(t *testing.T, trace []arrival, s setup) result {
 		if len(trace) > 0 {
 			next = min(next, max(now+time.Second, trace[0].at))
 		}
-		time.Sleep(next - time.Since(began))
+		a.Sleep(next - time.Since(began))
 	}
 	var waited time.Duration
 	for _, pod := range pods {

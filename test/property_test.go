@@ -123,7 +123,7 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 
 	c.Random, c.Expander = r, r.IntN(2) == 0
 	c.rolls, c.placed, c.cap = r.IntN(2) == 0, r.IntN(4) == 0, pick(r, 30, 1000)
-	c.UnreadyTime, c.Racy, c.DeleteDelay = 5*time.Minute, true, pick(r, 0, 5*time.Second, time.Minute, 4*time.Minute)
+	c.UnreadyTime, c.DeleteDelay = 5*time.Minute, pick(r, 0, 5*time.Second, time.Minute, 4*time.Minute)
 
 	if flow := r.IntN(3); flow > 0 {
 		c.UseNetwork(false)
@@ -224,7 +224,7 @@ func (c *chaos) step() {
 			c.Cloud.Unstick(s.ID)
 		}
 	}
-	time.Sleep(harness.ScanInterval)
+	c.Sleep(harness.ScanInterval)
 }
 
 func (c *chaos) checkReads() {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
 )
@@ -15,8 +16,8 @@ import (
 // ScanInterval is the autoscaler's default.
 const ScanInterval = 10 * time.Second
 
-// deletionTime is how long the autoscaler leaves a node alone once it has drained it.
-const deletionTime = 5 * time.Minute
+// StatusTaintPrefix starts the key of any taint that the autoscaler leaves out of its templates.
+const StatusTaintPrefix = "status-taint.cluster-autoscaler.kubernetes.io/"
 
 // stabilizationDelay is how long a Node must have been Ready to serve as a template.
 const stabilizationDelay = time.Minute
@@ -26,8 +27,12 @@ type Autoscaler struct {
 	*Cluster
 	// Its flags. The times of scale-down start at zero, so that tests need not wait.
 	Scan, ProvisionTime, UnneededTime, UnreadyTime, DelayAfterAdd time.Duration
-	EnforceMinimum                                                bool
-	// DeleteDelay is the wait between a node's taint and its deletion.
+	EnforceMinimum, ScaleDownDisabled                             bool
+	// MaxNodesTotal counts the control plane's Node too. Zero is no limit.
+	MaxNodesTotal int
+	// RecheckTime is how long a node whose pods could not move is not looked at again.
+	RecheckTime time.Duration
+	// DeleteDelay is the wait between a node's taint and its drain.
 	DeleteDelay time.Duration
 	// Random is the expander. Without it the first group is taken.
 	Random *rand.Rand
@@ -48,8 +53,11 @@ type memory struct {
 	Backoffs     map[string]backoff
 	unregistered map[string]time.Time
 	unneeded     map[*host]time.Time
-	deletions    []deletion
+	unremovable  map[*host]time.Time
+	deletions    []*deletion
 	scaledUpAt   time.Time
+	// planned is the cluster with the upcoming nodes of this loop.
+	planned layout
 	// Templates holds the Node by which each group is simulated.
 	Templates map[string]*corev1.Node
 	// copied marks the templates that are copies of real Nodes, which outlive those Nodes.
@@ -59,34 +67,31 @@ type memory struct {
 // NewAutoscaler has the default flags, but enforces minima.
 func NewAutoscaler(w *World) *Autoscaler {
 	a := &Autoscaler{
-		Cluster: &Cluster{World: w, JoinTime: 3 * time.Second, Register: kubelet},
-		Scan:    ScanInterval, ProvisionTime: 15 * time.Minute, UnreadyTime: 20 * time.Minute, EnforceMinimum: true,
+		Cluster: newCluster(w),
+		Scan:    ScanInterval, ProvisionTime: 15 * time.Minute, UnreadyTime: 20 * time.Minute, RecheckTime: 5 * time.Minute, EnforceMinimum: true,
 		DeleteNodes: func(g *hetzner.NodeGroup, node *corev1.Node) error { return g.DeleteNodes(One(node)) },
 		Shown:       map[int64]time.Time{},
 	}
 	a.Restart()
-	if w.Kubernetes != nil {
-		w.Kubernetes.Put(ControlPlane, corev1.ConditionTrue)
-	}
 	return a
 }
 
 // Restart forgets all and lifts the taints. It returns the servers whose Nodes had been drained.
 func (a *Autoscaler) Restart() (drained []int64) {
-	a.memory = memory{requests: map[string]scaleUpRequest{}, Backoffs: map[string]backoff{}, unregistered: map[string]time.Time{}}
+	a.memory = memory{requests: map[string]scaleUpRequest{}, Backoffs: map[string]backoff{}, unregistered: map[string]time.Time{}, unremovable: map[*host]time.Time{}}
 	for _, h := range a.hosts {
-		if h.drained {
+		if a.reread(h); hasTaint(h.node, DeletionTaint) {
 			drained = append(drained, h.id)
+			a.editNode(h, func(node *corev1.Node) { removeTaint(node, DeletionTaint) })
 		}
-		h.drained, h.markedAt = false, time.Time{}
-		a.publish(h)
 	}
+	a.markUnneeded()
 	return drained
 }
 
 // Run loops for so long.
 func (a *Autoscaler) Run(d time.Duration) {
-	for end := time.Now().Add(d); time.Now().Before(end); time.Sleep(a.Scan) {
+	for end := time.Now().Add(d); time.Now().Before(end); a.Sleep(a.Scan) {
 		a.Loop()
 	}
 }
@@ -95,8 +100,11 @@ func (a *Autoscaler) Run(d time.Duration) {
 type view struct {
 	*hetzner.NodeGroup
 	min, max, target int
-	nodes            []member
-	instances        []hetzner.Instance
+	// nodes leaves out those that are still starting, and those that are being deleted.
+	nodes []member
+	// registered holds the provider ids of all its Nodes.
+	registered []string
+	instances  []hetzner.Instance
 }
 
 // member is a Node with the minimum that came in the reply about it.
@@ -117,23 +125,48 @@ func (a *Autoscaler) Loop() {
 		return
 	}
 	a.introduced = true
-	a.endDeletions()
+	a.advanceDeletions()
 	views := a.observe()
 	for _, v := range views {
 		a.handleFailures(v)
+	}
+	if !a.clusterHealthy() {
+		a.unneeded = nil
+		return
 	}
 	pods := a.podsToHelp(views)
 	tooNew := len(pods) > 0 && !slices.ContainsFunc(pods, func(p *Pod) bool { return time.Since(p.Created) >= newPodDelay })
 	if len(pods) > 0 && !tooNew {
 		a.scaleUp(views, pods)
 	}
-	a.scaleDown(views, tooNew)
+	if !a.ScaleDownDisabled {
+		a.scaleDown(views, tooNew)
+	}
 	if a.EnforceMinimum {
 		for _, v := range views {
-			if short := v.min - v.TargetSize(); short > 0 && !a.backedOff(v) {
+			if short := min(v.min-v.TargetSize(), a.roomInCluster(views)); short > 0 && !a.backedOff(v) {
 				a.increase(v, short)
 			}
 		}
+	}
+}
+
+// clusterHealthy is false while more than three Nodes, and more than 45 % of all, are unready.
+func (a *Autoscaler) clusterHealthy() bool {
+	unready := 0
+	for _, h := range a.hosts {
+		if h.dead && !hasTaint(h.node, DeletionTaint) {
+			unready++
+		}
+	}
+	return unready <= 3 || 100*unready <= 45*(len(a.hosts)+1)
+}
+
+// overGRPC returns as much of a Node as the protocol carries.
+func overGRPC(node *corev1.Node) *corev1.Node {
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels, Annotations: node.Annotations},
+		Spec:       corev1.NodeSpec{ProviderID: node.Spec.ProviderID},
 	}
 }
 
@@ -145,11 +178,16 @@ func (a *Autoscaler) observe() (views []*view) {
 		a.Fail("the control plane is in a group")
 	}
 	for _, h := range a.hosts {
-		g := a.Provider.NodeGroupForNode(h.node)
+		g := a.Provider.NodeGroupForNode(overGRPC(h.node))
 		if _, seen := a.Shown[h.id]; !seen && (g != nil || h.node.Spec.ProviderID != ProviderID(h.id)) {
 			a.Shown[h.id] = time.Now()
 		}
-		if at := slices.IndexFunc(views, func(v *view) bool { return g != nil && v.ID() == g.ID() }); at >= 0 && (!h.drained || time.Since(h.drainedAt) >= deletionTime) {
+		at := slices.IndexFunc(views, func(v *view) bool { return g != nil && v.ID() == g.ID() })
+		if at < 0 {
+			continue
+		}
+		views[at].registered = append(views[at].registered, h.node.Spec.ProviderID)
+		if (h.stage == started || h.dead) && !beingDeleted(h.node) {
 			views[at].nodes = append(views[at].nodes, member{h, g.MinSize()})
 		}
 	}
@@ -174,16 +212,19 @@ func (a *Autoscaler) options(v *view) (hetzner.AutoscalingOptions, bool) {
 }
 
 // chooseTemplates prefers a real Node, then its copy of an earlier one, and only then the provider's.
-// A copy keeps all taints but those that stand for a Node's conditions.
+// A copy keeps all taints but its own, status taints, and those that stand for a Node's conditions.
 func (a *Autoscaler) chooseTemplates(views []*view) {
 	templates, copied := map[string]*corev1.Node{}, map[string]bool{}
 	for _, v := range views {
-		at := slices.IndexFunc(v.nodes, func(m member) bool { return !m.dead && !m.drained && time.Since(m.readyAt) > stabilizationDelay })
+		at := slices.IndexFunc(v.nodes, func(m member) bool {
+			return !m.dead && !m.node.Spec.Unschedulable && !hasTaint(m.node, DeletionTaint) && time.Since(m.readyAt) > stabilizationDelay
+		})
 		switch id := v.ID(); {
 		case at >= 0:
-			node := v.nodes[at].node.DeepCopy()
-			node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool {
-				return strings.HasPrefix(t.Key, "node.") && strings.Contains(t.Key, "kubernetes.io/")
+			node := new(*v.nodes[at].node)
+			node.Spec.Taints = slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool {
+				condition := strings.HasPrefix(t.Key, "node.") && strings.Contains(t.Key, "kubernetes.io/")
+				return condition || t.Key == candidateTaint || strings.HasPrefix(t.Key, StatusTaintPrefix)
 			})
 			templates[id], copied[id] = node, true
 		case a.copied[id]:

@@ -1,30 +1,17 @@
 package harness
 
 import (
-	"bytes"
-	"cmp"
-	"context"
-	"encoding/json"
-	"errors"
-	"io"
-	"maps"
-	"net/http"
-	"path"
 	"reflect"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 )
 
@@ -45,36 +32,50 @@ const (
 	FrozenWatch Outage = "frozen watch"
 )
 
-// Kubernetes is as much of an API server as the provider uses. It has no streaming lists.
+// Kubernetes is as much of an API server as the provider uses, under the role that
+// installers give the autoscaler. It has no streaming lists.
 type Kubernetes struct {
-	mu     sync.Mutex
+	mu sync.Mutex
+	store
 	outage Outage
 	// outageChanged is when an outage last began or ended.
 	outageChanged time.Time
-	nodes         map[string]*corev1.Node
-	pods          map[string]*corev1.Pod
-	// history holds the changes of Nodes and of pods with no node.
-	history []change
-	budgets []policyv1.PodDisruptionBudget
-	// changed is closed and replaced whenever a watch may have more to send.
-	changed chan struct{}
+	watchLag      time.Duration
+	// conflicts is how many of the next updates of Nodes lose against another writer.
+	conflicts int
+	// given holds each Node as a test last put it.
+	given map[string]*corev1.Node
+	// replicas is how many pods each workload should have.
+	replicas map[string]int32
+
 	events  []corev1.Event
+	updates []NodeUpdate
+	// evictions holds those that the Cluster has not yet acted on.
+	evictions []evictionRequest
+	// written tells the Cluster that the provider has changed something.
+	written chan struct{}
 }
 
-// change is one line of a watch.
-type change struct {
-	Type   watch.EventType `json:"type"`
-	Object metav1.Object   `json:"object"`
+// NodeUpdate is a change that the provider made to a Node.
+type NodeUpdate struct {
+	Time          time.Time
+	Before, After *corev1.Node
 }
 
 // dropErrorPause removes the pause that client-go makes after an error. It counts from
 // a time that all tests share, and so would last for years of one test's virtual time.
 var dropErrorPause = sync.OnceFunc(func() { utilruntime.ErrorHandlers = utilruntime.ErrorHandlers[:1] })
 
+func newKubernetes() *Kubernetes {
+	k := &Kubernetes{store: newStore(), given: map[string]*corev1.Node{}, replicas: map[string]int32{}, written: make(chan struct{}, 1)}
+	k.put(namespaces, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: metav1.NamespaceSystem, UID: ClusterUID}})
+	return k
+}
+
 // ConnectKubernetes gives the next provider access to a cluster with no Nodes.
 func (w *World) ConnectKubernetes() *Kubernetes {
 	dropErrorPause()
-	w.Kubernetes = &Kubernetes{nodes: map[string]*corev1.Node{}, pods: map[string]*corev1.Pod{}, changed: make(chan struct{})}
+	w.Kubernetes = newKubernetes()
 	scheme := runtime.NewScheme()
 	w.NoError(corev1.AddToScheme(scheme))
 	client, err := rest.RESTClientFor(&rest.Config{
@@ -88,213 +89,111 @@ func (w *World) ConnectKubernetes() *Kubernetes {
 	return w.Kubernetes
 }
 
-// SetOutage begins or ends an outage.
-func (k *Kubernetes) SetOutage(outage Outage) {
+// lock is used as `defer k.lock().Unlock()`.
+func (k *Kubernetes) lock() *sync.Mutex {
 	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.outage, k.outageChanged = outage, time.Now()
-	k.wake()
+	return &k.mu
 }
 
-func (k *Kubernetes) working() bool {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return k.outage == Working
+// SetOutage begins or ends an outage.
+func (k *Kubernetes) SetOutage(outage Outage) {
+	defer k.lock().Unlock()
+	k.outage, k.outageChanged = outage, time.Now()
+	for _, t := range k.tables {
+		t.wake()
+	}
+}
+
+// SetWatchLag delays the events of all watches, so that the autoscaler sees a change before the provider does.
+func (k *Kubernetes) SetWatchLag(lag time.Duration) {
+	defer k.lock().Unlock()
+	k.watchLag = lag
+}
+
+// SetConflicts has another writer change a Node just before each of the provider's next n updates.
+func (k *Kubernetes) SetConflicts(n int) {
+	defer k.lock().Unlock()
+	k.conflicts = n
 }
 
 // workedSince also asks for the minute before, in which a client may still be pausing after an outage.
 func (k *Kubernetes) workedSince(then time.Time) bool {
-	k.mu.Lock()
-	defer k.mu.Unlock()
+	defer k.lock().Unlock()
 	return k.outage == Working && k.outageChanged.Before(then.Add(-time.Minute))
 }
 
-// Put adds or changes a Node.
+// Put adds or replaces a Node. Putting the same Node again changes only its readiness,
+// so that what the provider wrote on it stays.
 func (k *Kubernetes) Put(node *corev1.Node, ready corev1.ConditionStatus) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	node = node.DeepCopy()
-	node.TypeMeta, node.CreationTimestamp = metav1.TypeMeta{Kind: "Node", APIVersion: "v1"}, metav1.Now()
-	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready, LastTransitionTime: metav1.Now()}}
-	if old := k.nodes[node.Name]; old != nil {
-		node.CreationTimestamp = old.CreationTimestamp
-		if old.Status.Conditions[0].Status == ready {
-			if reflect.DeepEqual(old.Spec, node.Spec) && maps.Equal(old.Annotations, node.Annotations) {
-				return
-			}
-			node.Status.Conditions = old.Status.Conditions
+	defer k.lock().Unlock()
+	old, repeated := k.node(node.Name), reflect.DeepEqual(k.given[node.Name], node)
+	k.given[node.Name] = node.DeepCopy()
+	if old != nil && repeated {
+		if readiness(old) == ready {
+			return
 		}
+		node = old
 	}
-	k.nodes[node.Name] = node
-	k.record(watch.Modified, node)
+	node = node.DeepCopy()
+	node.UID, node.CreationTimestamp, node.Status.Conditions = types.UID(node.Name), metav1.Now(), nil
+	if old != nil {
+		node.CreationTimestamp, node.Status.Conditions = old.CreationTimestamp, old.Status.Conditions
+	}
+	setReadiness(node, ready)
+	k.put(nodes, node)
+}
+
+// Remove deletes a Node.
+func (k *Kubernetes) Remove(name string) { k.erase(nodes, name) }
+
+// Node returns a Node as it is now, or nil. The caller must not change it.
+func (k *Kubernetes) Node(name string) *corev1.Node {
+	defer k.lock().Unlock()
+	return k.node(name)
 }
 
 // ready is false only for a Node that was put as anything else.
 func (k *Kubernetes) ready(name string) bool {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return k.nodes[name] == nil || k.nodes[name].Status.Conditions[0].Status == corev1.ConditionTrue
-}
-
-// Remove deletes a Node.
-func (k *Kubernetes) Remove(name string) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if node := k.nodes[name]; node != nil {
-		delete(k.nodes, name)
-		k.record(watch.Deleted, node.DeepCopy())
-	}
+	node := k.Node(name)
+	return node == nil || readiness(node) == corev1.ConditionTrue
 }
 
 // Events returns the Events that the provider has written.
 func (k *Kubernetes) Events() []corev1.Event {
-	k.mu.Lock()
-	defer k.mu.Unlock()
+	defer k.lock().Unlock()
 	return slices.Clone(k.events)
 }
 
-func (k *Kubernetes) putPod(p *Pod) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	old := k.pods[p.Name]
-	if old != nil && old.Spec.NodeName == p.NodeName() {
-		return
-	}
-	if k.pods[p.Name] = p.Object(); p.host == nil {
-		k.record(watch.Modified, p.Object())
-	} else if old != nil && old.Spec.NodeName == "" {
-		k.record(watch.Deleted, old.DeepCopy())
-	}
+// NodeUpdates returns the provider's changes to Nodes, oldest first.
+func (k *Kubernetes) NodeUpdates() []NodeUpdate {
+	defer k.lock().Unlock()
+	return slices.Clone(k.updates)
 }
 
-func (k *Kubernetes) removePod(name string) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if old := k.pods[name]; old != nil && old.Spec.NodeName == "" {
-		k.record(watch.Deleted, old.DeepCopy())
-	}
-	delete(k.pods, name)
+func (k *Kubernetes) save(kind resourceName, o object) {
+	defer k.lock().Unlock()
+	k.put(kind, o)
 }
 
-// SetBudget puts all pods under a disruption budget that allows so many evictions.
-func (k *Kubernetes) SetBudget(allowed int32) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.budgets = []policyv1.PodDisruptionBudget{{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "budget"},
-		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{}}, Status: policyv1.PodDisruptionBudgetStatus{DisruptionsAllowed: allowed},
-	}}
+func (k *Kubernetes) erase(kind resourceName, name string) {
+	defer k.lock().Unlock()
+	k.remove(kind, name)
 }
 
-func (k *Kubernetes) record(what watch.EventType, object metav1.Object) {
-	k.history = append(k.history, change{what, object})
-	object.SetResourceVersion(k.version())
-	k.wake()
-}
-
-// version starts at 1, since 0 means "any" to a client.
-func (k *Kubernetes) version() string { return strconv.Itoa(len(k.history) + 1) }
-
-func (k *Kubernetes) wake() {
-	close(k.changed)
-	k.changed = make(chan struct{})
-}
-
-// RoundTrip answers one request.
-func (k *Kubernetes) RoundTrip(r *http.Request) (*http.Response, error) {
-	k.mu.Lock()
-	outage := k.outage
-	k.mu.Unlock()
-	switch query := r.URL.Query(); {
-	case outage == Unreachable:
-		return nil, errors.New("no route to host")
-	case outage == Silent:
-		<-r.Context().Done()
-		return nil, r.Context().Err()
-	case outage == Refusing, query.Has("sendInitialEvents"):
-		return reply(r, http.StatusForbidden, &metav1.Status{Status: metav1.StatusFailure, Code: http.StatusForbidden, Message: "forbidden"})
-	case query.Has("watch"):
-		version, err := strconv.Atoi(cmp.Or(query.Get("resourceVersion"), "1"))
-		body, stream := io.Pipe()
-		go k.stream(r.Context(), strings.HasSuffix(r.URL.Path, "/pods"), version-1, stream)
-		return respond(r, http.StatusOK, body), err
-	}
-
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	switch {
-	case r.Method != http.MethodGet:
-		var event corev1.Event
-		if err := json.NewDecoder(r.Body).Decode(&event); err != nil {
-			return nil, err
-		}
-		k.events = append(k.events, event)
-		return reply(r, http.StatusCreated, &event)
-	case strings.HasSuffix(r.URL.Path, "/poddisruptionbudgets"):
-		return reply(r, http.StatusOK, &policyv1.PodDisruptionBudgetList{Items: k.budgets})
-	case strings.HasSuffix(r.URL.Path, "/pods"):
-		selector, err := fields.ParseSelector(r.URL.Query().Get("fieldSelector"))
-		if err != nil {
-			return nil, err
-		}
-		list := &corev1.PodList{ListMeta: metav1.ListMeta{ResourceVersion: k.version()}}
-		for _, name := range slices.Sorted(maps.Keys(k.pods)) {
-			if pod := k.pods[name]; selector.Matches(fields.Set{"spec.nodeName": pod.Spec.NodeName, "status.phase": string(pod.Status.Phase)}) {
-				list.Items = append(list.Items, *pod)
-			}
-		}
-		return reply(r, http.StatusOK, list)
-	case k.pods[path.Base(r.URL.Path)] != nil:
-		return reply(r, http.StatusOK, k.pods[path.Base(r.URL.Path)].DeepCopy())
-	case strings.HasPrefix(r.URL.Path, "/apis/"):
-		return reply(r, http.StatusOK, &metav1.List{})
-	case k.nodes[path.Base(r.URL.Path)] != nil:
-		return reply(r, http.StatusOK, k.nodes[path.Base(r.URL.Path)].DeepCopy())
-	case strings.HasSuffix(r.URL.Path, "/namespaces"):
-		return reply(r, http.StatusOK, &corev1.NamespaceList{Items: []corev1.Namespace{{ObjectMeta: metav1.ObjectMeta{Name: "kube-system", UID: ClusterUID}}}})
-	}
-	list := &corev1.NodeList{ListMeta: metav1.ListMeta{ResourceVersion: k.version()}}
-	for _, name := range slices.Sorted(maps.Keys(k.nodes)) {
-		list.Items = append(list.Items, *k.nodes[name])
-	}
-	return reply(r, http.StatusOK, list)
-}
-
-func (k *Kubernetes) stream(ctx context.Context, pods bool, sent int, to *io.PipeWriter) {
-	defer to.Close()
-	bookmarks := time.NewTicker(time.Minute)
-	defer bookmarks.Stop()
-	for ctx.Err() == nil {
-		k.mu.Lock()
-		due, changed := k.history[sent:], k.changed
-		if k.outage != Working {
-			due = nil
-		}
-		k.mu.Unlock()
-		for _, c := range due {
-			if _, isPod := c.Object.(*corev1.Pod); isPod == pods {
-				_ = json.NewEncoder(to).Encode(c) // It fails only once the client has gone.
-			}
-			sent++
-		}
-		select {
-		case <-changed:
-		case <-bookmarks.C:
-			if k.working() && !pods {
-				node := &corev1.Node{TypeMeta: metav1.TypeMeta{Kind: "Node", APIVersion: "v1"}, ObjectMeta: metav1.ObjectMeta{ResourceVersion: strconv.Itoa(sent + 1)}}
-				_ = json.NewEncoder(to).Encode(change{watch.Bookmark, node})
-			}
-		case <-ctx.Done():
-		}
+// edit changes a copy of an object, if it exists, and stores that.
+func edit[T object](k *Kubernetes, kind resourceName, name string, change func(T)) {
+	defer k.lock().Unlock()
+	if old := k.tables[kind].objects[name]; old != nil {
+		changed := old.DeepCopyObject().(T)
+		change(changed)
+		k.put(kind, changed)
 	}
 }
 
-func reply(r *http.Request, code int, object runtime.Object) (*http.Response, error) {
-	object.GetObjectKind().SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(reflect.TypeOf(object).Elem().Name()))
-	body, err := json.Marshal(object)
-	return respond(r, code, io.NopCloser(bytes.NewReader(body))), err
-}
+func readiness(node *corev1.Node) corev1.ConditionStatus { return node.Status.Conditions[0].Status }
 
-func respond(r *http.Request, code int, body io.ReadCloser) *http.Response {
-	return &http.Response{StatusCode: code, Header: http.Header{"Content-Type": {"application/json"}}, Body: body, Request: r}
+func setReadiness(node *corev1.Node, ready corev1.ConditionStatus) {
+	if len(node.Status.Conditions) == 0 || readiness(node) != ready {
+		node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready, LastTransitionTime: metav1.Now()}}
+	}
 }

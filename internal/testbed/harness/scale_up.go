@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -30,35 +31,67 @@ func (a *Autoscaler) podsToHelp(views []*view) []*Pod {
 		views = slices.Clone(views)
 		a.Random.Shuffle(len(views), func(i, j int) { views[i], views[j] = views[j], views[i] })
 	}
+	a.planned = a.layout()
 	for _, v := range views {
-		upcoming := v.target - len(v.nodes)
-		if _, open := a.requests[v.ID()]; open && !a.backedOff(v) && a.Templates[v.ID()] != nil {
-			_, _, pods = pack(pods, spaceOf(a.Templates[v.ID()]), upcoming)
+		if upcoming := a.upcoming(v); upcoming > 0 && a.Templates[v.ID()] != nil {
+			a.planned, _, pods = a.pack(pods, v, upcoming)
 		}
 	}
 	return pods
 }
 
-// pack fills up to limit empty nodes, one after the other.
-func pack(pods []*Pod, empty space, limit int) (nodes int, placed, left []*Pod) {
-	for left = slices.Clone(pods); nodes < limit; nodes++ {
-		node, before := empty, len(placed)
+// upcoming counts a group's nodes that are on their way, but only while this process waits for them.
+func (a *Autoscaler) upcoming(v *view) int {
+	if _, open := a.requests[v.ID()]; !open || a.backedOff(v) {
+		return 0
+	}
+	return max(0, v.target-len(v.nodes))
+}
+
+// roomInCluster is how many more nodes MaxNodesTotal allows.
+func (a *Autoscaler) roomInCluster(views []*view) int {
+	if a.MaxNodesTotal == 0 {
+		return math.MaxInt
+	}
+	total := 1 + len(a.hosts)
+	for _, v := range views {
+		total += a.upcoming(v)
+	}
+	return a.MaxNodesTotal - total
+}
+
+// pack fills up to limit new nodes of a group, one after the other, and returns the planned nodes with them.
+func (a *Autoscaler) pack(pods []*Pod, v *view, limit int) (grown layout, placed, left []*Pod) {
+	var empty space
+	empty.describe(a.Templates[v.ID()])
+	for i := range a.daemons {
+		empty.take(&a.daemons[i], 1)
+	}
+	grown, left = slices.Clone(a.planned), slices.Clone(pods)
+	for range limit {
+		node := empty.clone()
+		node.name = fmt.Sprint("planned-", len(grown))
+		with := append(grown, node) //nolint:gocritic // The node is kept only if a pod fits it.
 		left = slices.DeleteFunc(left, func(p *Pod) bool {
-			fits := node.fits(p)
+			fits := with.fits(node, p)
 			if fits {
-				node.add(p, 1)
-				placed = append(placed, p)
+				node.add(p)
 			}
 			return fits
 		})
-		if len(placed) == before {
+		if len(node.pods) == 0 {
 			break
 		}
+		grown, placed = with, append(placed, node.pods...)
 	}
-	return nodes, placed, left
+	return grown, placed, left
 }
 
 func (a *Autoscaler) scaleUp(views []*view, pods []*Pod) {
+	allowed := a.roomInCluster(views)
+	if allowed <= 0 {
+		return
+	}
 	var options []hetzner.ExpansionOption
 	for _, v := range views {
 		if a.backedOff(v) || a.Templates[v.ID()] == nil {
@@ -69,8 +102,8 @@ func (a *Autoscaler) scaleUp(views []*view, pods []*Pod) {
 			continue
 		}
 		a.options(v)
-		if nodes, placed, _ := pack(pods, spaceOf(a.Templates[v.ID()]), room); nodes > 0 {
-			option := hetzner.ExpansionOption{Group: v.ID(), Nodes: nodes}
+		if grown, placed, _ := a.pack(pods, v, room); len(placed) > 0 {
+			option := hetzner.ExpansionOption{Group: v.ID(), Nodes: len(grown) - len(a.planned)}
 			for _, p := range placed {
 				option.Pods = append(option.Pods, p.Object())
 			}
@@ -88,7 +121,7 @@ func (a *Autoscaler) scaleUp(views []*view, pods []*Pod) {
 	if a.Random != nil {
 		chosen = options[a.Random.IntN(len(options))]
 	}
-	a.increase(views[slices.IndexFunc(views, func(v *view) bool { return v.ID() == chosen.Group })], chosen.Nodes)
+	a.increase(views[slices.IndexFunc(views, func(v *view) bool { return v.ID() == chosen.Group })], min(chosen.Nodes, allowed))
 }
 
 func (a *Autoscaler) increase(v *view, delta int) {
@@ -116,7 +149,7 @@ func (a *Autoscaler) handleFailures(v *view) {
 		}
 	}
 	for _, instance := range v.instances {
-		registered := slices.ContainsFunc(v.nodes, func(m member) bool { return m.node.Spec.ProviderID == instance.ID })
+		registered := slices.Contains(v.registered, instance.ID)
 		switch {
 		case instance.Error != nil:
 			a.False(registered, "%s has a Node and is reported as failed", instance.ID)

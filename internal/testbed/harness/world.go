@@ -295,10 +295,6 @@ func InPool(name string) map[string]string {
 // ControlPlane is a Node that is in no pool.
 var ControlPlane = &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "control-plane"}, Spec: corev1.NodeSpec{ProviderID: "hcloud://1"}}
 
-func drainTaint(since time.Time) corev1.Taint {
-	return corev1.Taint{Key: "ToBeDeletedByClusterAutoscaler", Value: fmt.Sprint(since.Unix()), Effect: corev1.TaintEffectNoSchedule}
-}
-
 // Drain returns the Nodes with the taint that the autoscaler sets before it deletes them.
 func (w *World) Drain(nodes ...*corev1.Node) (drained []*corev1.Node) {
 	for _, node := range nodes {

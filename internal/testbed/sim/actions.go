@@ -21,6 +21,8 @@ const (
 	CommandAttach   Command = "attach_to_network"
 	CommandFirewall Command = "apply_firewall"
 	CommandStop     Command = "stop_server"
+	CommandRescue   Command = "enable_rescue"
+	CommandReset    Command = "reset_server"
 	CommandDelete   Command = "delete_server"
 )
 

@@ -89,6 +89,23 @@ func (c *Cloud) PowerOff(id int64) bool {
 	})
 }
 
+// EnableRescue has a server's next boot go into the rescue system, and leaves an enable_rescue in its history.
+func (c *Cloud) EnableRescue(id int64) bool {
+	return c.withServer(id, func(s *server) {
+		c.end(c.begin(s, CommandRescue), nil)
+		s.rescue = true
+	})
+}
+
+// Reset boots a server anew, whether it ran or not. That uses up an enabled rescue,
+// so only the history still tells of it.
+func (c *Cloud) Reset(id int64) bool {
+	return c.withServer(id, func(s *server) {
+		c.end(c.begin(s, CommandReset), nil)
+		s.status, s.runningSince, s.rescue = hcloud.ServerStatusRunning, c.now, false
+	})
+}
+
 // SetProtected sets or lifts the protection against deletes.
 func (c *Cloud) SetProtected(id int64, protected bool) bool {
 	return c.withServer(id, func(s *server) { s.protected = protected })
@@ -96,10 +113,7 @@ func (c *Cloud) SetProtected(id int64, protected bool) bool {
 
 // SetLabels replaces all labels of a server.
 func (c *Cloud) SetLabels(id int64, labels map[string]string) bool {
-	return c.withServer(id, func(s *server) {
-		s.Labels = c.newResource(id, s.Name, labels).Labels
-		c.fleet.listingKey = ""
-	})
+	return c.withServer(id, func(s *server) { c.relabel(s, labels) })
 }
 
 // Unstick fails a server's actions that hang, as Hetzner's support would in the end.

@@ -90,3 +90,31 @@ func TestADeleteTakesAsLongAsHetznersSlowest(t *testing.T) {
 		assert.Equal(t, hcloud.ActionStatusSuccess, after(time.Second))
 	})
 }
+
+func TestRescueOutlivesItsFlagInTheHistory(t *testing.T) {
+	inProject(t, sim.Options{}, func(t *testing.T, p project) {
+		s := p.add(sim.ServerSpec{})
+		require.True(t, p.EnableRescue(s.ID))
+		assert.True(t, p.get(s.ID).RescueEnabled)
+		require.True(t, p.Reset(s.ID))
+		assert.False(t, p.get(s.ID).RescueEnabled)
+		history, err := p.Client().Server.Action.AllFor(t.Context(), s, hcloud.ActionListOpts{})
+		require.NoError(t, err)
+		require.Len(t, history, 2)
+		assert.Equal(t, "enable_rescue", history[0].Command)
+	})
+}
+
+func TestUpdateReplacesAllLabels(t *testing.T) {
+	inProject(t, sim.Options{}, func(t *testing.T, p project) {
+		s := p.add(sim.ServerSpec{Name: "a", Labels: map[string]string{"old": "1"}})
+		byNewLabel := hcloud.ServerListOpts{ListOpts: hcloud.ListOpts{LabelSelector: "new"}}
+		assert.Empty(t, p.names(byNewLabel))
+		updated, _, err := p.Client().Server.Update(t.Context(), s, hcloud.ServerUpdateOpts{Labels: map[string]string{"new": "2"}})
+		require.NoError(t, err)
+		assert.Equal(t, map[string]string{"new": "2"}, updated.Labels)
+		assert.Equal(t, []string{"a"}, p.names(byNewLabel))
+		_, _, err = p.Client().Server.Update(t.Context(), s, hcloud.ServerUpdateOpts{Labels: map[string]string{"new": "no spaces"}})
+		requireRefusal(t, err, 422, "invalid_input")
+	})
+}

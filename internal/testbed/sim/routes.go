@@ -13,6 +13,7 @@ const (
 	ListServers          Route = "GET /servers"
 	GetServer            Route = "GET /servers/{id}"
 	CreateServer         Route = "POST /servers"
+	UpdateServer         Route = "PUT /servers/{id}"
 	DeleteServer         Route = "DELETE /servers/{id}"
 	PowerOn              Route = "POST /servers/{id}/actions/poweron"
 	AttachToNetwork      Route = "POST /servers/{id}/actions/attach_to_network"
@@ -46,6 +47,7 @@ var handlers = map[Route]func(*Cloud, *call) reply{
 	ListServers:          (*Cloud).listServers,
 	GetServer:            (*Cloud).getServer,
 	CreateServer:         (*Cloud).createServer,
+	UpdateServer:         (*Cloud).updateServer,
 	DeleteServer:         (*Cloud).deleteServer,
 	PowerOn:              (*Cloud).powerOn,
 	AttachToNetwork:      (*Cloud).attachToNetwork,

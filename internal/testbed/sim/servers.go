@@ -25,6 +25,7 @@ type server struct {
 	addresses  []*primaryIP
 	ipv4, ipv6 bool
 	protected  bool
+	rescue     bool
 	byHand     bool
 
 	status                 hcloud.ServerStatus
@@ -112,6 +113,31 @@ func (c *Cloud) getServer(req *call) reply {
 	return one("server", c.renderServer(s))
 }
 
+// updateServer replaces all labels if the request has any.
+func (c *Cloud) updateServer(req *call) reply {
+	body, malformed := decodeBody[schema.ServerUpdateRequest](req)
+	s := c.fleet.living(req.ID)
+	switch {
+	case malformed != nil:
+		return malformed.reply()
+	case s == nil:
+		return notFound("server").reply()
+	case body.Name != "" && body.Name != s.Name:
+		return invalidField("name", "the simulator renames no server").reply()
+	case body.Labels != nil:
+		if refusal := checkLabels(*body.Labels); refusal != nil {
+			return refusal.reply()
+		}
+		c.relabel(s, *body.Labels)
+	}
+	return one("server", c.renderServer(s))
+}
+
+func (c *Cloud) relabel(s *server, labels map[string]string) {
+	s.Labels = c.newResource(s.ID, s.Name, labels).Labels
+	c.fleet.listingKey = ""
+}
+
 func (c *Cloud) listServers(req *call) reply {
 	f := &c.fleet
 	query := maps.Clone(req.query)
@@ -161,6 +187,7 @@ type serverJSON struct {
 func (c *Cloud) renderServer(s *server) []byte {
 	out := serverJSON{
 		resource: &s.resource, Status: s.status, PrivateNet: []schema.ServerPrivateNet{},
+		RescueEnabled:  s.rescue,
 		Protection:     schema.ServerProtection{Delete: s.protected, Rebuild: s.protected},
 		PlacementGroup: s.placementGroup, PrimaryDiskSize: s.serverType.spec.disk, IncludedTraffic: includedTraffic,
 	}
