@@ -4,15 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strconv"
 	"sync/atomic"
 	"testing"
 
-	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -39,7 +35,7 @@ func serveNodes(t testing.TB, source nodeSource, nodes []*pb.Node) (string, func
 		list.Items = append(list.Items, fullNode(node))
 	}
 	var sent atomic.Bool
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	kubeconfig := serveKubernetes(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/api/v1/nodes" {
 			http.NotFound(w, r)
 			return
@@ -68,11 +64,6 @@ func serveNodes(t testing.TB, source nodeSource, nodes []*pb.Node) (string, func
 		sent.Store(true)
 		<-r.Context().Done()
 	}))
-	t.Cleanup(server.Close)
-
-	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
-	require.NoError(t, os.WriteFile(kubeconfig, fmt.Appendf(nil,
-		"{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}", server.URL), 0o600))
 	return kubeconfig, sent.Load
 }
 

@@ -39,7 +39,7 @@ func (p *project) addFlags(cmd *cobra.Command) {
 
 // open leaves the scope without a cluster if none can be told.
 func (p *project) open(cmd *cobra.Command) error {
-	for _, name := range []string{"cluster", "pool"} {
+	for _, name := range []string{"cluster", "pool", "kubeconfig"} {
 		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" { // An unset variable in a script must not widen the scope.
 			return usageErrorf("--%s is empty", name)
 		}
@@ -49,11 +49,13 @@ func (p *project) open(cmd *cobra.Command) error {
 		return err
 	}
 	ctx := cmd.Context()
-	if p.scope.Cluster = cmp.Or(p.scope.Cluster, cfg.ClusterName); p.scope.Cluster == "" {
-		if p.scope.Cluster, err = p.identity(ctx); err != nil && p.kubeconfig != "" {
+	name := cmp.Or(p.scope.Cluster, cfg.ClusterName)
+	if name == "" || p.kubeconfig != "" { // A kubeconfig that was not asked for may be any cluster's.
+		if p.scope.UID, err = p.identity(ctx); err != nil && p.kubeconfig != "" {
 			return fmt.Errorf("--kubeconfig: %w", err)
 		}
 	}
+	p.scope.Cluster = cmp.Or(name, p.scope.UID)
 	p.client = api.New(cfg.Token, cfg.Endpoint, 0, nil)
 	prices, _ := catalog.New(p.client).Prices(ctx) // Servers must be found without prices too.
 	p.currency = prices.Currency

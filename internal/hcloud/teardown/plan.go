@@ -11,6 +11,7 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/api"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/config/spelling"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 
@@ -24,16 +25,21 @@ type Plan struct {
 	aliases []string
 	// doubtful holds the servers that stay, although they may be the cluster's.
 	doubtful []Server
+	// sharedPools are the pools in which another cluster has servers.
+	sharedPools []string
 }
 
 // NewPlan picks from all of the project's servers. It fails if the scope
 // matches nothing, or does not tell one cluster from another.
 func NewPlan(ctx context.Context, client *api.Client, scope Scope, all []Server) (Plan, error) {
-	if err := cmp.Or(scope.oneCluster(all), scope.identifiable(all)); err != nil {
+	scope = scope.among(all)
+	if err := cmp.Or(scope.oneCluster(all), scope.oneName(all), scope.identifiable(all)); err != nil {
 		return Plan{}, err
 	}
 	ours := where(all, scope.hasCluster)
-	p := Plan{scope: scope, aliases: append(distinct(ours, clusterOf), distinct(ours, func(s Server) string { return s.ClusterUID })...)}
+	p := Plan{scope: scope}
+	p.aliases = slices.Concat([]string{scope.Cluster, scope.UID}, distinct(ours, clusterOf), distinct(ours, uidOf))
+	p.sharedPools = distinct(where(all, func(s Server) bool { return s.Cluster != "" && !scope.hasCluster(s) }), poolOf)
 	p.Servers = where(all, p.includes)
 	if !scope.Unlabelled && !scope.KeepUnlabelled {
 		p.doubtful = where(all, p.mayInclude)
@@ -47,11 +53,13 @@ func NewPlan(ctx context.Context, client *api.Client, scope Scope, all []Server)
 		return Plan{}, err
 	}
 	// With a mistyped name, --unlabelled finds the old servers and misses the pool's new ones.
-	missesCluster := scope.Cluster != "" && len(ours) == 0 && len(p.Servers) > 0 &&
-		slices.ContainsFunc(all, func(s Server) bool { return s.Pool == scope.Pool && s.Cluster != "" })
+	missesCluster := scope.Cluster != "" && len(ours) == 0 && len(p.Servers) > 0 && slices.Contains(p.sharedPools, scope.Pool)
 	switch {
 	case scope.IgnoreNotFound, !p.Empty() && !missesCluster:
 		return p, nil
+	case missesCluster:
+		return Plan{}, fmt.Errorf("no server belongs to cluster %s, and pool %s has servers of another%s\n(if the name is right, add --ignore-not-found)",
+			spelling.Quote(scope.Cluster), spelling.Quote(scope.Pool), spelling.Hint(scope.Cluster, distinct(all, clusterOf)))
 	case len(p.doubtful) > 0:
 		return Plan{}, fmt.Errorf("%w\n%w", scope.notFound(all), p.Incomplete())
 	}
@@ -68,7 +76,11 @@ func (p Plan) Incomplete() error {
 	}
 	var flags []string
 	for _, pool := range distinct(p.doubtful, poolOf) {
-		flags = append(flags, "--pool "+text.Printable(pool)+" --unlabelled")
+		advice := "--pool " + text.Printable(pool) + " --unlabelled"
+		if slices.Contains(p.sharedPools, pool) { // By then no server may carry the name, which would look mistyped.
+			advice += " --ignore-not-found"
+		}
+		flags = append(flags, advice)
 	}
 	return fmt.Errorf("%s may be this cluster's, but the labels do not say; purge with %s if so, and add --keep-unlabelled if not",
 		text.Count(len(p.doubtful), "more server"), strings.Join(flags, ", then with "))
@@ -83,7 +95,10 @@ func (p Plan) includes(s Server) bool {
 
 // mayInclude reports whether a server lacks the label that would prove it the cluster's, or another's.
 func (p Plan) mayInclude(s Server) bool {
-	return !p.scope.hasCluster(s) && p.scope.hasPool(s.Pool) && s.ClusterUID == "" && (s.Cluster == "" || slices.Contains(p.aliases, s.Cluster))
+	if p.scope.hasCluster(s) || p.scope.rulesOut(s) || !p.scope.hasPool(s.Pool) {
+		return false
+	}
+	return s.ClusterUID == "" && (s.Cluster == "" || slices.Contains(p.aliases, s.Cluster))
 }
 
 // groups returns the placement groups that were made for the scope. Clusters of one
@@ -97,7 +112,7 @@ func (p Plan) groups(ctx context.Context, client *api.Client, all []Server) ([]*
 	staying := where(all, func(s Server) bool { return !p.includes(s) })
 	return slices.DeleteFunc(groups, func(g *hcloud.PlacementGroup) bool {
 		owner := g.Labels[model.ClusterLabel]
-		ours := owner == p.scope.Cluster || slices.Contains(p.aliases, owner)
+		ours := slices.Contains(p.aliases, owner)
 		if owner == "" {
 			ours = p.scope.Unlabelled
 		}

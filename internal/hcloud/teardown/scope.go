@@ -17,6 +17,8 @@ var uidForm = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 type Scope struct {
 	// Cluster is a cluster's name, or the UID of its kube-system namespace.
 	Cluster string
+	// UID, if it is known, rules out every server that carries another.
+	UID string
 	// Pool is empty for all.
 	Pool string
 	// Unlabelled adds the servers of Pool whose labels do not say whether they are the cluster's.
@@ -25,14 +27,32 @@ type Scope struct {
 	KeepUnlabelled bool
 	// IgnoreNotFound accepts a cluster or a pool of which nothing is left.
 	IgnoreNotFound bool
+
+	// namesake is set if a server has the cluster's name and another UID, so that the name alone proves nothing.
+	namesake bool
+}
+
+// among returns the scope as it applies to the servers of a project.
+func (scope Scope) among(all []Server) Scope {
+	scope.namesake = slices.ContainsFunc(all, func(s Server) bool { return scope.names(s) && scope.rulesOut(s) })
+	return scope
 }
 
 // Of returns the servers that carry the scope's cluster and pool.
 func (scope Scope) Of(servers []Server) []Server {
+	scope = scope.among(servers)
 	return where(servers, func(s Server) bool { return scope.hasCluster(s) && scope.hasPool(s.Pool) })
 }
 
 func (scope Scope) hasCluster(s Server) bool {
+	return scope.names(s) && (!scope.namesake || uidOf(s) == scope.UID)
+}
+
+func (scope Scope) rulesOut(s Server) bool {
+	return scope.UID != "" && uidOf(s) != "" && uidOf(s) != scope.UID
+}
+
+func (scope Scope) names(s Server) bool {
 	return scope.Cluster != "" && (s.Cluster == scope.Cluster || s.ClusterUID == scope.Cluster)
 }
 
@@ -42,7 +62,7 @@ func (scope Scope) hasPool(pool string) bool { return scope.Pool == "" || pool =
 func (scope Scope) oneCluster(all []Server) error {
 	marked := where(all, func(s Server) bool { return s.Cluster == scope.Cluster && s.ClusterUID != "" })
 	uids := distinct(marked, func(s Server) string { return s.ClusterUID })
-	if len(uids) < 2 {
+	if len(uids) < 2 || scope.UID != "" {
 		return nil
 	}
 	lines := []string{fmt.Sprintf("%d clusters share the name %s; pick one by the UID of its kube-system namespace:", len(uids), spelling.Quote(scope.Cluster))}
@@ -51,6 +71,20 @@ func (scope Scope) oneCluster(all []Server) error {
 		lines = append(lines, fmt.Sprintf("  --cluster %s (%s)", text.Printable(uid), text.Count(len(servers), "server")))
 	}
 	return errors.New(strings.Join(lines, "\n"))
+}
+
+// oneName refuses a name while servers carry the cluster's UID under another. They are from before
+// a renaming, or belong to a clone, and a second run would have nothing left to find them by.
+func (scope Scope) oneName(all []Server) error {
+	uids := append(distinct(where(all, scope.hasCluster), func(s Server) string { return s.ClusterUID }), scope.UID)
+	others := where(all, func(s Server) bool {
+		return !scope.names(s) && scope.hasPool(s.Pool) && s.ClusterUID != "" && slices.Contains(uids, s.ClusterUID)
+	})
+	if len(others) == 0 || scope.KeepUnlabelled {
+		return nil
+	}
+	return fmt.Errorf("the cluster's UID is also on %s of %q; purge with --cluster %s if the cluster was renamed, and add --keep-unlabelled if that is a clone",
+		text.Count(len(others), "server"), distinct(others, clusterOf), text.Printable(others[0].ClusterUID))
 }
 
 // identifiable refuses a UID that finds nothing, or the lack of any identity, while
@@ -84,10 +118,21 @@ func (scope Scope) notFound(all []Server) error {
 	if scope.Cluster == "" {
 		return errors.New("the cluster cannot be told, and the project has no pool's server" + advice)
 	}
+	if scope.namesake {
+		return fmt.Errorf("no server of %s carries the UID %s of the kubeconfig's cluster"+advice, spelling.Quote(scope.Cluster), text.Printable(scope.UID))
+	}
 	return fmt.Errorf("no server belongs to cluster %s%s"+advice, spelling.Quote(scope.Cluster), spelling.Hint(scope.Cluster, distinct(all, clusterOf)))
 }
 
 func clusterOf(s Server) string { return s.Cluster }
+
+// uidOf also knows the UID of a cluster without a name, which stands in the name's place.
+func uidOf(s Server) string {
+	if s.ClusterUID == "" && uidForm.MatchString(s.Cluster) {
+		return s.Cluster
+	}
+	return s.ClusterUID
+}
 
 func poolOf(s Server) string { return s.Pool }
 
