@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"time"
 
@@ -42,6 +43,8 @@ type Options struct {
 	Logger klog.Logger
 	// Expander says that the autoscaler will call BestOptions before each scale-up.
 	Expander bool
+	// Random is the source of the names of servers. Nil uses crypto/rand.
+	Random io.Reader
 	// AutoscalerFlags tells the provider how the autoscaler is set up. Nil stands for its defaults.
 	AutoscalerFlags *AutoscalerFlags
 }

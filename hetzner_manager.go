@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"time"
 
@@ -50,7 +51,7 @@ func newManager(cfg *ClusterConfig, opts Options) (*manager, error) {
 		handles: map[*fleet.Group]*NodeGroup{},
 	}
 	m.running, m.cancel = context.WithCancel(klog.NewContext(context.Background(), log))
-	m.cache = serversCache{fleet: fleet.New(cfg.loaded, opts.CoreV1 != nil, randomHex, time.Now()), carryOut: m.carryOut, waiters: map[*waiter]struct{}{}}
+	m.cache = serversCache{fleet: fleet.New(cfg.loaded, opts.CoreV1 != nil, randomHex(cmp.Or(opts.Random, rand.Reader)), time.Now()), carryOut: m.carryOut, waiters: map[*waiter]struct{}{}}
 
 	var events *kube.Recorder
 	namespace := cmp.Or(cfg.source.Getenv("POD_NAMESPACE"), "kube-system")
@@ -80,10 +81,14 @@ func newManager(cfg *ClusterConfig, opts Options) (*manager, error) {
 	return m, nil
 }
 
-func randomHex() string {
-	var random [8]byte
-	_, _ = rand.Read(random[:]) // It never fails.
-	return hex.EncodeToString(random[:])
+func randomHex(source io.Reader) func() string {
+	return func() string {
+		var random [8]byte
+		if _, err := io.ReadFull(source, random[:]); err != nil {
+			_, _ = rand.Read(random[:]) // A name must be unique, and this never fails.
+		}
+		return hex.EncodeToString(random[:])
+	}
 }
 
 func (m *manager) carryOut(effect fleet.Effect) {

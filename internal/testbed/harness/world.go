@@ -4,9 +4,11 @@ package harness
 
 import (
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -58,11 +60,16 @@ type World struct {
 	CoreV1    rest.Interface
 	// Expander wires the provider's expander in.
 	Expander bool
+	// AutoscalerFlags is what the provider is told of the autoscaler. Nil stands for its defaults.
+	AutoscalerFlags *hetzner.AutoscalerFlags
 	// Kubernetes is nil until it is connected.
 	Kubernetes *Kubernetes
 
 	Provider *hetzner.CloudProvider
 	Registry *prometheus.Registry
+
+	// seeds gives each provider its own sequence of names.
+	seeds *rand.Rand
 
 	mu   sync.Mutex
 	logs []string
@@ -76,7 +83,7 @@ func NewWorld(t testing.TB, opts sim.Options, nodes ...string) *World {
 		"HCLOUD_ENDPOINT":            sim.Endpoint,
 		"HCLOUD_CLUSTER_CONFIG_FILE": filepath.Join(t.TempDir(), "config.yaml"),
 	}}
-	w.Transport = w.Cloud
+	w.Transport, w.seeds = w.Cloud, rand.New(rand.NewPCG(opts.Seed, 2))
 	w.Configure(BaseConfig)
 	t.Cleanup(func() {
 		w.Kill()
@@ -142,8 +149,11 @@ func (w *World) newProvider(registry prometheus.Registerer) *hetzner.CloudProvid
 	env := maps.Clone(w.Env)
 	cfg, err := hetzner.LoadClusterConfig(w.Flags, func(key string) string { return env[key] })
 	w.NoError(err)
+	var seed [32]byte
+	binary.BigEndian.PutUint64(seed[:], w.seeds.Uint64())
 	provider, err := hetzner.New(cfg, hetzner.Options{
 		Transport: w.Transport, CoreV1: w.CoreV1, Registerer: registry, Expander: w.Expander,
+		AutoscalerFlags: w.AutoscalerFlags, Random: rand.NewChaCha8(seed),
 		Logger: funcr.New(func(_, line string) { w.Note(line) }, funcr.Options{}),
 	})
 	w.NoError(err)

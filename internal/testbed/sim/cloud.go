@@ -35,8 +35,11 @@ type Options struct {
 	Jitter float64
 	// A request takes effect halfway through its latency.
 	ReadLatency, WriteLatency time.Duration
-	RateLimit                 RateLimit
-	Quirks                    Quirks
+	// LatencySpread adds up to so much to each latency, by a hash of the request. Requests
+	// that are sent in the same instant then take effect in the same order in every run.
+	LatencySpread time.Duration
+	RateLimit     RateLimit
+	Quirks        Quirks
 	// OnlyTypes cuts the catalog down to these types, and a server's type in replies
 	// to its size. Decoding replies is most of what a long random test does.
 	OnlyTypes []string

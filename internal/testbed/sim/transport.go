@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"hash/fnv"
 	"io"
 	"maps"
 	"net"
@@ -88,10 +89,7 @@ func (c *Cloud) exchange(r *http.Request) (reply, http.Header, error) {
 		body, _ := decodeBody[schema.ServerCreateRequest](req) // The handler refuses a bad one.
 		req.ServerType = refText(body.ServerType)
 	}
-	latency := c.opts.ReadLatency
-	if req.Route.Writes() {
-		latency = c.opts.WriteLatency
-	}
+	latency := c.latency(req)
 	if err := sleep(r.Context(), latency/2); err != nil {
 		return reply{}, nil, err
 	}
@@ -108,6 +106,19 @@ func (c *Cloud) exchange(r *http.Request) (reply, http.Header, error) {
 		header.Set("Content-Type", "text/plain; charset=utf-8")
 	}
 	return rep, header, nil
+}
+
+func (c *Cloud) latency(req *call) time.Duration {
+	latency := c.opts.ReadLatency
+	if req.Route.Writes() {
+		latency = c.opts.WriteLatency
+	}
+	if c.opts.LatencySpread == 0 {
+		return latency
+	}
+	hash := fnv.New32a()
+	_, _ = fmt.Fprint(hash, c.opts.Seed, req.Route, req.ID, req.Query, string(req.body)) // A hash takes any write.
+	return latency + time.Duration(hash.Sum32())%c.opts.LatencySpread
 }
 
 func (c *Cloud) process(req *call, header http.Header) reply {
