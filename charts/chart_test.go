@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -159,20 +160,46 @@ func TestOnlyThePriorityExpanderListsConfigMaps(t *testing.T) {
 	}
 }
 
+// The manifests' role is rendered from this one.
+func TestRoleLetsTheProviderDrain(t *testing.T) {
+	granted := map[string][]string{}
+	for _, rule := range get[rbacv1.ClusterRole](t, render(t, onePool, withImage), "ClusterRole/hcloud-autoscaler").Rules {
+		for _, resource := range rule.Resources {
+			key := path.Join(rule.APIGroups[0], resource)
+			granted[key] = append(granted[key], rule.Verbs...)
+		}
+	}
+	assert.ElementsMatch(t, []string{"get", "list", "watch", "update"}, granted["nodes"])
+	for resource, verbs := range map[string]string{
+		"pods":                        "get list watch",
+		"pods/eviction":               "create",
+		"events":                      "create patch",
+		"namespaces":                  "list",
+		"persistentvolumeclaims":      "get",
+		"persistentvolumes":           "get list watch",
+		"apps/daemonsets":             "list",
+		"policy/poddisruptionbudgets": "list",
+		"storage.k8s.io/csinodes":     "get",
+	} {
+		assert.Subset(t, granted[resource], strings.Fields(verbs), resource)
+	}
+}
+
 func TestBadValuesNameTheirCause(t *testing.T) {
 	for name, tc := range map[string]struct{ values, want string }{
-		"no image":           {onePool + `image: {repository: ""}`, "image.repository is required"},
-		"tag in repository":  {onePool + `image: {repository: "example.com/x:v1"}`, "repository"},
-		"tag read as 1.1":    {onePool + `image: {repository: x, tag: 1.10}`, "tag"},
-		"no pools":           {"", "no pools are configured"},
-		"two configs":        {onePool + `existingConfig: {secretName: pools}`, "both set"},
-		"misspelt value":     {onePool + `replicas: 2`, "replicas"},
-		"misspelt pool key":  {strings.Replace(onePool, "maxSize", "maxSzie", 1), "maxSzie"},
-		"negative size":      {strings.Replace(onePool, "3", "-3", 1), "maxSize"},
-		"unknown mode":       {onePool + `hetzner: {scaleUpMode: sync}`, "scaleUpMode"},
-		"variable set twice": {onePool + `provider: {extraEnv: [{name: HCLOUD_SCALE_UP_MODE, value: blocking}]}`, "HCLOUD_SCALE_UP_MODE"},
-		"misplaced --nodes":  {onePool + `autoscaler: {extraArgs: ["--nodes=0:1:cx33:fsn1:web"]}`, "provider.extraArgs"},
-		"unnamed account":    {onePool + `serviceAccount: {create: false}`, "serviceAccount.name"},
+		"no image":            {onePool + `image: {repository: ""}`, "image.repository is required"},
+		"tag in repository":   {onePool + `image: {repository: "example.com/x:v1"}`, "repository"},
+		"tag read as 1.1":     {onePool + `image: {repository: x, tag: 1.10}`, "tag"},
+		"no pools":            {"", "no pools are configured"},
+		"two configs":         {onePool + `existingConfig: {secretName: pools}`, "both set"},
+		"misspelt value":      {onePool + `replicas: 2`, "replicas"},
+		"misspelt pool key":   {strings.Replace(onePool, "maxSize", "maxSzie", 1), "maxSzie"},
+		"negative size":       {strings.Replace(onePool, "3", "-3", 1), "maxSize"},
+		"unknown mode":        {onePool + `hetzner: {scaleUpMode: sync}`, "scaleUpMode"},
+		"variable set twice":  {onePool + `provider: {extraEnv: [{name: HCLOUD_SCALE_UP_MODE, value: blocking}]}`, "HCLOUD_SCALE_UP_MODE"},
+		"misplaced --nodes":   {onePool + `autoscaler: {extraArgs: ["--nodes=0:1:cx33:fsn1:web"]}`, "provider.extraArgs"},
+		"a flag for one only": {onePool + `provider: {extraArgs: [--scale-down-enabled=false]}`, "move it to autoscaler.extraArgs"},
+		"unnamed account":     {onePool + `serviceAccount: {create: false}`, "serviceAccount.name"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var args []string

@@ -4,16 +4,21 @@ import (
 	"cmp"
 	"context"
 	"flag"
+	"fmt"
 	"net/http"
 	"os"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/component-base/metrics/legacyregistry"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/cluster-autoscaler/pkg/cloudprovider"
 	caconfig "sigs.k8s.io/cluster-autoscaler/pkg/config"
 	cacontext "sigs.k8s.io/cluster-autoscaler/pkg/context"
 	"sigs.k8s.io/cluster-autoscaler/pkg/expander"
+	kubeutil "sigs.k8s.io/cluster-autoscaler/pkg/utils/kubernetes"
+	"sigs.k8s.io/cluster-autoscaler/pkg/utils/units"
 
 	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/config"
@@ -31,7 +36,7 @@ func RegisterFlags(set *flag.FlagSet) { variables.Register(set) }
 // Build returns the provider once it has listed its servers, and the expander
 // that the autoscaler must use with it.
 func Build(opts caconfig.AutoscalingOptions, clients *cacontext.AutoscalingKubeClients, limiter *cloudprovider.ResourceLimiter) (cloudprovider.CloudProvider, expander.Strategy, error) {
-	cloud, err := newCloud(opts, clients)
+	cloud, err := newCloud(opts, limiter)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -47,7 +52,7 @@ func Build(opts caconfig.AutoscalingOptions, clients *cacontext.AutoscalingKubeC
 	return built, strategy, nil
 }
 
-func newCloud(opts caconfig.AutoscalingOptions, clients *cacontext.AutoscalingKubeClients) (*hetzner.CloudProvider, error) {
+func newCloud(opts caconfig.AutoscalingOptions, limiter *cloudprovider.ResourceLimiter) (*hetzner.CloudProvider, error) {
 	cfg, err := hetzner.LoadClusterConfig(opts.NodeGroups, func(key string) string {
 		value := variables.Over(os.Getenv)(key)
 		if key == "POD_NAMESPACE" && value == "" {
@@ -58,11 +63,54 @@ func newCloud(opts caconfig.AutoscalingOptions, clients *cacontext.AutoscalingKu
 	if err != nil {
 		return nil, err
 	}
+	client, err := newCoreV1(opts.KubeClientOpts)
+	if err != nil {
+		return nil, fmt.Errorf("build the provider's Kubernetes client: %w", err)
+	}
 	return hetzner.New(cfg, hetzner.Options{
-		CoreV1:     clients.ClientSet.CoreV1().RESTClient(),
-		Registerer: legacyregistry.Registerer(),
-		Expander:   true,
+		CoreV1:          client.RESTClient(),
+		AutoscalerFlags: new(autoscalerFlags(opts, limiter)),
+		Registerer:      legacyregistry.Registerer(),
+		Expander:        true,
 	})
+}
+
+// newCoreV1 returns a client with a rate limit of its own, so that a drain and the autoscaler do not slow each other.
+func newCoreV1(opts caconfig.KubeClientOptions) (*corev1client.CoreV1Client, error) {
+	opts.KubeClientQPS, opts.KubeClientBurst = 20, 50
+	cfg := kubeutil.GetKubeConfig(opts)
+	// The same encodings and name as in the other modes.
+	cfg.ContentType = runtime.ContentTypeJSON
+	cfg.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	cfg.UserAgent = "hcloud-autoscaler"
+	return corev1client.NewForConfig(cfg)
+}
+
+func autoscalerFlags(opts caconfig.AutoscalingOptions, limiter *cloudprovider.ResourceLimiter) hetzner.AutoscalerFlags {
+	var f hetzner.AutoscalerFlags
+	f.ScaleDownEnabled = opts.ScaleDownEnabled
+	f.ScaleDownUnreadyEnabled = opts.ScaleDownUnreadyEnabled
+	f.UnneededTime = opts.NodeGroupDefaults.ScaleDownUnneededTime
+	f.UnreadyTime = opts.NodeGroupDefaults.ScaleDownUnreadyTime
+	f.UtilizationThreshold = opts.NodeGroupDefaults.ScaleDownUtilizationThreshold
+	f.ScanInterval = opts.ScanInterval
+
+	f.SkipLocalStorage = opts.SkipNodesWithLocalStorage
+	f.SkipSystemPods = opts.SkipNodesWithSystemPods
+	f.SkipCustomControllerPods = opts.SkipNodesWithCustomControllerPods
+	f.SystemPodTimeout = opts.BspDisruptionTimeout
+	f.MinReplicas = opts.MinReplicaCount
+	f.MaxGraceSeconds = int64(opts.MaxGracefulTerminationSec)
+	for _, rule := range opts.DrainPriorityConfig {
+		f.PriorityGraceSeconds = max(f.PriorityGraceSeconds, rule.ShutdownGracePeriodSeconds)
+	}
+
+	f.MaxNodesTotal = opts.MaxNodesTotal
+	f.CoresTotal.Min = limiter.GetMin(cloudprovider.ResourceNameCores)
+	f.CoresTotal.Max = limiter.GetMax(cloudprovider.ResourceNameCores)
+	f.MemoryTotal.Min = limiter.GetMin(cloudprovider.ResourceNameMemory) / units.GiB
+	f.MemoryTotal.Max = limiter.GetMax(cloudprovider.ResourceNameMemory) / units.GiB
+	return f
 }
 
 // serveStatus keeps trying, since scaling must go on while the port is taken.

@@ -70,13 +70,14 @@ autoscaler:
     # Empty means the release of your cluster's minor version, up to 1.36; see docs/install.md.
     tag: ""
     pullPolicy: IfNotPresent
-  # Flags of the same names. With keepPaidHour, short times lose nothing that is
-  # paid for, and let a node go before its next hour. Empty keeps the stock value.
+  # Flags of the same names. Empty keeps the stock value. The short scan interval
+  # orders a pending pod's server about 8 s sooner; docs/install.md has its cost.
   scanInterval: 2s
-  scaleDownUnneededTime: 1m
-  scaleDownDelayAfterAdd: 0s
+  scaleDownUnneededTime: ""
+  scaleDownDelayAfterAdd: ""
   # Flags for cluster-autoscaler, such as --expander=price. They come last, so
-  # they override the chart's own.
+  # they override the chart's own. The provider gets those that bind it too, such
+  # as --scale-down-enabled and the eviction rules.
   extraArgs: []
   # There is no limit, because its memory grows with the cluster's pods.
   resources:

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"flag"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/cmd/hcloud-autoscaler/internal/serve"
 )
 
@@ -35,6 +37,7 @@ func newServeCommand() *cobra.Command {
 		},
 	}
 	getenv = addVariableFlags(cmd)
+	opts.AutoscalerFlags = addAutoscalerFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&opts.Listen, "listen", serve.DefaultListen, "gRPC `address`; any but loopback needs mutual TLS")
 	flags.StringVar(&opts.HTTPListen, "http-listen", serve.DefaultHTTPListen, "`address` of /healthz, /readyz, /status and /metrics")
@@ -48,4 +51,18 @@ func newServeCommand() *cobra.Command {
 	flags.BoolVar(&opts.Simulate, "simulate", false, "use a simulated Hetzner Cloud; needs no token")
 	flags.Uint8VarP(&verbosity, "v", "v", 0, "log `level`")
 	return cmd
+}
+
+// addAutoscalerFlags lists the flags in the help text, under one explanation for all.
+func addAutoscalerFlags(cmd *cobra.Command) *hetzner.AutoscalerFlags {
+	values, set := hetzner.StockAutoscalerFlags(), flag.NewFlagSet("", flag.ContinueOnError)
+	values.Register(set)
+	cmd.Long += "\n\nThe provider removes and replaces nodes under the autoscaler's rules. If you give\n" +
+		"the autoscaler one of these flags, give it to serve too, with the same value:"
+	set.VisitAll(func(f *flag.Flag) {
+		cmd.Flags().AddGoFlag(f)
+		cmd.Flags().Lookup(f.Name).Hidden = true
+		cmd.Long += "\n  --" + f.Name
+	})
+	return &values
 }

@@ -40,8 +40,6 @@ spec:
             - --cloud-provider=hetzner
             - --enforce-node-group-min-size=true
             - --scan-interval=2s
-            - --scale-down-unneeded-time=1m
-            - --scale-down-delay-after-add=0s
           env:
             - {name: HCLOUD_TOKEN_FILE, value: /etc/hcloud-autoscaler/token/token}
             - {name: HCLOUD_CLUSTER_CONFIG_FILE, value: /etc/hcloud-autoscaler/config/config.yaml}

@@ -16,7 +16,7 @@ metadata:
     app.kubernetes.io/instance: hcloud-autoscaler
     app.kubernetes.io/name: hcloud-autoscaler
 rules:
-  # The autoscaler taints Nodes, and the provider watches them.
+  # The autoscaler and the provider both taint Nodes and evict pods.
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list, watch, update]
@@ -29,6 +29,13 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]
+  # Before it moves a pod, the provider checks that the pod's volumes can follow.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [get]
+  - apiGroups: [storage.k8s.io]
+    resources: [csinodes]
+    verbs: [get]
   # The rest feeds the autoscaler's simulations. It does not start its loop
   # until it has listed every one of them.
   - apiGroups: [""]

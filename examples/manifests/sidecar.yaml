@@ -94,6 +94,8 @@ spec:
             - --http-listen=:8087
             - --expander-listen=127.0.0.1:8088
             - --expander-cert-dir=/run/expander
+            # The autoscaler's flags that `serve --help` lists must be the same in both containers.
+            - --scan-interval=2s
           env:
             - name: HCLOUD_CLUSTER_CONFIG_FILE
               value: "/etc/hcloud-autoscaler/config/config"
@@ -170,12 +172,10 @@ spec:
             - --max-scale-down-parallelism=100
             - --kube-client-qps=50
             - --kube-client-burst=200
-            - --scale-down-delay-after-add=0s
-            - --scale-down-unneeded-time=1m
-            - --scan-interval=2s
             - --force-delete-unregistered-nodes=true
             # With this on, one Node without a CSINode stops all scaling.
             - --enable-csi-node-aware-scheduling=false
+            - --scan-interval=2s
             - "--expander=grpc,least-waste"
             - --grpc-expander-url=127.0.0.1:8088
             - --grpc-expander-cert=/run/expander/tls.crt

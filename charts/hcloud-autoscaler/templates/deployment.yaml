@@ -1,6 +1,10 @@
 {{- $name := include "hcloud-autoscaler.fullname" . -}}
 {{- $repository := required "image.repository is required: no image is published yet, so build one and push it to your own registry (see docs/install.md)" .Values.image.repository -}}
 {{- $expanders := include "hcloud-autoscaler.expanders" . -}}
+{{- $autoscalerArgs := include "hcloud-autoscaler.autoscalerArgs" . | fromJsonArray -}}
+{{- range include "hcloud-autoscaler.sharedArgs" .Values.provider.extraArgs | fromJsonArray -}}
+{{- fail (printf "provider.extraArgs has %s, on which both containers must agree: move it to autoscaler.extraArgs" .) -}}
+{{- end -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -68,6 +72,10 @@ spec:
             {{- range .Values.provider.extraArgs }}
             - {{ toJson . }}
             {{- end }}
+            # The autoscaler's flags that `serve --help` lists must be the same in both containers.
+            {{- with include "hcloud-autoscaler.sharedArgs" $autoscalerArgs | fromJsonArray }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
           env:
             {{- include "hcloud-autoscaler.env" . | trim | nindent 12 }}
           ports:
@@ -125,11 +133,6 @@ spec:
             {{- /* At the stock 5 requests a second, it takes 20 s to taint that many nodes. */}}
             - --kube-client-qps=50
             - --kube-client-burst=200
-            {{- range $flag, $key := dict "scan-interval" "scanInterval" "scale-down-unneeded-time" "scaleDownUnneededTime" "scale-down-delay-after-add" "scaleDownDelayAfterAdd" }}
-            {{- with get $.Values.autoscaler $key }}
-            - --{{ $flag }}={{ . }}
-            {{- end }}
-            {{- end }}
             {{- /* An unknown flag is fatal, and this one came with 1.32. */}}
             {{- if ge (include "hcloud-autoscaler.autoscalerMinor" . | int) 32 }}
             - --force-delete-unregistered-nodes=true
@@ -144,11 +147,11 @@ spec:
             - --max-inactivity={{ add . 10 }}m
             - --max-failing-time={{ add . 15 }}m
             {{- end }}
-            {{- range .Values.autoscaler.extraArgs }}
+            {{- range $autoscalerArgs }}
             {{- if regexMatch "^--nodes(=|$)" . }}
             {{- fail "autoscaler.extraArgs has --nodes, which never reaches the provider: move it to provider.extraArgs" }}
             {{- end }}
-            - {{ toJson . }}
+            {{- list . | toYaml | nindent 12 }}
             {{- end }}
             {{- with $expanders }}
             - {{ print "--expander=" . | toJson }}

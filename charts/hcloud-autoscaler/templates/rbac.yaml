@@ -7,7 +7,7 @@ metadata:
   labels:
     {{- include "hcloud-autoscaler.labels" (dict "root" .) | nindent 4 }}
 rules:
-  # The autoscaler taints Nodes, and the provider watches them.
+  # The autoscaler and the provider both taint Nodes and evict pods.
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list, watch, update]
@@ -20,6 +20,13 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]
+  # Before it moves a pod, the provider checks that the pod's volumes can follow.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [get]
+  - apiGroups: [storage.k8s.io]
+    resources: [csinodes]
+    verbs: [get]
   # The rest feeds the autoscaler's simulations. It does not start its loop
   # until it has listed every one of them.
   - apiGroups: [""]

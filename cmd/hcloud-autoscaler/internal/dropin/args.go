@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/config"
 )
 
@@ -22,6 +23,8 @@ type arguments struct {
 	address     string
 	expander    string
 	verbosity   uint8
+	// autoscaler holds the flags that bind the provider too.
+	autoscaler hetzner.AutoscalerFlags
 	// variables holds those that were given as flags.
 	variables config.Flags
 	// passed holds all but those, --cloud-provider, --cloud-config and --nodes, unchanged.
@@ -32,11 +35,13 @@ type arguments struct {
 // next argument, _ stands for -, the last of a repeated flag wins, and -- ends the
 // flags. It cannot use that parser, since the set of flags differs by version.
 func parseArguments(args []string) arguments {
-	a := arguments{address: ":8085", expander: "least-waste", variables: config.Flags{}}
+	a := arguments{address: ":8085", expander: "least-waste", autoscaler: hetzner.StockAutoscalerFlags(), variables: config.Flags{}}
 	provider, verbosity := "hetzner", ""
 	read := map[string]*string{"kubeconfig": &a.kubeconfig, "namespace": &a.namespace, "address": &a.address, "expander": &a.expander, "v": &verbosity}
 	ours := goflag.NewFlagSet("", goflag.ContinueOnError)
 	a.variables.Register(ours)
+	shared := goflag.NewFlagSet("", goflag.ContinueOnError)
+	a.autoscaler.Register(shared)
 	var node string
 	taken := map[string]*string{"cloud-provider": &provider, "cloud-config": &a.cloudConfig, "nodes": &node}
 
@@ -49,7 +54,7 @@ func parseArguments(args []string) arguments {
 			// A switch may stand alone.
 			if args = args[1:]; !inline && len(args) > 0 && !strings.HasPrefix(args[0], "--") {
 				value, args = args[0], args[1:]
-			} else if !inline && variable.Value.(interface{ IsBoolFlag() bool }).IsBoolFlag() {
+			} else if !inline && isSwitch(variable) {
 				value = "true"
 			}
 			_ = variable.Value.Set(value) // It takes any text.
@@ -59,15 +64,21 @@ func parseArguments(args []string) arguments {
 		if !take {
 			target = read[flag]
 		}
-		width := 1
+		binding, width := shared.Lookup(flag), 1
+		switch {
+		case inline || (target == nil && binding == nil):
+		case binding != nil && isSwitch(binding): // It never takes the next argument.
+			value = "true"
+		case len(args) < 2:
+			return arguments{stockOnly: true}
+		default:
+			value, width = args[1], 2
+		}
 		if target != nil {
-			if !inline {
-				if len(args) < 2 {
-					return arguments{stockOnly: true}
-				}
-				value, width = args[1], 2
-			}
 			*target = value
+		}
+		if binding != nil {
+			_ = binding.Value.Set(value) // The stock binary gets a bad value too, and reports it.
 		}
 		if flag == "nodes" {
 			a.nodes = append(a.nodes, node)
@@ -85,6 +96,11 @@ func parseArguments(args []string) arguments {
 		a.verbosity = uint8(min(level, math.MaxUint8)) //nolint:gosec // Bounded just here.
 	}
 	return a
+}
+
+func isSwitch(flag *goflag.Flag) bool {
+	value, ok := flag.Value.(interface{ IsBoolFlag() bool })
+	return ok && value.IsBoolFlag()
 }
 
 // usesOwnGRPCExpander is true if the autoscaler's one place for such an expander is taken.

@@ -128,9 +128,10 @@ func (a arguments) settings(log klog.Logger) serve.Settings {
 			}
 			return value
 		},
-		CoreV1:   serve.OptionalCoreV1(log, kubeconfigs...),
-		Log:      log,
-		Expander: !a.usesOwnGRPCExpander(),
+		CoreV1:          serve.OptionalCoreV1(log, kubeconfigs...),
+		Log:             log,
+		Expander:        !a.usesOwnGRPCExpander(),
+		AutoscalerFlags: &a.autoscaler,
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+
+	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
 )
 
 // The default addresses follow the autoscaler's own port, 8085.
@@ -22,6 +24,7 @@ type Options struct {
 	Simulate           bool
 	// The expander is served only if there is a folder for its certificate.
 	ExpanderListen, ExpanderCertDir string
+	AutoscalerFlags                 *hetzner.AutoscalerFlags
 }
 
 // Validate reports wrong usage.

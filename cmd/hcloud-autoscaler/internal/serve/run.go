@@ -22,7 +22,7 @@ func Run(ctx context.Context, opts Options, getenv func(string) string, log klog
 			return err
 		}
 	}
-	settings := Settings{Nodes: opts.Nodes, Getenv: getenv, Log: log, Expander: opts.ExpanderCertDir != ""}
+	settings := Settings{Nodes: opts.Nodes, Getenv: getenv, Log: log, Expander: opts.ExpanderCertDir != "", AutoscalerFlags: opts.AutoscalerFlags}
 	if settings.CoreV1, err = coreV1FromFlags(log, opts.Kubeconfig, getenv); err != nil {
 		return err
 	}

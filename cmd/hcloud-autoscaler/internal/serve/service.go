@@ -23,10 +23,11 @@ const stopGrace = 4 * time.Second
 type Settings struct {
 	Nodes  []string
 	Getenv func(string) string
-	// Transport and CoreV1 may be nil, as in hetzner.Options.
-	Transport http.RoundTripper
-	CoreV1    rest.Interface
-	Log       klog.Logger
+	// Transport, CoreV1 and AutoscalerFlags may be nil, as in hetzner.Options.
+	Transport       http.RoundTripper
+	CoreV1          rest.Interface
+	AutoscalerFlags *hetzner.AutoscalerFlags
+	Log             klog.Logger
 	// Expander says that RunExpander will be called.
 	Expander bool
 }
@@ -50,11 +51,12 @@ func New(settings Settings) (*Service, error) {
 	metrics := prometheus.NewRegistry()
 	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	provider, err := hetzner.New(config, hetzner.Options{
-		Transport:  settings.Transport,
-		CoreV1:     settings.CoreV1,
-		Registerer: metrics,
-		Logger:     settings.Log,
-		Expander:   settings.Expander,
+		Transport:       settings.Transport,
+		CoreV1:          settings.CoreV1,
+		Registerer:      metrics,
+		Logger:          settings.Log,
+		Expander:        settings.Expander,
+		AutoscalerFlags: settings.AutoscalerFlags,
 	})
 	if err != nil {
 		return nil, err
