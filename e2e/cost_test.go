@@ -61,8 +61,7 @@ func TestPoolsHaveTheirOwnOptions(t *testing.T) {
 			switch pool := s.Labels[model.PoolLabel]; {
 			case time.Since(s.RunningSince) > 48*time.Second:
 			case pool == "unready":
-				node.Status.Conditions[0].Status = corev1.ConditionFalse
-				node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule})
+				cluster.SetNotReady(node)
 			case pool == "tainted":
 				node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: "startup-taint.cluster-autoscaler.kubernetes.io/cni", Effect: corev1.TaintEffectNoSchedule})
 			}

@@ -71,14 +71,20 @@ func TestOnePodBuysOneServerWhateverKeepsItOffTheNode(t *testing.T) {
 }
 
 func TestPodsThatNeedTheFallbackBuyNoServerTwice(t *testing.T) {
-	cfg := cluster.Config{Pools: []cluster.Pool{{Name: "work", Fallbacks: []cluster.Offering{{Location: "hel1"}}}}, JoinDelay: 90 * time.Second}
+	const joinDelay = 90 * time.Second
+	cfg := cluster.Config{Pools: []cluster.Pool{{Name: "work", Fallbacks: []cluster.Offering{{Location: "hel1"}}}}, JoinDelay: joinDelay}
+	// If a Node in hel1 were Ready first, the scheduler would give it an ordinary pod, and a sixth server would really be needed.
+	cfg.Kubelet = func(s sim.Server, node *corev1.Node) {
+		if s.Location == "hel1" && time.Since(s.RunningSince) < joinDelay+30*time.Second {
+			cluster.SetNotReady(node)
+		}
+	}
 	allWays(t, cfg, func(t *testing.T, s scene) {
 		s.deploy(cluster.AnyPool, 3)
 		s.deployAs("volume", 2, selecting("csi.hetzner.cloud/location", "hel1"))
 		s.await("all five placed", func() bool { return s.Placed(cluster.AnyPool)+s.Placed("volume") == 5 })
 		time.Sleep(25 * time.Second)
-		t.Log(byOffering(s.Bought("")))
-		assert.LessOrEqual(t, len(s.Bought("")), 6)
+		assert.Equal(t, map[string]int{"cx23/fsn1": 3, "cx23/hel1": 2}, byOffering(s.Bought("")))
 	})
 }
 

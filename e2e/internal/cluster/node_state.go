@@ -46,7 +46,7 @@ func (c *Cluster) nodeFor(m *member) *corev1.Node {
 	case !m.gone.IsZero():
 		setUnready(node, corev1.ConditionUnknown, corev1.TaintNodeUnreachable)
 	case !m.hasReached(c.delays.ready):
-		setUnready(node, corev1.ConditionFalse, corev1.TaintNodeNotReady)
+		SetNotReady(node)
 	}
 	if c.cfg.Kubelet != nil {
 		c.cfg.Kubelet(m.server, node)
@@ -120,6 +120,11 @@ func initialise(node *corev1.Node, s sim.Server) {
 		"instance.hetzner.cloud/provided-by": "cloud",
 		csiLocationLabel:                     s.Location,
 	})
+}
+
+// SetNotReady gives a Node the condition and the taint that it has until its kubelet is Ready.
+func SetNotReady(node *corev1.Node) {
+	setUnready(node, corev1.ConditionFalse, corev1.TaintNodeNotReady)
 }
 
 func setUnready(node *corev1.Node, status corev1.ConditionStatus, taint string) {
