@@ -18,6 +18,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
@@ -38,6 +39,8 @@ nodeConfigs: {web: {}}
 	var families []*dto.MetricFamily
 	synctest.Test(t, func(t *testing.T) {
 		cloud := sim.New(sim.Options{})
+		_, err := cloud.AddServer(sim.ServerSpec{Name: "unclaimed", Labels: map[string]string{model.PoolLabel: "web"}, Age: 24 * time.Hour})
+		require.NoError(t, err)
 		provider, err := hetzner.New(cfg, hetzner.Options{Transport: cloud, Registerer: registry, Logger: testr.New(t)})
 		require.NoError(t, err)
 		defer provider.Cleanup()
@@ -49,7 +52,7 @@ nodeConfigs: {web: {}}
 
 		launch()
 		var node corev1.Node
-		node.Name, node.Spec.ProviderID = cloud.Servers()[0].Name, fmt.Sprintf("hcloud://%d", cloud.Servers()[0].ID)
+		node.Name, node.Spec.ProviderID = cloud.Servers()[1].Name, fmt.Sprintf("hcloud://%d", cloud.Servers()[1].ID)
 		require.NotNil(t, provider.NodeGroupForNode(&node))
 		cloud.SetFate(sim.First(1, "web", sim.Fate{Fail: sim.CommandStart}))
 		launch()

@@ -23,7 +23,7 @@ type series map[string]map[string][]string
 // The run behind exported meets only one of the reasons.
 var reasons = []status.Reason{
 	status.OutOfStock, status.Quota, status.Full, status.Token, status.Config, status.APIError, status.StartFailed,
-	status.Timeout, status.DeleteRefused, status.NotJoining, status.UserData, status.Fallback, status.Unlisted,
+	status.Timeout, status.DeleteRefused, status.NotJoining, status.UserData, status.Fallback, status.Unlisted, status.Unused,
 }
 
 func scraped(t *testing.T) series {
