@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -45,6 +46,12 @@ func runInProject(t *testing.T, servers []poolServer, args string, env ...string
 		left = append(left, s.Name)
 	}
 	return string(out), cmd.ProcessState.ExitCode(), left
+}
+
+// runAtOnce overlaps more cases than t.Parallel would, since each waits 16 seconds for a delete.
+func runAtOnce(t *testing.T, cases *sync.WaitGroup, name string, test func(*testing.T)) {
+	t.Helper()
+	cases.Go(func() { t.Run(name, test) })
 }
 
 // serveKubernetes stands in for an API server, and returns its kubeconfig.
@@ -108,6 +115,8 @@ func TestPurgeKeepsToTheClusterOfItsKubeconfig(t *testing.T) {
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, `{"kind":"NamespaceList","apiVersion":"v1","items":[{"metadata":{"name":"kube-system","uid":%q}}]}`, blueUID)
 	}))
+	var cases sync.WaitGroup
+	defer cases.Wait()
 	blue, green, noUID := poolServer{"blue", "prod", blueUID}, poolServer{"green", "prod", greenUID}, poolServer{"no-uid", "prod", ""}
 	for name, tc := range map[string]struct {
 		servers    []poolServer
@@ -124,8 +133,7 @@ func TestPurgeKeepsToTheClusterOfItsKubeconfig(t *testing.T) {
 		"another cluster's UID":         {[]poolServer{green, {"unnamed", greenUID, ""}}, "--cluster " + greenUID, 1, "carries the UID " + blueUID, "green unnamed"},
 		"all have an earlier name":      {[]poolServer{{"before", "shop", blueUID}}, "--ignore-not-found", 1, "--cluster " + blueUID, "before"},
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+		runAtOnce(t, &cases, name, func(t *testing.T) {
 			output, exit, left := runInProject(t, tc.servers, "purge --yes --kubeconfig "+kubeconfig+" "+tc.args, "HCLOUD_CLUSTER_NAME=prod")
 			assert.Equal(t, tc.exit, exit, output)
 			assert.Contains(t, output, tc.says)
@@ -136,6 +144,8 @@ func TestPurgeKeepsToTheClusterOfItsKubeconfig(t *testing.T) {
 
 func TestPurgeAcceptsItsOwnAdvice(t *testing.T) {
 	t.Parallel()
+	var cases sync.WaitGroup
+	defer cases.Wait()
 	unlabelled := []poolServer{{"old", "", ""}, {"staging", "staging", ""}}
 	renamed := []poolServer{{"before", "shop", blueUID}, {"after", "prod", blueUID}}
 	for name, tc := range map[string]struct {
@@ -146,8 +156,7 @@ func TestPurgeAcceptsItsOwnAdvice(t *testing.T) {
 		"renamed":                           {renamed, `purge with (.*) if the cluster was renamed`, ""},
 		"cloned":                            {renamed, `add (.*) if that is a clone`, "before"},
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+		runAtOnce(t, &cases, name, func(t *testing.T) {
 			const purge = "purge --yes --cluster prod "
 			output, _, _ := runInProject(t, tc.servers, purge)
 			advice := regexp.MustCompile(tc.advice).FindStringSubmatch(output)
