@@ -149,6 +149,7 @@ func replayAll(t *testing.T, trace []arrival, setups ...setup) []result {
 
 func replay(t *testing.T, trace []arrival, s setup) result {
 	t.Helper()
+	harness.SkipOldPrices()
 	w := harness.NewWorld(t, sim.Options{BootTime: bootTime, OnlyTypes: []string{"cx23", "cx33", "cx43", "cx53", "cpx42", "cpx62"}})
 	w.Env["HCLOUD_CLUSTER_CONFIG_FILE"] = ""
 	w.Env["HCLOUD_CLUSTER_CONFIG"] = harness.BaseConfig + fmt.Sprintf("nodeConfigs: {pool: {maxSize: 1000, location: fsn1, reserved: {cpu: 100m}, %s}}", s.pool)

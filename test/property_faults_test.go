@@ -2,11 +2,7 @@ package test
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"strings"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/harness"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
@@ -15,7 +11,15 @@ import (
 // maxLateness is the longest that a request takes effect after it was sent.
 const maxLateness = 10 * time.Second
 
-func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
+// flaw is what is wrong with the Node of a new server.
+type flaw string
+
+const (
+	sound      flaw = ""
+	neverJoins flaw = "never join"
+	foreignID  flaw = "join under a foreign provider id"
+	diesSoon   flaw = "die soon after they join"
+)
 
 func (c *chaos) span(most time.Duration) time.Duration {
 	return time.Second + time.Duration(c.rand.Int64N(int64(most)))
@@ -24,20 +28,19 @@ func (c *chaos) span(most time.Duration) time.Duration {
 // disturb does one random thing to the project, the cluster or the provider, and says what.
 func (c *chaos) disturb() string {
 	r, cloud := c.rand, c.Cloud
-	switch r.IntN(24) {
-	case 3:
-		pod := pick(r, harness.Pod{Millicores: 3000}, unfit, selecting(corev1.LabelTopologyRegion, "nbg1"), selecting(corev1.LabelArchStable, "arm64"))
-		c.picky = append(c.picky, c.Submit(1+r.IntN(2), pod)...)
-		return fmt.Sprintf("picky pods %+v", pod)
+	switch r.IntN(29) {
+	case 3, 24, 25:
+		return c.deploy()
 	case 0, 1, 2:
 		c.Pods = r.IntN(13)
+		c.upheavals++
 		return fmt.Sprint("pods ", c.Pods)
 	case 4, 5, 6:
 		return c.spoilRequests()
 	case 7, 8:
 		command := pick(r, sim.CommandCreate, sim.CommandStart, sim.CommandAttach, sim.CommandFirewall, "unheard_of")
 		fate := pick(r, sim.Fate{Fail: command}, sim.Fate{Fail: command}, sim.Fate{Hang: command},
-			sim.Fate{BootTime: 3 * time.Minute}, sim.Fate{Fail: command, FailedDeletes: 1}, sim.Fate{FailedDeletes: 1})
+			sim.Fate{BootTime: pick(r, 3*time.Minute, 12*time.Minute)}, sim.Fate{Fail: command, FailedDeletes: 1}, sim.Fate{FailedDeletes: 1})
 		if command == "unheard_of" {
 			fate.Extra = command
 		}
@@ -65,21 +68,23 @@ func (c *chaos) disturb() string {
 		bucket := pick(r, sim.MainBucket, sim.ActionBucket)
 		cloud.SetRemaining(bucket, r.IntN(5))
 		return fmt.Sprint("drain bucket ", bucket)
-	case 13:
+	case 13, 26, 27:
 		return c.meddle()
+	case 28:
+		return c.partition()
 	case 14:
 		c.reconfigure()
-		return "reload"
+		return fmt.Sprintf("reload: edition %d, %s, unreadable: %t", c.edition, c.menu.yaml, c.unreadable)
 	case 15:
 		return c.sendStaleID()
 	case 16:
-		c.brokenUntil = time.Now().Add(c.span(2 * time.Minute))
-		c.foreignIDs = r.IntN(2) == 0
-		return fmt.Sprint("new servers do not join; foreign ids: ", c.foreignIDs)
+		c.flawedUntil, c.flaw = time.Now().Add(c.span(2*time.Minute)), pick(r, neverJoins, foreignID, diesSoon)
+		return fmt.Sprint("new servers ", c.flaw)
 	case 17, 18:
 		if c.Kubernetes == nil {
 			return "nothing"
 		}
+		c.Kubernetes.SetConflicts(r.IntN(3))
 		outage := pick(r, harness.Unreachable, harness.Refusing, harness.Silent, harness.FrozenWatch)
 		c.Kubernetes.SetOutage(outage)
 		c.after(c.span(7*time.Minute), func() { c.Kubernetes.SetOutage(harness.Working) })
@@ -90,7 +95,7 @@ func (c *chaos) disturb() string {
 		return "the other replica leads"
 	default:
 		c.Loop()
-		time.Sleep(c.span(20 * time.Second))
+		c.Sleep(c.span(20 * time.Second))
 		c.restart()
 		return "restarted"
 	}
@@ -104,7 +109,7 @@ func (c *chaos) spoilRequests() string {
 		sim.Fault{Hang: sim.Forever, Applied: true}, sim.Fault{Refusal: sim.ServerError}, sim.Fault{Refusal: sim.Unavailable},
 		sim.Fault{Refusal: sim.Locked}, sim.Fault{Refusal: sim.ServiceError}, sim.Fault{Refusal: sim.Maintenance},
 	)
-	fault.Route = pick(r, sim.CreateServer, sim.CreateServer, sim.DeleteServer, sim.DeleteServer, sim.PollActions, sim.AttachToNetwork,
+	fault.Route = pick(r, sim.CreateServer, sim.CreateServer, sim.DeleteServer, sim.DeleteServer, sim.UpdateServer, sim.PollActions, sim.AttachToNetwork,
 		sim.PowerOn, sim.ListServers, sim.GetServer, sim.ServerHistory, sim.NetworkHistory, sim.ListImages, "")
 	if r.IntN(2) == 0 {
 		fault.Count = 1 + r.IntN(4)
@@ -121,49 +126,103 @@ func (c *chaos) spoilRequests() string {
 	return fmt.Sprintf("fault %+v %+v", fault, fault.Refusal)
 }
 
-// meddle does by hand what an operator might.
+// deploy adds a workload, and may put it or the plain pods under a budget.
+func (c *chaos) deploy() string {
+	pod, n := drawWorkload(c.rand, fmt.Sprint("app-", len(c.workloads))), 1+c.rand.IntN(3)
+	c.workloads = append(c.workloads, c.Submit(n, pod)...)
+	c.upheavals++
+	text := fmt.Sprintf("%d pods %+v", n, pod)
+	if c.access && c.rand.IntN(2) == 0 {
+		workload, unavailable := pick(c.rand, pod.Workload, harness.DefaultWorkload), pick[int32](c.rand, 0, 1, 1)
+		c.Kubernetes.SetWorkloadBudget(workload, unavailable)
+		text += fmt.Sprintf("; a budget of %d for %s", unavailable, workload)
+	}
+	return text
+}
+
+// meddle does by hand what an operator might, and undoes it later.
 func (c *chaos) meddle() string {
 	servers := c.poolServers()
 	if len(servers) == 0 {
 		return "nothing"
 	}
-	s := pick(c.rand, servers...)
-	switch action := c.rand.IntN(3); {
+	s, lasts := pick(c.rand, servers...), c.span(12*time.Minute)
+	c.upheavals++
+	_, isDown := c.down[s.ID]
+	switch action, node := c.rand.IntN(7), c.Node(s.ID); {
 	case action == 0:
 		c.Cloud.Delete(s.ID)
 		return "delete by hand " + s.Name
-	case action == 1 && s.Healthy() && c.Node(s.ID) != nil:
+	case action == 1 || !s.Healthy() || node == nil || isDown:
+		c.Cloud.SetProtected(s.ID, true)
+		c.after(lasts, func() { c.Cloud.SetProtected(s.ID, false) })
+		return "protect " + s.Name
+	case action == 2:
 		c.Cloud.PowerOff(s.ID)
-		c.Break(s.ID)
+		c.takeOut(s.ID, lasts)
 		return "power off " + s.Name
+	case action == 3:
+		c.Cloud.EnableRescue(s.ID)
+		c.takeOut(s.ID, lasts)
+		return "rescue " + s.Name
+	case action == 4 && !node.Spec.Unschedulable:
+		c.Cordon(s.ID, true)
+		c.cordoned[s.ID] = true
+		c.after(lasts, func() {
+			if c.cordoned[s.ID] && c.Node(s.ID) != nil {
+				c.Cordon(s.ID, false)
+			}
+			delete(c.cordoned, s.ID)
+		})
+		return "cordon " + s.Name
+	case action == 5:
+		c.DeleteNode(s.ID)
+		delete(c.cordoned, s.ID)
+		delete(c.Shown, s.ID)
+		c.letGo[s.ID], c.wasDown[s.ID] = true, true
+		c.after(lasts, func() { c.Heal(s.ID) })
+		return "delete the Node " + s.Name
 	}
-	c.Cloud.SetProtected(s.ID, true)
-	c.after(c.span(5*time.Minute), func() { c.Cloud.SetProtected(s.ID, false) })
-	return "protect " + s.Name
+	c.cutOff(s.ID)
+	return "crash " + s.Name
 }
 
-// reconfigure changes the fallbacks and the user data, and adds or removes a pool.
-func (c *chaos) reconfigure() {
-	text := harness.BaseConfig + "  keepPaidHour: false\n"
-	if c.placed {
-		text += "  placementGroups: auto\n"
+// takeOut is the owner's work on a server, which ends with a reset.
+func (c *chaos) takeOut(id int64, lasts time.Duration) {
+	c.cutOff(id)
+	c.takenOut[id] = time.Now()
+	c.after(lasts, func() {
+		c.Cloud.Reset(id)
+		c.reconnect(id)
+		delete(c.takenOut, id)
+	})
+}
+
+// partition cuts all nodes off, and has them return one by one.
+func (c *chaos) partition() string {
+	lasts := c.span(8 * time.Minute)
+	c.upheavals++
+	for _, s := range c.poolServers() {
+		if _, isDown := c.down[s.ID]; !isDown && c.Node(s.ID) != nil {
+			lasts += harness.ScanInterval
+			c.cutOff(s.ID)
+			c.after(lasts, func() { c.reconnect(s.ID) })
+		}
 	}
-	if c.subnetFlow {
-		text += "defaultSubnetIPRange: 10.0.1.0/24\n"
+	return fmt.Sprint("all nodes are cut off for up to ", lasts)
+}
+
+func (c *chaos) cutOff(id int64) {
+	if _, isDown := c.down[id]; !isDown {
+		c.Break(id)
+		c.down[id], c.wasDown[id] = time.Now(), true
 	}
-	text += fmt.Sprintf("nodeConfigs:\n  a: {fallbacks: %s, serverLabels: {edition: v%d}, keepPaidHour: %t, replace: {outdated: %t, notReadyFor: 3m}, maxMonthlyCost: %d}\n",
-		pick(c.rand, "[]", "[{location: nbg1}]", "[], serverTypes: [cx33, cx23], locations: [nbg1]", "[{serverType: cx33}, {serverType: cax11, location: nbg1}]"), c.rand.IntN(2), !c.calm && c.rand.IntN(2) == 0, c.rolls, c.cap)
-	if c.calm || c.rand.IntN(3) > 0 {
-		text += "  c: {minSize: 0, maxSize: 3, serverType: cx33, location: nbg1}\n"
-	}
-	if c.unreadable = !c.calm && c.Provider != nil && c.rand.IntN(3) == 0; c.unreadable {
-		half, _, _ := strings.Cut(c.goodFile, "runcmd")
-		c.Configure(pick(c.rand, "{ cut off", half,
-			strings.Replace(text, "fallbacks", "maxSize: 1O, fallbacks", 1), strings.Replace(text, "cloudInit", "cloudInti", 1)))
-		return
-	}
-	c.goodFile = text + "# end\n"
-	c.Configure(c.goodFile)
+}
+
+func (c *chaos) reconnect(id int64) {
+	c.Heal(id)
+	c.outages = append(c.outages, outage{id, c.down[id], time.Now()})
+	delete(c.down, id)
 }
 
 // sendStaleID deletes an instance under an id that the autoscaler saw earlier.
@@ -184,11 +243,12 @@ func (c *chaos) restart() {
 	c.Kill()
 	c.Note("killed")
 	// A server that no list shows yet cannot be known to a new process.
-	time.Sleep(c.quirks.ListLag + maxLateness)
+	c.Sleep(c.quirks.ListLag + maxLateness)
 	for c.unreadable {
 		c.reconfigure()
 	}
 	c.Boot()
+	c.freshStarts++
 	if c.rand.IntN(2) == 0 {
 		c.restartAutoscaler()
 	}
@@ -200,8 +260,9 @@ func (c *chaos) changeLeader() {
 		c.Provider.Deactivate()
 	}
 	const lease = 15 * time.Second
-	time.Sleep(lease + c.quirks.ListLag + maxLateness)
+	c.Sleep(lease + c.quirks.ListLag + maxLateness)
 	c.Provider, c.standby = c.standby, c.Provider
+	c.freshStarts++
 	c.restartAutoscaler()
 }
 

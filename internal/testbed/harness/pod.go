@@ -14,8 +14,10 @@ const (
 	// SafeToEvict is the annotation by which a pod overrides the autoscaler's rules.
 	SafeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 
+	// DefaultWorkload has the pods that name no other.
+	DefaultWorkload = "workload"
+
 	workloadLabel      = "app"
-	defaultWorkload    = "workload"
 	defaultGracePeriod = 30 * time.Second
 )
 
@@ -42,7 +44,7 @@ type Pod struct {
 	Selector        map[string]string
 	// Owner is ReplicaSet by default.
 	Owner Owner
-	// Workload names its controller, and is "workload" by default. Budgets and spreads select by it.
+	// Workload names its controller, and is DefaultWorkload by default. Budgets and spreads select by it.
 	Workload    string
 	Annotations map[string]string
 	// Alone gives it a host port, which keeps it off a node that has another such pod.

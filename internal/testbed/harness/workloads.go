@@ -47,7 +47,7 @@ func (s stoppingPod) overdue() bool { return time.Since(s.deleted) > 2*s.gracePe
 
 // Submit adds n copies of a pod.
 func (c *Cluster) Submit(n int, pod Pod) (replicas []*Pod) {
-	pod.Owner, pod.Workload, pod.Created = cmp.Or(pod.Owner, ReplicaSet), cmp.Or(pod.Workload, defaultWorkload), cmp.Or(pod.Created, time.Now())
+	pod.Owner, pod.Workload, pod.Created = cmp.Or(pod.Owner, ReplicaSet), cmp.Or(pod.Workload, DefaultWorkload), cmp.Or(pod.Created, time.Now())
 	for range n {
 		p := new(pod)
 		c.made++

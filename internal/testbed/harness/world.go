@@ -97,6 +97,10 @@ func NewWorld(t testing.TB, opts sim.Options, nodes ...string) *World {
 	return w
 }
 
+// SkipOldPrices moves virtual time on to 2027. It starts in 2000, when any server may be
+// on an older price, and so is never replaced to save money. Call it before NewWorld.
+func SkipOldPrices() { time.Sleep(time.Until(time.Date(2027, time.January, 1, 0, 0, 0, 0, time.UTC))) }
+
 // Simulate runs a test in virtual time, with requests about as slow as real ones.
 func Simulate(t *testing.T, quirks sim.Quirks, test func(w *World), nodes ...string) {
 	t.Helper()
