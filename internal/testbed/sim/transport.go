@@ -117,7 +117,11 @@ func (c *Cloud) latency(req *call) time.Duration {
 		return latency
 	}
 	hash := fnv.New32a()
-	_, _ = fmt.Fprint(hash, c.opts.Seed, req.Route, req.ID, req.Query, string(req.body)) // A hash takes any write.
+	_, _ = fmt.Fprint(hash, c.opts.Seed, req.Route, req.ID) // A hash takes any write.
+	// Other requests may hold a random name, or ids in any order.
+	if req.Route == CreateServer || req.Route == ListServers {
+		_, _ = fmt.Fprint(hash, req.Query, string(req.body))
+	}
 	return latency + time.Duration(hash.Sum32())%c.opts.LatencySpread
 }
 
