@@ -155,7 +155,7 @@ func TestNodeWithoutACSINodeStopsNoScaleUp(t *testing.T) {
 func startAll(t *testing.T, p *pod, binary string, flags ...string) (programs []*process.Process) {
 	t.Helper()
 	for _, sidecar := range p.spec.InitContainers {
-		programs = append(programs, p.start(sidecar, providerBinary(t)))
+		programs = append(programs, p.start(sidecar, providerBinary(t), cluster.SharedFlags(flags)...))
 	}
 	// The sidecar's flags are those for 1.36, and the user of an autoscaler before 1.35 removes this one.
 	const csiNodeFlag = "--enable-csi-node-aware-scheduling"

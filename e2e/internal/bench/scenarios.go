@@ -51,7 +51,7 @@ func Scenarios() []Scenario {
 		},
 		{
 			Name: "down-200-chart", Title: "The same with the chart's flags",
-			cluster: cluster.Config{Pools: largePool, NoNetwork: true, AsChart: true}, alone: true, run: scaleDown,
+			cluster: cluster.Config{Pools: largePool, NoNetwork: true, AsChart: true, Flags: cluster.QuickScaleDown()}, alone: true, run: scaleDown,
 		},
 		{
 			Name: "idle", Title: "Idle, with 100 pool servers and 400 others",

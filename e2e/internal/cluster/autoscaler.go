@@ -4,14 +4,17 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
+	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/process"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
@@ -29,7 +32,7 @@ type Autoscaler struct {
 
 // chartFlags are those of the chart that bear on speed.
 var chartFlags = []string{
-	"--scan-interval=2s", "--frequent-loops-enabled=true", "--scale-down-unneeded-time=1m", "--scale-down-delay-after-add=0s",
+	"--scan-interval=2s", "--frequent-loops-enabled=true",
 	"--max-scale-down-parallelism=100", "--kube-client-qps=50", "--kube-client-burst=200",
 }
 
@@ -67,7 +70,7 @@ func (c *Cluster) RunAutoscaler(ctx context.Context, a Autoscaler) error {
 		return c.run("autoscaler", dropIn, append(flags, nodesFlags(c.cfg.Pools)...), append(env, "HCLOUD_AUTOSCALER_HTTP_LISTEN="+c.providerHTTP))
 	}
 
-	var serve []string
+	serve := SharedFlags(flags)
 	if c.cfg.AsChart {
 		expander := process.FreeAddress().String()
 		serve = append(serve, "--expander-listen="+expander, "--expander-cert-dir="+c.dir)
@@ -82,6 +85,19 @@ func (c *Cluster) RunAutoscaler(ctx context.Context, a Autoscaler) error {
 		return err
 	}
 	return c.run("autoscaler", a.Path, append(flags, "--cloud-provider=externalgrpc", "--cloud-config="+cloudConfig), nil)
+}
+
+// SharedFlags returns those of the autoscaler's flags that `serve` must get too. Each has the form --name or --name=value.
+func SharedFlags(flags []string) (shared []string) {
+	known := flag.NewFlagSet("", flag.ContinueOnError)
+	new(hetzner.AutoscalerFlags).Register(known)
+	for _, arg := range flags {
+		name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+		if known.Lookup(name) != nil {
+			shared = append(shared, arg)
+		}
+	}
+	return shared
 }
 
 // RunProvider starts `serve` with further flags, and returns its gRPC address.

@@ -19,3 +19,8 @@ func TestChartFlagsAreTheCharts(t *testing.T) {
 		assert.Contains(t, string(manifests), "- "+flag+"\n")
 	}
 }
+
+func TestServeGetsOnlyTheFlagsThatBindIt(t *testing.T) {
+	flags := []string{"-v=2", "--scale-down-enabled", "--scale-down-delay-after-add=10s", "--scale-down-unneeded-time=10s"}
+	assert.Equal(t, []string{"--scale-down-enabled", "--scale-down-unneeded-time=10s"}, SharedFlags(flags))
+}
