@@ -35,7 +35,7 @@ type Options struct {
 	// Transport carries the requests to Hetzner. Nil uses the network.
 	Transport http.RoundTripper
 	// CoreV1 is a client of the core/v1 API. With it the provider sees whether
-	// Nodes turn Ready, and writes Events.
+	// Nodes turn Ready, replaces nodes, keeps paid hours and writes Events.
 	CoreV1 restclient.Interface
 	// Registerer receives the metrics.
 	Registerer prometheus.Registerer
@@ -83,17 +83,16 @@ func (p *CloudProvider) Activate(ctx context.Context) error {
 func (p *CloudProvider) AutoscalerStarted() { p.m.cache.Update((*fleet.Fleet).AutoscalerStarted) }
 
 // Deactivate tells the provider that the autoscaler has gone, so that it stops
-// buying and deleting at once. Silence has the same effect after 15 seconds.
+// buying and deleting at once. Silence has the same effect after 15 seconds,
+// or after one and a half scan intervals if that is longer.
 func (p *CloudProvider) Deactivate() { p.m.cache.Update((*fleet.Fleet).Left) }
 
 // Refresh is Activate at the start of one of the autoscaler's loops. It causes
-// no request, since loops can come many times a second. While ten or more nodes
-// are about to be deleted, it and NodeGroups each wait up to three seconds for that.
+// no request, since loops can come many times a second.
 func (p *CloudProvider) Refresh(ctx context.Context) error {
 	if err := p.m.activate(ctx, (*fleet.Fleet).LoopCalled); err != nil {
 		return err
 	}
-	p.m.awaitBatch(ctx)
 	p.m.cache.Update(p.m.beginLoop)
 	return nil
 }
@@ -101,9 +100,8 @@ func (p *CloudProvider) Refresh(ctx context.Context) error {
 // NodeGroups returns every group: one per offering of each pool, and those whose
 // servers match none.
 func (p *CloudProvider) NodeGroups() (groups []*NodeGroup) {
-	p.m.awaitBatch(p.m.running) // The wait is longer than one call may take.
 	p.m.cache.Read(func(v *fleet.View) {
-		listed := v.Groups(time.Now())
+		listed := v.Groups()
 		groups = make([]*NodeGroup, len(listed))
 		for i, g := range listed {
 			groups[i] = p.m.handle(g)
@@ -125,8 +123,10 @@ func (p *CloudProvider) NodeGroup(id string) (group *NodeGroup) {
 func (p *CloudProvider) NodeGroupForNode(node *corev1.Node) (group *NodeGroup) {
 	if node != nil {
 		p.m.cache.Update(func(f *fleet.Fleet, now time.Time) {
-			if group = p.m.handle(f.ShowNode(node, now)); group != nil && f.Holds(node.Spec.ProviderID) {
-				group = &NodeGroup{m: p.m, group: group.group, held: true}
+			if g, held := f.ShowNode(node, now); held {
+				group = &NodeGroup{m: p.m, group: g, held: true}
+			} else {
+				group = p.m.handle(g)
 			}
 		})
 	}

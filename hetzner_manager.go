@@ -17,6 +17,7 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/api"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/kube"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/report"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/config"
@@ -51,7 +52,11 @@ func newManager(cfg *ClusterConfig, opts Options) (*manager, error) {
 		handles: map[*fleet.Group]*NodeGroup{},
 	}
 	m.running, m.cancel = context.WithCancel(klog.NewContext(context.Background(), log))
-	m.cache = serversCache{fleet: fleet.New(cfg.loaded, opts.CoreV1 != nil, randomHex(cmp.Or(opts.Random, rand.Reader)), time.Now()), carryOut: m.carryOut, waiters: map[*waiter]struct{}{}}
+	around := fleet.Surroundings{
+		Flags: *cmp.Or(opts.AutoscalerFlags, new(StockAutoscalerFlags())), HasKubernetes: opts.CoreV1 != nil, HasExpander: opts.Expander,
+		RandomHex: randomHex(cmp.Or(opts.Random, rand.Reader)),
+	}
+	m.cache = serversCache{fleet: fleet.New(cfg.loaded, around, time.Now()), carryOut: m.carryOut, waiters: map[*waiter]struct{}{}}
 
 	var events *kube.Recorder
 	namespace := cmp.Or(cfg.source.Getenv("POD_NAMESPACE"), "kube-system")
@@ -62,11 +67,8 @@ func newManager(cfg *ClusterConfig, opts Options) (*manager, error) {
 	if opts.CoreV1 != nil {
 		m.reporter.Leader = func(ctx context.Context) string { return kube.Leader(ctx, opts.CoreV1, namespace) }
 	}
-	source := cfg.source                               // Holding cfg would keep the first settings in memory for good.
-	m.cache.Update(func(f *fleet.Fleet, _ time.Time) { // The lock keeps the workers out until all is wired.
-		if opts.Expander {
-			f.ExpectExpander()
-		}
+	source := cfg.source                           // Holding cfg would keep the first settings in memory for good.
+	m.cache.Update(func(*fleet.Fleet, time.Time) { // The lock keeps the workers out until all is wired.
 		m.workers = worker.Start(m.running, worker.Options{
 			Store: &m.cache, Client: m.client, Kubernetes: opts.CoreV1, Events: events,
 			Files: cfg.loaded.Files, Load: func() *model.Config { return config.Load(source) },
@@ -92,8 +94,8 @@ func randomHex(source io.Reader) func() string {
 }
 
 func (m *manager) carryOut(effect fleet.Effect) {
-	if notice, ok := effect.(fleet.Notice); ok {
-		m.reporter.Notify(notice)
+	if news, ok := effect.(fleet.Notice); ok {
+		m.reporter.Notify(notice.Notice(news))
 	} else {
 		m.workers.Do(effect)
 	}
@@ -135,16 +137,6 @@ func (m *manager) await(ctx context.Context, done func(*fleet.View) bool) {
 	defer cancel()
 	defer context.AfterFunc(m.running, cancel)()
 	m.cache.await(ctx, done)
-}
-
-// awaitBatch holds a call back until the deletes that the last loop began are in.
-func (m *manager) awaitBatch(ctx context.Context) {
-	var due time.Duration
-	if m.cache.Read(func(v *fleet.View) { due = v.BatchDue(time.Now()) }); due > 0 {
-		ctx, cancel := context.WithTimeout(ctx, min(due, answerWithin))
-		defer cancel()
-		m.await(ctx, func(v *fleet.View) bool { return v.BatchDue(time.Now()) == 0 })
-	}
 }
 
 func (m *manager) beginLoop(f *fleet.Fleet, now time.Time) {

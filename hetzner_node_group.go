@@ -13,6 +13,7 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/api"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
 )
 
 const (
@@ -30,40 +31,23 @@ type NodeGroup struct {
 	held bool
 }
 
-// InstanceState has the values of the autoscaler's type of that name.
-type InstanceState int
+type (
+	// Instance is a server, or an order for one, as the autoscaler sees it.
+	Instance = autoscaler.Instance
+	// InstanceState has the values of the autoscaler's type of that name.
+	InstanceState = autoscaler.InstanceState
+	// InstanceError says why an instance failed.
+	InstanceError = autoscaler.InstanceError
+	// AutoscalingOptions are the autoscaler's settings that a pool can override.
+	AutoscalingOptions = autoscaler.GroupOptions
+)
 
 // The states of an Instance.
 const (
-	InstanceRunning  InstanceState = 1
-	InstanceCreating InstanceState = 2
-	InstanceDeleting InstanceState = 3
+	InstanceRunning  = autoscaler.InstanceRunning
+	InstanceCreating = autoscaler.InstanceCreating
+	InstanceDeleting = autoscaler.InstanceDeleting
 )
-
-// Instance is a server, or an order for one, as the autoscaler sees it.
-type Instance struct {
-	// ID equals the provider id of the server's Node, once the server exists.
-	ID    string
-	State InstanceState
-	// Error is set on a failed instance, which stays until the autoscaler deletes it.
-	Error *InstanceError
-}
-
-// InstanceError says why an instance failed.
-type InstanceError struct {
-	// OutOfResources is true for a lack of stock, quota or room.
-	OutOfResources bool
-	Code, Message  string
-}
-
-// AutoscalingOptions are the autoscaler's settings that a pool can override.
-type AutoscalingOptions struct {
-	ScaleDownUtilizationThreshold    float64
-	ScaleDownGpuUtilizationThreshold float64
-	ScaleDownUnneededTime            time.Duration
-	ScaleDownUnreadyTime             time.Duration
-	MaxNodeProvisionTime             time.Duration
-}
 
 // ID is the pool's name for its first offering, and pool/type/location for any other.
 func (g *NodeGroup) ID() string { return g.group.ID }
@@ -90,10 +74,9 @@ func (g *NodeGroup) MaxSize() (size int) {
 	return size
 }
 
-// TargetSize is the number of entries in Nodes that are not being deleted. It is
-// overstated for a loop or two when the provider looks for pods that need a fallback.
+// TargetSize is the number of entries in Nodes that are not being deleted.
 func (g *NodeGroup) TargetSize() (size int) {
-	g.m.cache.observe(func(f *fleet.Fleet) { size = f.SizeRead(g.group) })
+	g.m.cache.observe(func(*fleet.Fleet) { size = g.group.SizeRead() })
 	return size
 }
 
@@ -183,16 +166,7 @@ func (g *NodeGroup) DecreaseTargetSize(delta int) error {
 
 // Nodes lists the group's servers, orders and failed instances.
 func (g *NodeGroup) Nodes() (instances []Instance) {
-	g.m.cache.Read(func(v *fleet.View) {
-		instances = make([]Instance, 0, g.group.Target())
-		v.EachInstance(g.group, time.Now(), func(id string, state fleet.InstanceState, failure *fleet.Failure) {
-			instance := Instance{ID: id, State: InstanceState(state)}
-			if failure != nil {
-				instance.Error = &InstanceError{OutOfResources: failure.OutOfResources(), Code: string(failure.Reason), Message: failure.Message}
-			}
-			instances = append(instances, instance)
-		})
-	})
+	g.m.cache.Read(func(v *fleet.View) { instances = v.Instances(g.group, time.Now()) })
 	slices.SortFunc(instances, func(a, b Instance) int { return cmp.Compare(a.ID, b.ID) })
 	return instances
 }
@@ -206,34 +180,18 @@ func (g *NodeGroup) TemplateNode() (node *corev1.Node, err error) {
 // Options returns defaults with the pool's overrides. It is also how the provider
 // learns the autoscaler's settings.
 func (g *NodeGroup) Options(defaults AutoscalingOptions) AutoscalingOptions {
-	return g.options(defaults, false)
+	return g.options(defaults, autoscaler.ExactClient)
 }
 
 // ScaleDownOptions is Options for a client that loses its node start-up time with
 // any answer, as the gRPC client does from 1.35. After false it must be sent none.
 func (g *NodeGroup) ScaleDownOptions(defaults AutoscalingOptions) (AutoscalingOptions, bool) {
-	own := g.options(defaults, true)
+	own := g.options(defaults, autoscaler.LossyClient)
 	own.MaxNodeProvisionTime = defaults.MaxNodeProvisionTime // It is also read while we cannot answer.
 	return own, own != defaults
 }
 
-func (g *NodeGroup) options(options AutoscalingOptions, lossy bool) AutoscalingOptions {
-	var own model.Autoscaling
-	g.m.cache.Update(func(f *fleet.Fleet, now time.Time) {
-		if f.OptionsRead(g.group, options.ScaleDownUnneededTime, lossy, now) {
-			own = g.group.Autoscaling()
-		}
-	})
-	override(&options.ScaleDownUtilizationThreshold, own.ScaleDownUtilizationThreshold)
-	override(&options.ScaleDownGpuUtilizationThreshold, own.ScaleDownGpuUtilizationThreshold)
-	override(&options.ScaleDownUnneededTime, own.ScaleDownUnneededTime)
-	override(&options.ScaleDownUnreadyTime, own.ScaleDownUnreadyTime)
-	override(&options.MaxNodeProvisionTime, own.MaxNodeProvisionTime)
+func (g *NodeGroup) options(defaults AutoscalingOptions, client autoscaler.Client) (options AutoscalingOptions) {
+	g.m.cache.observe(func(f *fleet.Fleet) { options = f.OptionsRead(g.group, defaults, client) })
 	return options
-}
-
-func override[T float64 | time.Duration](value, with *T) {
-	if with != nil {
-		*value = *with
-	}
 }

@@ -26,7 +26,8 @@ import (
 	kubeutil "sigs.k8s.io/cluster-autoscaler/pkg/utils/kubernetes"
 	podutil "sigs.k8s.io/cluster-autoscaler/pkg/utils/pod"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/replace"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/fit"
 )
 
 var (
@@ -46,19 +47,26 @@ var (
 func TestWeEvictNothingThatTheAutoscalerWouldKeep(t *testing.T) {
 	controllers := builtInControllers(t)
 	for setting := range 8 {
-		skips := replace.Skips{LocalStorage: setting&1 != 0, SystemPods: setting&2 != 0, CustomControllerPods: setting&4 != 0}
+		skips := autoscaler.Eviction{SkipLocalStorage: setting&1 != 0, SkipSystemPods: setting&2 != 0, SkipCustomControllerPods: setting&4 != 0, SystemPodTimeout: time.Hour}
 		flags := options.NodeDeleteOptions{
-			SkipNodesWithLocalStorage:         skips.LocalStorage,
-			SkipNodesWithSystemPods:           skips.SystemPods,
-			SkipNodesWithCustomControllerPods: skips.CustomControllerPods,
+			SkipNodesWithLocalStorage:         skips.SkipLocalStorage,
+			SkipNodesWithSystemPods:           skips.SkipSystemPods,
+			SkipNodesWithCustomControllerPods: skips.SkipCustomControllerPods,
 			BspDisruptionTimeout:              time.Hour,
 		}
 		t.Run(fmt.Sprintf("%+v", skips), func(t *testing.T) {
 			var answers tally
 			for seed := range *seeds {
 				node := drawNodeContents(newDice(seed))
-				pods := slices.DeleteFunc(slices.Clone(node.Pods), func(pod corev1.Pod) bool { return replace.Overdue(&pod, drainTime) })
-				ours := skips.Blocker(&corev1.Node{}, pods, node.Budgets)
+				var pods []*corev1.Pod
+				needNode := 0
+				for _, pod := range node.Pods {
+					pods = append(pods, &pod)
+					if !fit.Ended(&pod) && !fit.IsDaemon(&pod) && pod.DeletionTimestamp == nil {
+						needNode++
+					}
+				}
+				ours := fit.Rules{Eviction: skips, Budgets: node.Budgets}.Blocker(pods, drainTime)
 				theirs, err := node.podsToMove(t, flags, controllers)
 				if !answers.add(ours == "", err == nil && len(theirs.OnCompletionPods) == 0) {
 					t.Fatalf("seed %d: we see no blocker, but the autoscaler keeps the node (error: %v, pods to wait for: %d)\n%s",
@@ -66,7 +74,7 @@ func TestWeEvictNothingThatTheAutoscalerWouldKeep(t *testing.T) {
 				}
 				// A node that we take for empty is removed without a new one.
 				staying := slices.DeleteFunc(theirs.Pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil })
-				require.GreaterOrEqual(t, replace.Judge(&corev1.Node{}, pods, node.Budgets).Pods, len(staying), "seed %d: pods that need another node", seed)
+				require.GreaterOrEqual(t, needNode, len(staying), "seed %d: pods that need another node", seed)
 			}
 			answers.check(t)
 		})

@@ -23,6 +23,7 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/explain"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/fit"
 )
 
 func TestWeSayFitsOnlyWhereTheSchedulerDoes(t *testing.T) {
@@ -64,7 +65,7 @@ type placement struct {
 
 // explain returns our answer, which has a second line if something was not judged.
 func (c placement) explain() []string {
-	pod := explain.Pod{Pod: c.Pod, Volumes: c.Volumes}
+	pod := fit.Pod{Pod: c.Pod, Volumes: c.Volumes}
 	for _, set := range c.DaemonSets {
 		pod.DaemonSets = append(pod.DaemonSets, &corev1.Pod{ObjectMeta: set.Spec.Template.ObjectMeta, Spec: set.Spec.Template.Spec})
 	}

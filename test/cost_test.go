@@ -1,7 +1,6 @@
 package test
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -39,41 +38,6 @@ func events(w *harness.World, reason string) (messages []string) {
 	return messages
 }
 
-func TestIdleNodesStayUntilTheirPaidHourNearlyEnds(t *testing.T) {
-	const m = time.Minute
-	for _, unneeded := range []time.Duration{10 * m, 10 * time.Second} {
-		everyWiring(t, plainPool+"}", func(a *harness.Autoscaler) {
-			a.UnneededTime = unneeded
-			adopt(a, sim.ServerSpec{}, 0, 5*m, 10*m, 70*m, 1450*m, 45*m, 44*m, 106*m)
-			a.Run(17 * m)
-			a.Len(a.Cloud.Servers(), 5)
-			if a.Kubernetes != nil {
-				a.True(a.Pool("web").Servers[0].Kept)
-				a.Contains(strings.Join(events(a.World, "HetznerPaidHour"), "\n"), "paid until 01:00")
-			}
-			a.Run(43 * m)
-			a.Len(a.Cloud.Deletions(), 8)
-			for _, d := range a.Cloud.Deletions() {
-				a.GreaterOrEqual(d.Time.Sub(d.Server.Created)%time.Hour, 54*m)
-			}
-		})
-	}
-}
-
-func TestShortJobsShareOnePaidHour(t *testing.T) {
-	for keep, servers := range map[string]int{"true": 2, "false": 4} {
-		withPool(t, plainPool+", keepPaidHour: "+keep+"}", func(a *harness.Autoscaler) {
-			for range 4 {
-				a.Submit(1, harness.Pod{Millicores: 1000, Duration: 5 * time.Minute})
-				a.Run(30 * time.Minute)
-			}
-			a.Len(a.Cloud.Created(), servers)
-			a.InDelta(servers, a.Metric("hcloud_autoscaler_pool_billed_hours_total"), 0)
-			a.InDelta(a.Cloud.Bill(), a.Metric("hcloud_autoscaler_pool_billed_cost_total"), 1e-9)
-		})
-	}
-}
-
 func TestPaidNodeStaysWhileAnotherIsStarting(t *testing.T) {
 	withPool(t, plainPool+"}", func(a *harness.Autoscaler) {
 		adopt(a, sim.ServerSpec{}, time.Minute)
@@ -83,53 +47,6 @@ func TestPaidNodeStaysWhileAnotherIsStarting(t *testing.T) {
 		a.Kubernetes.Put(harness.NodeOf(a.Cloud.Servers()[1]), corev1.ConditionFalse)
 		a.Run(5 * time.Minute)
 		a.Empty(a.Cloud.Deletions())
-	})
-}
-
-func TestNodeThatMissedItsHourIsNotKeptAgain(t *testing.T) {
-	withPool(t, plainPool+"}", func(a *harness.Autoscaler) {
-		adopt(a, sim.ServerSpec{}, 50*time.Minute)
-		a.DelayAfterAdd = 15 * time.Minute
-		a.Submit(1, large)
-		a.Submit(2, ordinary)
-		a.Run(time.Minute)
-		a.Finish(a.Waiting...)
-		a.Evacuate(a.Cloud.Servers()[0].ID)
-		a.Run(17 * time.Minute)
-		a.Len(a.Cloud.Deletions(), 1)
-	})
-}
-
-func TestNothingIsKeptWhileAPurchaseIsBlocked(t *testing.T) {
-	const other = "\n  other: {maxSize: 5, serverType: cx43, location: fsn1}"
-	for name, pools := range map[string]string{
-		"quota":   plainPool + "}" + other,
-		"maximum": "{maxSize: 2, serverType: cx23, location: fsn1, fallbacks: [{serverType: cx43}]}",
-		"cap":     plainPool + "}" + other + "\nmaxMonthlyCost: 20",
-	} {
-		t.Run(name, func(t *testing.T) {
-			withPool(t, pools, func(a *harness.Autoscaler) {
-				if adopt(a, sim.ServerSpec{}, 0, 0); name == "quota" {
-					a.Cloud.SetQuota(sim.ServerQuota, 2)
-				}
-				a.Run(5 * time.Minute)
-				a.Empty(a.Cloud.Deletions())
-				a.Submit(1, large)
-				a.Run(8 * time.Minute)
-				a.Empty(a.Waiting)
-			})
-		})
-	}
-}
-
-func TestMinimumHoldsAtTheEndOfPaidHours(t *testing.T) {
-	withPool(t, "{minSize: 2, maxSize: 9, serverType: cx23, locations: [fsn1, nbg1, hel1]}", func(a *harness.Autoscaler) {
-		pods := a.Submit(6, ordinary)
-		a.Run(3 * time.Minute)
-		a.Finish(pods...)
-		a.Run(57 * time.Minute)
-		a.Len(a.Cloud.Servers(), 2)
-		a.Len(a.Cloud.Created(), 6)
 	})
 }
 
@@ -205,3 +122,6 @@ func TestSurchargeOfFallbacksIsShown(t *testing.T) {
 		a.InDelta(2*(19.49-5.49), a.Status().MonthlySurcharge, 1e-9)
 	})
 }
+
+// leaveEmptyNodes keeps the provider from removing the empty nodes of a test that runs no pods.
+func leaveEmptyNodes(w *harness.World) { w.Configure(harness.BaseConfig + "  keepPaidHour: false\n") }

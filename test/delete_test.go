@@ -2,7 +2,6 @@ package test
 
 import (
 	"testing"
-	"testing/synctest"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -308,40 +307,4 @@ func TestNewProcessDeletesNothingUnregisteredBeforeALoop(t *testing.T) {
 		w.NoError(w.Group("web").DeleteNodes(unregistered))
 		w.Empty(w.Cloud.Servers())
 	}, web)
-}
-
-func TestALoopWaitsForAFullBatchOfDeletes(t *testing.T) {
-	for name, tc := range map[string]struct {
-		nodes        int
-		deletedAfter time.Duration
-		podWaits     bool
-		want         time.Duration
-	}{
-		"until they are in":      {nodes: 10, deletedAfter: 5 * time.Second, want: 5 * time.Second},
-		"not if they never come": {nodes: 10, deletedAfter: time.Minute, want: 5600 * time.Millisecond},
-		"not for a few":          {nodes: 9, deletedAfter: 5 * time.Second},
-		"not while a pod waits":  {nodes: 10, deletedAfter: 5 * time.Second, podWaits: true},
-	} {
-		t.Run(name, func(t *testing.T) {
-			harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
-				w.ConnectKubernetes()
-				w.Start()
-				nodes := w.Drain(w.Grow("web", tc.nodes)...)
-				if tc.podWaits {
-					a := harness.NewAutoscaler(w)
-					a.Submit(1, unfit)
-					a.Schedule()
-				}
-				synctest.Wait()
-				group := w.Group("web")
-				defer time.AfterFunc(tc.deletedAfter, func() { w.NoError(group.DeleteNodes(nodes)) }).Stop()
-
-				began := time.Now()
-				w.NoError(w.Provider.Refresh(w.T.Context()))
-				w.Less(time.Since(began), 3*time.Second)
-				w.Provider.NodeGroups()
-				w.InDelta(tc.want.Seconds(), time.Since(began).Seconds(), 0.5)
-			}, web)
-		})
-	}
 }

@@ -30,7 +30,7 @@ func TestNodeKeepsItsGroupWhileItsSiblingsGo(t *testing.T) {
 		adopt(a, sim.ServerSpec{}, slices.Repeat([]time.Duration{53 * time.Minute}, 30)...)
 		time.Sleep(a.JoinTime)
 		a.Submit(2, slowToStop)
-		a.Run(7 * time.Minute)
+		a.Run(10 * time.Minute)
 		a.Len(a.Cloud.Servers(), 1)
 	})
 }

@@ -44,6 +44,7 @@ func TestDeadWatchPermitsNoDelete(t *testing.T) {
 
 func TestRestartWithNoNodesShownDeletesNothingThatHasRun(t *testing.T) {
 	withAndWithoutKubernetes(t, func(w *harness.World) {
+		leaveEmptyNodes(w)
 		w.Cloud.SetFate(sim.First(3, "", hangsButRuns))
 		w.Start()
 		w.Pass(10*time.Minute, w.Grow("web", 3)...)
@@ -106,6 +107,7 @@ func TestProviderThatWasLeftBuysNoMore(t *testing.T) {
 
 func TestFormerLeaderDeletesNoNodeThatIsInUseAgain(t *testing.T) {
 	withAndWithoutKubernetes(t, func(w *harness.World) {
+		leaveEmptyNodes(w)
 		w.Start()
 		nodes := w.Grow("web", 2)
 		w.Cloud.Inject(sim.Fault{Route: sim.DeleteServer, Refusal: sim.Locked, For: time.Minute})

@@ -209,6 +209,7 @@ func TestChangedOfferingsDuringAScaleUpBuyNothingTwice(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
 				w.Configure(fmt.Sprintf(entry, "serverType: cx23, fallbacks: [{serverType: cx33}]"))
+				w.ConnectKubernetes()
 				w.Start()
 				a := harness.NewAutoscaler(w)
 				a.Pods, a.JoinTime = 10, 2*time.Minute
@@ -231,6 +232,7 @@ func TestChangedOfferingsDuringAScaleUpBuyNothingTwice(t *testing.T) {
 func TestReloadedLabelsReachTheAutoscalersTemplate(t *testing.T) {
 	for _, left := range []int{0, 2} {
 		harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
+			w.ConnectKubernetes()
 			w.Start()
 			a := harness.NewAutoscaler(w)
 			a.Pods = 2

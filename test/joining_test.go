@@ -1,6 +1,7 @@
 package test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -57,8 +58,9 @@ func TestUserDataThatIsBrokenEverywhereCostsOneBatch(t *testing.T) {
 	})
 }
 
-func TestRefusedSparesLeaveThePoolHealthy(t *testing.T) {
+func TestRefusedSuccessorsLeaveThePoolHealthy(t *testing.T) {
 	withPool(t, plainPool+", fallbacks: [{serverType: cpx22}]}", func(a *harness.Autoscaler) {
+		skipToNewPrices(a)
 		a.Cloud.SetStock("cx23", "fsn1", 0)
 		fill(a, ordinary)
 		refused := len(a.Logged("Create refused"))
@@ -101,4 +103,20 @@ func TestRenewedSecretReopensThePool(t *testing.T) {
 			}
 		}, func(w *harness.World) { write(w, harness.JoinToken) })
 	}
+}
+
+func TestSecretThatIsRenewedOftenPreventsNoFailOver(t *testing.T) {
+	secret := filepath.Join(t.TempDir(), "token")
+	renew := func(w *harness.World) {
+		w.NoError(os.WriteFile(secret, fmt.Append(nil, "token", time.Now().Unix()), 0o600))
+	}
+	withStockFlags(t, plainPool+`, fallbacks: [{location: nbg1}], cloudInitTemplate: "#!/bin/sh\njoin @@file:`+secret+`@@"}`, func(a *harness.Autoscaler) {
+		a.Register = joiningIf(func(s sim.Server) bool { return s.Location != "fsn1" })
+		a.Submit(5, ordinary)
+		for range 4 {
+			a.Run(8 * time.Minute)
+			renew(a.World)
+		}
+		a.Empty(a.Waiting)
+	}, renew)
 }

@@ -46,7 +46,8 @@ func TestInstancesHaveTrueStates(t *testing.T) {
 
 		w.Cloud.Delete(w.Cloud.Servers()[len(want)-1].ID)
 		w.Pass(2 * time.Minute)
-		w.Len(w.Pool("web").Servers, len(want)-1)
+		w.Empty(w.Pool("web").Servers)
+		w.Len(w.Status().Unclaimed, len(want)-1, "they have had their time to join, and are only reported")
 	}, web)
 }
 

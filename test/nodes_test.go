@@ -15,6 +15,7 @@ func TestNodeThatNeverTurnsReadyMakesItsPoolUnhealthy(t *testing.T) {
 	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
 		kube := w.ConnectKubernetes()
 		w.Env["POD_NAMESPACE"] = "autoscaling"
+		leaveEmptyNodes(w)
 		w.Start()
 		w.NoError(w.Increase("web", 1))
 		node := harness.NodeOf(w.Cloud.Servers()[0])

@@ -1,6 +1,7 @@
 package test
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -8,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/harness"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
@@ -27,12 +29,13 @@ func selecting(key, value string) harness.Pod {
 	return pod
 }
 
-// withPool runs a test on one pool, under a random expander and with access to Kubernetes.
+// withPool runs a test on one pool, with our expander and with access to Kubernetes.
 func withPool(t *testing.T, pool string, test func(a *harness.Autoscaler), prepare ...func(*harness.World)) {
 	t.Helper()
 	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
 		w.Configure(harness.BaseConfig + "nodeConfigs:\n  web: " + pool + "\n")
 		w.ConnectKubernetes()
+		w.Expander = true
 		for _, change := range prepare {
 			change(w)
 		}
@@ -44,15 +47,52 @@ func withPool(t *testing.T, pool string, test func(a *harness.Autoscaler), prepa
 	})
 }
 
-// everyWiring is withPool with our expander, without it, and with no access to Kubernetes either.
+type wiring struct {
+	name    string
+	prepare func(*harness.World)
+}
+
+var (
+	full         = wiring{"full", func(*harness.World) {}}
+	noExpander   = wiring{"no expander", func(w *harness.World) { w.Expander = false }}
+	noKubernetes = wiring{"no Kubernetes", func(w *harness.World) { w.Kubernetes, w.CoreV1 = nil, nil }}
+)
+
+func withWirings(t *testing.T, pool string, test func(a *harness.Autoscaler), wirings ...wiring) {
+	t.Helper()
+	for _, w := range wirings {
+		t.Run(w.name, func(t *testing.T) { withPool(t, pool, test, w.prepare) })
+	}
+}
+
+// everyWiring is withPool as it is, without our expander, and without access to Kubernetes.
 func everyWiring(t *testing.T, pool string, test func(a *harness.Autoscaler)) {
 	t.Helper()
-	for name, prepare := range map[string]func(*harness.World){
-		"expander":      func(w *harness.World) { w.Expander = true },
-		"no expander":   func(*harness.World) {},
-		"no Kubernetes": func(w *harness.World) { w.Kubernetes, w.CoreV1 = nil, nil },
-	} {
-		t.Run(name, func(t *testing.T) { withPool(t, pool, test, prepare) })
+	withWirings(t, pool, test, full, noExpander, noKubernetes)
+}
+
+// withExpander leaves out the wiring in which a pool offers only its best offering.
+func withExpander(t *testing.T, pool string, test func(a *harness.Autoscaler)) {
+	t.Helper()
+	withWirings(t, pool, test, full, noKubernetes)
+}
+
+// withStockFlags is withPool under the autoscaler's default timers.
+func withStockFlags(t *testing.T, pool string, test func(a *harness.Autoscaler), prepare ...func(*harness.World)) {
+	t.Helper()
+	withPool(t, pool, func(a *harness.Autoscaler) {
+		a.UnneededTime, a.DelayAfterAdd, a.EnforceMinimum = 10*time.Minute, 10*time.Minute, false
+		test(a)
+	}, prepare...)
+}
+
+// told passes flags of the autoscaler's to the provider.
+func told(arguments ...string) func(*harness.World) {
+	return func(w *harness.World) {
+		w.AutoscalerFlags = new(hetzner.StockAutoscalerFlags())
+		set := flag.NewFlagSet("", flag.ContinueOnError)
+		w.AutoscalerFlags.Register(set)
+		w.NoError(set.Parse(arguments))
 	}
 }
 
@@ -70,7 +110,7 @@ func TestPodGetsTheFallbackThatItNeeds(t *testing.T) {
 		"cx43/fsn1": large, "cax11/fsn1": selecting(corev1.LabelArchStable, "arm64"), "cx23/hel1": selecting(corev1.LabelTopologyRegion, "hel1"),
 	} {
 		t.Run(want, func(t *testing.T) {
-			everyWiring(t, manyFallbacks, func(a *harness.Autoscaler) {
+			withExpander(t, manyFallbacks, func(a *harness.Autoscaler) {
 				a.Submit(1, pod)
 				a.Run(2 * time.Minute)
 				a.Empty(a.Waiting)
@@ -97,7 +137,7 @@ func TestOrdinaryPodsBuyNoFallbackBesideAPodThatFitsNothing(t *testing.T) {
 }
 
 func TestStreamOfOrdinaryPodsDelaysNoFallback(t *testing.T) {
-	everyWiring(t, manyFallbacks, func(a *harness.Autoscaler) {
+	withExpander(t, manyFallbacks, func(a *harness.Autoscaler) {
 		for i := range 20 {
 			if i == 10 {
 				a.Submit(1, large)
@@ -131,7 +171,7 @@ func TestServersAreSpreadOverLocations(t *testing.T) {
 }
 
 func TestCheapestTypeThatFitsAndIsInStockIsBought(t *testing.T) {
-	everyWiring(t, "{maxSize: 20, serverTypes: [cpx32, cx43, cx23, cx33], location: fsn1}", func(a *harness.Autoscaler) {
+	withExpander(t, "{maxSize: 20, serverTypes: [cpx32, cx43, cx23, cx33], location: fsn1}", func(a *harness.Autoscaler) {
 		medium := harness.Pod{Millicores: 3000}
 		a.Submit(1, medium)
 		a.Run(2 * time.Minute)
@@ -148,7 +188,7 @@ func TestExpanderFindsTheCheapestTotal(t *testing.T) {
 			a.Submit(pods, ordinary)
 			a.Run(2 * time.Minute)
 			a.Equal(want, bought(a.World))
-		}, func(w *harness.World) { w.Expander = true })
+		})
 	}
 }
 
@@ -159,7 +199,32 @@ func TestScalingGoesOnWhenTheExpanderIsNotCalled(t *testing.T) {
 		a.Run(2 * time.Minute)
 		a.Equal(map[string]int{"cx23/fsn1": 10}, bought(a.World))
 		a.Len(a.Logged("came without the expander"), 1)
-	}, func(w *harness.World) { w.Expander = true })
+	})
+}
+
+func TestFallbackComesOnceTheExpanderWorksAgain(t *testing.T) {
+	withPool(t, manyFallbacks, func(a *harness.Autoscaler) {
+		a.Expander = false
+		a.Submit(1, large)
+		a.Run(time.Minute)
+		a.Empty(a.Cloud.Created())
+		a.Contains(fmt.Sprint(a.Status().Notes), "came without the expander")
+		a.Expander = true
+		a.Run(7 * time.Minute)
+		a.Equal(map[string]int{"cx43/fsn1": 1}, bought(a.World))
+		a.Empty(a.Status().Notes)
+	})
+}
+
+func TestWithoutTheExpanderTheStatusSaysWhatIsLost(t *testing.T) {
+	withPool(t, manyFallbacks, func(a *harness.Autoscaler) {
+		pod := a.Submit(1, large)[0]
+		a.Run(5 * time.Minute)
+		a.Empty(a.Cloud.Created())
+		a.Contains(fmt.Sprint(a.Status().Notes), "a pod that needs another gets no node")
+		a.Contains(explained(a, pod), "set the expander up")
+		a.Len(events(a.World, "HetznerNoServer"), 1)
+	}, noExpander.prepare)
 }
 
 func TestPodsLeaveAPoolThatNeverJoins(t *testing.T) {

@@ -149,7 +149,7 @@ func TestServersLabelledInFormatOneAreCurrentMembers(t *testing.T) {
 		withAndWithoutKubernetes(t, func(w *harness.World) {
 			network := w.UseNetwork(true)
 			w.Env["HCLOUD_CLUSTER_NAME"] = name
-			w.Configure(harness.BaseConfig + "  fallbacks: [{location: nbg1}]\ndefaultSubnetIPRange: 10.0.1.0/24\n")
+			w.Configure(harness.BaseConfig + "  keepPaidHour: false\n  fallbacks: [{location: nbg1}]\ndefaultSubnetIPRange: 10.0.1.0/24\n")
 			var nodes []*corev1.Node
 			for location, own := range map[string]map[string]string{
 				"fsn1": {"hcloud-autoscaler/config-hash": "960702ea4b4f7a2d"},

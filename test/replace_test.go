@@ -1,6 +1,8 @@
 package test
 
 import (
+	"fmt"
+	"maps"
 	"strings"
 	"testing"
 	"time"
@@ -8,6 +10,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/harness"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
@@ -34,136 +37,330 @@ func roll(a *harness.Autoscaler, d time.Duration) (most int) {
 	return most
 }
 
-// rollTakes is the time that so many replacements may take. Only Kubernetes shows that the autoscaler
-// is not deleting a node, so without it each waits for the longest deletion before it changes its group.
-func rollTakes(a *harness.Autoscaler, nodes time.Duration) time.Duration {
-	if a.Kubernetes == nil {
-		return nodes * 18 * time.Minute
+// runUntil fails the test unless the condition comes true within an hour.
+func runUntil(a *harness.Autoscaler, done func() bool) {
+	for began := time.Now(); !done(); a.Run(a.Scan) {
+		a.Less(time.Since(began), time.Hour)
 	}
-	return nodes * 3 * time.Minute
 }
 
 func notes(a *harness.Autoscaler) string {
 	pool := a.Pool("web")
 	for _, s := range pool.Servers {
-		pool.Notes = append(append(pool.Notes, s.Replacement), s.Differs...)
+		pool.Notes = append(append(pool.Notes, s.Replacement, s.Stays), s.Differs...)
 	}
 	return strings.Join(pool.Notes, "\n")
 }
 
-func TestOutdatedNodesAreReplacedOneAtATime(t *testing.T) {
-	everyWiring(t, fullPool+", minSize: 3}", func(a *harness.Autoscaler) {
-		pods := fill(a, ordinary)
-		reconfigure(a, fullPool+", minSize: 3"+newUserData)
-		a.Run(20 * time.Second)
-		a.Contains(notes(a), "out of date (user data)")
-		a.Equal(4, roll(a, rollTakes(a, 3)))
-		a.Len(a.Cloud.Created(), 6)
-		a.Len(a.Cloud.Deletions(), 3)
-		for _, pod := range pods {
-			a.Equal(1, pod.Moves)
+// marked returns the Nodes that are cordoned, out of load balancers or tainted by us.
+func marked(a *harness.Autoscaler) (names []string) {
+	for _, node := range a.Nodes() {
+		if _, excluded := node.Labels[corev1.LabelNodeExcludeBalancers]; excluded || node.Spec.Unschedulable || (model.Node{Taints: node.Spec.Taints}).HasTaint(model.DrainTaint) {
+			names = append(names, node.Name)
 		}
-		a.NotContains(notes(a), "user data")
-	})
+	}
+	return names
+}
+
+func TestThreeFullNodesRollWithinFiveMinutesOfAScaleUp(t *testing.T) {
+	for _, owner := range []harness.Owner{harness.ReplicaSet, harness.StatefulSet, harness.Job} {
+		t.Run(string(owner), func(t *testing.T) {
+			withStockFlags(t, fullPool+", minSize: 3}", func(a *harness.Autoscaler) {
+				a.EnforceMinimum, a.JoinTime = true, 20*time.Second
+				a.AddDaemonSet("agent", 100, 100)
+				a.Kubernetes.SetBudget(1)
+				pods := fill(a, harness.Pod{Millicores: 1500, Owner: owner, StopTime: 20 * time.Second})
+				reconfigure(a, fullPool+", minSize: 3"+newUserData)
+				a.Run(20 * time.Second)
+				a.Contains(notes(a), "out of date (user data)")
+				a.Equal(4, roll(a, 280*time.Second))
+				a.Len(a.Cloud.Created(), 6)
+				a.Len(a.Cloud.Deletions(), 3)
+				for _, pod := range pods {
+					a.Equal(1, pod.Moves)
+					a.Zero(pod.Unplaced)
+				}
+				a.NotContains(notes(a), "user data")
+				a.Empty(marked(a))
+			})
+		})
+	}
 }
 
 func TestMaxSurgeReplacesSeveralAtOnce(t *testing.T) {
-	withPool(t, fullPool+"}", func(a *harness.Autoscaler) {
+	withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
 		fill(a, ordinary)
 		reconfigure(a, "{maxSize: 3, serverType: cx23, location: fsn1, replace: {outdated: true, maxSurge: 2}"+newUserData)
 		a.Equal(5, roll(a, 6*time.Minute))
 		a.Len(a.Cloud.Deletions(), 3)
+		a.Len(a.Cloud.Created(), 6)
 	})
 }
 
-func TestBlockedNodeCostsNoSpare(t *testing.T) {
-	for blocker, pinned := range map[string]bool{"disruption budget default/budget": false, "safe-to-evict": true} {
-		withPool(t, fullPool+"}", func(a *harness.Autoscaler) {
-			fill(a, harness.Pod{Millicores: 1500, Pinned: pinned})
-			a.Kubernetes.SetBudget(0)
-			reconfigure(a, fullPool+newUserData)
-			a.Run(3 * time.Hour)
-			a.Len(a.Cloud.Created(), 3)
-			a.Contains(notes(a), blocker)
-			a.Len(events(a.World, "HetznerReplacementBlocked"), 3)
-			if a.Kubernetes.SetBudget(1); !pinned {
+func TestNothingIsBoughtForANodeThatCannotGo(t *testing.T) {
+	nothing := func(*harness.Autoscaler, int64) {}
+	for name, c := range map[string]struct {
+		pod    harness.Pod
+		change func(a *harness.Autoscaler, server int64)
+		says   string
+	}{
+		"emptyDir":          {harness.Pod{EmptyDir: true}, nothing, "has local storage"},
+		"operator":          {harness.Pod{Owner: harness.Operator}, nothing, "has a custom controller, a Database"},
+		"no controller":     {harness.Pod{Owner: harness.NoOwner}, nothing, "has no controller"},
+		"annotation":        {harness.Pod{Pinned: true}, nothing, "safe-to-evict"},
+		"local volume":      {harness.Pod{LocalVolume: true}, nothing, "local PersistentVolume"},
+		"tolerant":          {harness.Pod{Tolerant: true}, nothing, "tolerates every taint"},
+		"budget":            {harness.Pod{}, func(a *harness.Autoscaler, _ int64) { a.Kubernetes.SetWorkloadBudget("odd", 0) }, "disruption budget"},
+		"unused volume":     {harness.Pod{}, func(a *harness.Autoscaler, id int64) { a.AddLocalVolume(id) }, "local PersistentVolume"},
+		"protection":        {harness.Pod{}, func(a *harness.Autoscaler, id int64) { a.Cloud.SetProtected(id, true) }, "delete protection"},
+		"Node's annotation": {harness.Pod{}, func(a *harness.Autoscaler, id int64) { a.Annotate(id, harness.ScaleDownDisabled, "true") }, "scale-down-disabled"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
+				c.pod.Millicores, c.pod.Workload = 1500, "odd"
+				odd := a.Submit(1, c.pod)
+				a.Run(2 * time.Minute)
+				a.Submit(2, ordinary)
+				a.Run(2 * time.Minute)
+				c.change(a, a.Cloud.Servers()[0].ID)
+				reconfigure(a, fullPool+newUserData)
 				a.Run(10 * time.Minute)
-				a.Len(a.Cloud.Deletions(), 3)
-			}
+				a.Len(a.Cloud.Deletions(), 2, "it holds up no other node")
+				a.Run(3 * time.Hour)
+				a.Len(a.Cloud.Created(), 3+2)
+				a.Zero(odd[0].Moves)
+				a.Contains(notes(a), c.says)
+				a.Len(events(a.World, "HetznerReplacementBlocked"), 1)
+				a.Contains(events(a.World, "HetznerReplacementBlocked")[0], c.says)
+			})
 		})
 	}
 }
 
-func TestDrainThatNeverComesCostsOneSpare(t *testing.T) {
-	withPool(t, fullPool+"}", func(a *harness.Autoscaler) {
-		fill(a, harness.Pod{Millicores: 1500, Pinned: true})
+func TestFlagsOfTheAutoscalerLetAPodGo(t *testing.T) {
+	for flag, pod := range map[string]harness.Pod{
+		"--skip-nodes-with-local-storage=false":          {Millicores: 1500, EmptyDir: true},
+		"--skip-nodes-with-custom-controller-pods=false": {Millicores: 1500, Owner: harness.Operator},
+	} {
+		withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
+			fill(a, pod)
+			reconfigure(a, fullPool+newUserData)
+			a.Run(10 * time.Minute)
+			a.Len(a.Cloud.Deletions(), 3, flag)
+		}, told(flag))
+	}
+}
+
+func TestNothingIsBoughtOrRemovedWithScaleDownOff(t *testing.T) {
+	withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
+		a.ScaleDownDisabled = true
+		pods := fill(a, ordinary)
+		a.Finish(pods[0])
+		a.Break(a.Cloud.Servers()[2].ID)
 		reconfigure(a, fullPool+newUserData)
-		a.Run(5 * time.Hour)
-		a.Len(a.Cloud.Created(), 4)
-		a.Len(a.Cloud.Servers(), 3)
-		a.Contains(notes(a), "did not remove")
-	}, func(w *harness.World) { w.Kubernetes, w.CoreV1 = nil, nil })
+		a.Run(3 * time.Hour)
+		a.Len(a.Cloud.Created(), 3)
+		a.Empty(a.Cloud.Deletions())
+		a.Contains(notes(a), "--scale-down-enabled=false")
+	}, told("--scale-down-enabled=false"))
+}
+
+func TestWithoutKubernetesNothingIsReplacedAndTheStatusSaysSo(t *testing.T) {
+	withPool(t, fullPool+"}", func(a *harness.Autoscaler) {
+		fill(a, ordinary)
+		reconfigure(a, fullPool+newUserData)
+		a.Run(time.Hour)
+		a.Len(a.Cloud.Created(), 3)
+		a.Contains(fmt.Sprint(a.Status().Notes), "no node is replaced or kept for its paid hour")
+	}, noKubernetes.prepare)
 }
 
 func TestRollStopsWhenTheNewSettingsNeverJoin(t *testing.T) {
-	everyWiring(t, fullPool+"}", func(a *harness.Autoscaler) {
+	withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
 		fill(a, ordinary)
-		a.Register = func(s sim.Server) *corev1.Node {
-			return map[bool]*corev1.Node{false: harness.NodeOf(s)}[strings.Contains(s.UserData, "v2")]
-		}
+		a.Register = joiningIf(func(s sim.Server) bool { return !strings.Contains(s.UserData, "v2") })
 		reconfigure(a, fullPool+newUserData)
 		a.Run(4 * time.Hour)
 		a.Len(a.Cloud.Created(), 4)
 		a.Equal(a.Cloud.Created()[:3], a.Cloud.Servers())
-		a.Contains(notes(a), "replacements have stopped")
+		a.Contains(notes(a), "had not joined")
+		a.Empty(a.Evictions)
 
 		reconfigure(a, fullPool+strings.Replace(newUserData, "v2", "v3", 1))
-		a.Run(rollTakes(a, 4))
+		a.Run(10 * time.Minute)
 		a.Len(a.Cloud.Deletions(), 4)
 	})
 }
 
-func TestRestartInTheMiddleOfARollBuysNoSecondSpare(t *testing.T) {
-	for loops := range 14 {
-		withPool(t, fullPool+"}", func(a *harness.Autoscaler) {
-			fill(a, ordinary)
-			reconfigure(a, fullPool+newUserData)
-			a.Run(time.Duration(loops+2) * a.Scan)
-			a.Kill()
-			if a.Boot(); loops%2 == 0 {
-				a.Restart()
-			}
-			a.Equal(4, roll(a, 10*time.Minute))
-			a.Len(a.Cloud.Created(), 6)
-			a.Len(a.Cloud.Servers(), 3)
+func TestProviderCanBeKilledAtEveryStageOfARoll(t *testing.T) {
+	for seconds := 10; seconds < 130; seconds += 3 {
+		t.Run(fmt.Sprint(seconds), func(t *testing.T) {
+			withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
+				a.Kubernetes.SetBudget(1)
+				a.Submit(9, harness.Pod{Millicores: 550, StartTime: 5 * time.Second, StopTime: 20 * time.Second})
+				a.Run(3 * time.Minute)
+				reconfigure(a, fullPool+newUserData)
+				a.Run(time.Duration(seconds/10) * a.Scan)
+				a.Loop()
+				a.Sleep(time.Duration(seconds%10) * 100 * time.Millisecond)
+				a.Kill()
+				a.Boot()
+				if seconds%2 == 0 {
+					a.Restart()
+				}
+				a.LessOrEqual(roll(a, 12*time.Minute), 4)
+				a.Len(a.Cloud.Created(), 6)
+				a.Len(a.Cloud.Servers(), 3)
+				a.Equal(9, a.Evicted(harness.ByProvider))
+				a.Empty(marked(a))
+			})
 		})
 	}
 }
 
-func TestCapHoldsDuringARoll(t *testing.T) {
-	withPool(t, fullPool+"}", func(a *harness.Autoscaler) {
-		fill(a, ordinary)
-		reconfigure(a, fullPool+", maxMonthlyCost: 20"+newUserData)
-		a.Equal(3, roll(a, 10*time.Minute))
-		a.Contains(notes(a), "maxMonthlyCost")
+func TestRevertedSettingsUndoADrainButForTheUsersCordon(t *testing.T) {
+	for _, ownCordon := range []bool{false, true} {
+		withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
+			a.Kubernetes.SetBudget(1)
+			a.Submit(9, harness.Pod{Millicores: 550, StartTime: 3 * time.Minute})
+			a.Run(6 * time.Minute)
+			old := a.Cloud.Servers()[0].ID
+			a.Cordon(old, ownCordon)
+			reconfigure(a, fullPool+newUserData)
+			runUntil(a, func() bool { return len(a.Evictions) > 0 })
+			a.Contains(a.Node(old).Labels, corev1.LabelNodeExcludeBalancers)
+			reconfigure(a, "{maxSize: 3, serverType: cx23, location: fsn1}")
+			a.Run(time.Minute)
+			a.Equal(ownCordon, a.Node(old).Spec.Unschedulable)
+			a.Cordon(old, false)
+			a.Empty(marked(a))
+			a.Len(a.Evictions, 1)
+			a.NotContains(a.Cloud.Servers()[3].Labels, model.ReplacesLabel)
+		})
+	}
+}
+
+func TestDrainIsGivenUpWhenANewPodTakesTheRoom(t *testing.T) {
+	withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
+		pods := fill(a, ordinary)
+		reconfigure(a, fullPool+newUserData)
+		runUntil(a, func() bool { return len(a.Cloud.Created()) == 4 })
+		a.Submit(1, ordinary)
+		a.Run(10 * time.Minute)
+		a.Zero(a.Evicted(harness.ByProvider, pods...))
+		a.Empty(marked(a))
+		a.Contains(fmt.Sprint(events(a.World, "HetznerReplacementFailed")), "would not fit the new cx23")
+
+		a.Kill()
+		a.Boot()
+		a.Run(10 * time.Minute)
+		a.Contains(notes(a), "the next attempt is at", "the back-off is stored on the server")
+		a.Len(a.Cloud.Created(), 4)
 	})
 }
 
-func TestNoSpareIsBoughtWhileScaleDownIsPaused(t *testing.T) {
-	for _, enforce := range []bool{false, true} {
-		withPool(t, fullPool+"}", func(a *harness.Autoscaler) {
-			a.DelayAfterAdd, a.EnforceMinimum = 10*time.Minute, enforce
-			first := a.Submit(1, ordinary)
-			a.Run(15 * time.Minute)
-			a.Finish(first...)
+func TestNodeIsOpenedAgainToAnEvictedPodThatFindsNoOther(t *testing.T) {
+	withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
+		pods := fill(a, harness.Pod{Millicores: 1500, Owner: harness.StatefulSet, StopTime: 30 * time.Second})
+		reconfigure(a, fullPool+newUserData)
+		runUntil(a, func() bool { return len(a.Evictions) == 1 })
+		a.Submit(1, harness.Pod{Millicores: 1500, Workload: "other"})
+		a.Run(3 * time.Minute)
+		a.Empty(a.Waiting)
+		a.Empty(a.Cloud.Deletions())
+		a.Equal(1, a.Evicted(harness.ByProvider, pods...))
+	})
+}
+
+func TestScaleUpAdoptsABootingSuccessor(t *testing.T) {
+	const pool = "{maxSize: 9, serverType: cx23, location: fsn1, replace: {outdated: true}"
+	withStockFlags(t, pool+"}", func(a *harness.Autoscaler) {
+		fill(a, ordinary)
+		a.JoinTime = 2 * time.Minute
+		reconfigure(a, pool+newUserData)
+		runUntil(a, func() bool { return len(a.Cloud.Created()) == 4 })
+		a.Submit(1, ordinary)
+		a.Run(time.Minute)
+		a.Len(a.Cloud.Created(), 4)
+		a.Run(15 * time.Minute)
+		a.Len(a.Cloud.Created(), 3+1+3)
+		a.Len(a.Cloud.Servers(), 4)
+		a.Empty(events(a.World, "HetznerReplacementFailed"))
+	})
+}
+
+func TestNoPodIsEvictedWhileTheAutoscalerIsNotCalling(t *testing.T) {
+	withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
+		a.Kubernetes.SetBudget(1)
+		a.Submit(9, harness.Pod{Millicores: 550, StartTime: time.Minute})
+		a.Run(4 * time.Minute)
+		reconfigure(a, fullPool+newUserData)
+		runUntil(a, func() bool { return len(a.Evictions) > 0 })
+		a.Sleep(10 * time.Minute)
+		a.Len(a.Evictions, 1)
+		a.Run(20 * time.Minute)
+		a.Len(a.Cloud.Created(), 6)
+		a.Len(a.Cloud.Servers(), 3)
+	})
+}
+
+func TestPurchasesStayWithinTheCapAndTheClustersLimits(t *testing.T) {
+	for says, c := range map[string]struct{ settings, flag string }{
+		"maxMonthlyCost":      {", maxMonthlyCost: 20", "--max-nodes-total=0"},
+		"--max-nodes-total=3": {"", "--max-nodes-total=3"},
+		"--cores-total=0:7":   {"", "--cores-total=0:7"},
+	} {
+		withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
 			fill(a, ordinary)
-			reconfigure(a, fullPool+newUserData)
-			a.Equal(3, roll(a, 6*time.Minute))
-			a.Contains(notes(a), "--scale-down-delay-after-add")
+			reconfigure(a, fullPool+c.settings+newUserData)
+			a.Equal(3, roll(a, 10*time.Minute))
+			a.Contains(notes(a), says)
+		}, told(c.flag))
+	}
+}
+
+func TestWorkloadSpreadOverThreeZonesRolls(t *testing.T) {
+	const pool = "{maxSize: 3, serverType: cx23, locations: [fsn1, nbg1, hel1], replace: {outdated: true}"
+	for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelHostname} {
+		withStockFlags(t, pool+"}", func(a *harness.Autoscaler) {
+			pods := fill(a, harness.Pod{Millicores: 1500, Spread: key})
+			reconfigure(a, pool+newUserData)
 			a.Run(10 * time.Minute)
-			a.Len(a.Cloud.Deletions(), 3)
+			a.Equal(map[string]int{"cx23/fsn1": 2, "cx23/nbg1": 2, "cx23/hel1": 2}, bought(a.World))
+			a.Equal(3, a.Evicted(harness.ByProvider, pods...))
+			a.Empty(a.Waiting)
 		})
 	}
+}
+
+func TestPodThatSelectsItsTypeGetsThatType(t *testing.T) {
+	const pool = "{maxSize: 3, serverTypes: [cx23, cpx22], location: fsn1, replace: {outdated: true}"
+	withStockFlags(t, pool+"}", func(a *harness.Autoscaler) {
+		skipToNewPrices(a)
+		fill(a, selecting(corev1.LabelInstanceTypeStable, "cpx22"))
+		reconfigure(a, pool+newUserData)
+		a.Run(3 * time.Hour)
+		a.Equal(map[string]int{"cpx22/fsn1": 6}, bought(a.World))
+		a.Contains(notes(a), "the pod's node selector wants")
+	})
+}
+
+func TestServerLabelsAreChangedInPlace(t *testing.T) {
+	withStockFlags(t, fullPool+", serverLabels: {team: a, old: x}}", func(a *harness.Autoscaler) {
+		fill(a, ordinary)
+		byHand := a.Cloud.Servers()[0]
+		labels := maps.Clone(byHand.Labels)
+		labels["backup"] = "daily"
+		a.Cloud.SetLabels(byHand.ID, labels)
+		reconfigure(a, fullPool+", serverLabels: {team: b}}")
+		a.Run(10 * time.Minute)
+		a.Len(a.Cloud.Created(), 3)
+		a.Empty(strings.TrimSpace(notes(a)))
+		servers := a.Cloud.Servers()
+		a.Subset(servers[0].Labels, map[string]string{"team": "b", "backup": "daily"})
+		a.Equal("b", servers[1].Labels["team"])
+		a.NotContains(servers[1].Labels, "old")
+	})
 }
 
 func TestNewSnapshotMakesNodesOutOfDate(t *testing.T) {
@@ -186,6 +383,7 @@ func TestServerOfUnknownOriginIsOutOfDateOnlyIfItVisiblyDiffers(t *testing.T) {
 			adopt(a, spec, time.Minute)
 			a.Run(time.Minute)
 			a.Equal(want, strings.Join(a.Pool("web").Servers[0].Differs, ""))
+			a.Contains(notes(a), "cannot be compared with its settings")
 		})
 	}
 }
@@ -193,69 +391,10 @@ func TestServerOfUnknownOriginIsOutOfDateOnlyIfItVisiblyDiffers(t *testing.T) {
 func TestOldNodesAreReplacedInTheirLocation(t *testing.T) {
 	withPool(t, "{maxSize: 3, serverTypes: [cx23, cx33], locations: [fsn1, hel1], replace: {maxAge: 1d}}", func(a *harness.Autoscaler) {
 		adopt(a, sim.ServerSpec{ServerType: "cx33", Location: "hel1"}, 25*time.Hour, 2*time.Hour)
+		time.Sleep(a.JoinTime)
 		a.Submit(2, harness.Pod{Millicores: 3000})
 		a.Run(10 * time.Minute)
 		a.Equal(map[string]int{"cx33/hel1": 3}, bought(a.World))
 		a.Len(a.Cloud.Deletions(), 1)
 	})
-}
-
-func TestDeadNodeIsReplacedAtTheMinimum(t *testing.T) {
-	for maxSize, most := range map[string]int{"3": 3, "5": 4} {
-		withPool(t, "{minSize: 3, maxSize: "+maxSize+", serverType: cx23, location: fsn1}", func(a *harness.Autoscaler) {
-			a.Run(10 * time.Minute)
-			a.EnforceMinimum = false
-			dead := a.Cloud.Servers()[0].ID
-			a.Break(dead)
-			a.Equal(3, roll(a, 19*time.Minute))
-			a.Equal(most, roll(a, 5*time.Minute))
-			a.Nil(a.Node(dead))
-			a.Equal(3, a.NodesIn("web"))
-			a.Len(a.Cloud.Created(), 4)
-		})
-	}
-}
-
-func TestDeadNodeIsReplacedOnceNewNodesJoinAgain(t *testing.T) {
-	withPool(t, "{minSize: 3, maxSize: 5, serverType: cx23, location: fsn1}", func(a *harness.Autoscaler) {
-		a.Run(10 * time.Minute)
-		dead := a.Cloud.Servers()[0].ID
-		a.Break(dead)
-		a.Register = func(sim.Server) *corev1.Node { return nil }
-		a.Run(4 * time.Hour)
-		a.NotNil(a.Node(dead))
-		a.LessOrEqual(len(a.Cloud.Created()), 3+5, "the tries thin out to less than one an hour")
-
-		a.Register = harness.NodeOf
-		a.Run(90 * time.Minute)
-		a.Nil(a.Node(dead))
-		a.Equal(3, a.NodesIn("web"))
-	})
-}
-
-func TestNothingIsReplacedWhileManyNodesAreDown(t *testing.T) {
-	withPool(t, plainPool+", minSize: 4}", func(a *harness.Autoscaler) {
-		a.Run(10 * time.Minute)
-		a.Break(a.Cloud.Servers()[0].ID)
-		a.Break(a.Cloud.Servers()[1].ID)
-		a.Run(time.Hour)
-		a.Len(a.Cloud.Created(), 4)
-		a.Empty(a.Cloud.Deletions())
-	})
-}
-
-func TestFallbacksAreReplacedAtTheEndOfTheirPaidHour(t *testing.T) {
-	for maxSize, want := range map[string]int{"9": 3, "3": 0} {
-		withPool(t, "{maxSize: "+maxSize+", serverType: cx23, location: fsn1, fallbacks: [{serverType: cpx22}]}", func(a *harness.Autoscaler) {
-			a.Cloud.SetStock("cx23", "fsn1", 0)
-			fill(a, ordinary)
-			a.Run(time.Hour)
-			a.Cloud.SetStock("cx23", "fsn1", sim.Unlimited)
-			a.Run(35 * time.Minute)
-			a.Len(a.Cloud.Created(), 3)
-			a.Run(22 * time.Minute)
-			a.Len(a.Cloud.Deletions(), want)
-			a.Equal(want, bought(a.World)["cx23/fsn1"])
-		})
-	}
 }

@@ -58,6 +58,7 @@ func TestRequestsToBuyServers(t *testing.T) {
 func TestRequestsOfAnIdleHour(t *testing.T) {
 	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
 		w.ConnectKubernetes()
+		leaveEmptyNodes(w)
 		for range *idleServers {
 			w.Kubernetes.Put(harness.NodeOf(w.AddServer(sim.ServerSpec{Labels: harness.InPool("web"), Age: time.Hour})), corev1.ConditionTrue)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/explain"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/fit"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/harness"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
@@ -41,7 +42,7 @@ func withoutLabel(key string) func(*corev1.Node) {
 }
 
 func explained(a *harness.Autoscaler, pod *harness.Pod) string {
-	return strings.Join(explain.Lines(explain.Pod{Pod: pod.Object()}, a.Status()), "\n")
+	return strings.Join(explain.Lines(fit.Pod{Pod: pod.Object()}, a.Status()), "\n")
 }
 
 func TestOnePodBuysOneServerWhateverKeepsItOffTheNode(t *testing.T) {
@@ -60,7 +61,7 @@ func TestOnePodBuysOneServerWhateverKeepsItOffTheNode(t *testing.T) {
 		"no network":       {plainPool + "}", tainted(noNetwork), ordinary, "HetznerNodeUnused", noNetwork},
 		"a condition":      {plainPool + "}", tainted(corev1.TaintNodePIDPressure), ordinary, "HetznerNodeUnused", corev1.TaintNodePIDPressure},
 		"another taint":    {plainPool + "}", tainted("team"), ordinary, "HetznerNodeUnused", "team:NoSchedule"},
-		"another cause":    {plainPool + "}", func(*corev1.Node) {}, selecting("csi.hetzner.cloud/location", "fsn1"), "HetznerNodeUnused", "Ready and empty"},
+		"another cause":    {plainPool + "}", func(*corev1.Node) {}, selecting("csi.hetzner.cloud/location", "fsn1"), "HetznerNodeUnused", "Ready and has room"},
 	} {
 		for _, expander := range []bool{true, false} {
 			t.Run(fmt.Sprint(name, ", expander: ", expander), func(t *testing.T) {
@@ -146,17 +147,121 @@ func TestPodsThatNeedOneLocationBuyNoServerTwice(t *testing.T) {
 		"small pods": {plainPool + ", fallbacks: [{location: hel1}, {serverType: cx33, location: hel1}]}", 450, 4},
 		"an equal":   {"{maxSize: 20, serverType: cx23, locations: [fsn1, hel1]}", 1500, 1},
 	} {
-		for _, expander := range []bool{true, false} {
-			t.Run(fmt.Sprint(name, ", expander: ", expander), func(t *testing.T) {
-				withPool(t, c.pool, func(a *harness.Autoscaler) {
-					a.JoinTime = 3 * time.Minute
-					a.Submit(3*c.perServer, harness.Pod{Millicores: c.millicores})
-					a.Submit(2*c.perServer, harness.Pod{Millicores: c.millicores, Selector: map[string]string{corev1.LabelTopologyRegion: "hel1"}})
-					a.Run(10 * time.Minute)
-					a.Empty(a.Waiting)
-					a.LessOrEqual(len(a.Cloud.Created()), map[bool]int{false: 5, true: 6}[name == "an equal"], "%v", bought(a.World))
-				}, func(w *harness.World) { w.Expander = expander })
+		t.Run(name, func(t *testing.T) {
+			withPool(t, c.pool, func(a *harness.Autoscaler) {
+				a.JoinTime = 3 * time.Minute
+				a.Submit(3*c.perServer, harness.Pod{Millicores: c.millicores})
+				a.Submit(2*c.perServer, harness.Pod{Millicores: c.millicores, Selector: map[string]string{corev1.LabelTopologyRegion: "hel1"}})
+				for range 10 { // Newer pods change nothing.
+					a.Run(30 * time.Second)
+					a.Submit(1, harness.Pod{Millicores: 1})
+				}
+				a.Run(5 * time.Minute)
+				a.Empty(a.Waiting)
+				a.LessOrEqual(len(a.Cloud.Created()), map[bool]int{false: 5, true: 6}[name == "an equal"], "%v", bought(a.World))
 			})
-		}
+		})
 	}
+}
+
+func TestOneBadNodeClosesNoPoolForGood(t *testing.T) {
+	for name, c := range map[string]struct {
+		then   func(*harness.Autoscaler)
+		within time.Duration
+	}{
+		"a newer pod":      {func(a *harness.Autoscaler) { a.Submit(1, ordinary) }, 15 * time.Minute},
+		"a higher minimum": {func(a *harness.Autoscaler) { reconfigure(a, strings.Replace(threePlaces, "{", "{minSize: 1, ", 1)) }, 15 * time.Minute},
+		"time":             {func(*harness.Autoscaler) {}, 6 * time.Hour},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withPool(t, threePlaces, func(a *harness.Autoscaler) {
+				a.Register = registering(tainted(uninitialized))
+				a.Submit(1, ordinary)
+				a.Run(2 * time.Minute)
+				a.Register = harness.NodeOf
+				a.Run(time.Hour)
+				a.Len(a.Cloud.Created(), 1)
+				c.then(a)
+				a.Run(c.within)
+				a.Empty(a.Waiting)
+			})
+		})
+	}
+}
+
+func TestPodThatNoNodeTakesBuysNoMoreInABusyCluster(t *testing.T) {
+	misfit := selecting("csi.hetzner.cloud/location", "fsn1")
+	for name, other := range map[string]harness.Pod{"short jobs": {Millicores: 100, Duration: 2 * time.Minute}, "pods that fit nothing": unfit} {
+		t.Run(name, func(t *testing.T) {
+			withStockFlags(t, plainPool+"}", func(a *harness.Autoscaler) {
+				a.Submit(1, misfit)
+				for range 120 {
+					a.Run(30 * time.Second)
+					a.Submit(1, other)
+				}
+				a.Len(a.Cloud.Created(), 1)
+				a.Len(events(a.World, "HetznerNodeUnused"), 1)
+			})
+		})
+	}
+}
+
+func TestTaintedNodesFromBeforeARestartLeaveNoFalseTemplate(t *testing.T) {
+	for _, key := range []string{noNetwork, "team"} {
+		withStockFlags(t, plainPool+"}", func(a *harness.Autoscaler) {
+			a.Register = registering(tainted(key))
+			a.Submit(3, ordinary)
+			a.Run(12 * time.Minute)
+			a.Kill()
+			a.Boot()
+			a.Restart()
+			a.Register = harness.NodeOf
+			a.Run(2 * time.Hour)
+			a.Submit(1, ordinary)
+			a.Run(10 * time.Minute)
+			a.Empty(a.Waiting, key)
+		})
+	}
+}
+
+func TestNodesThatWorkDespiteATaintHaveCome(t *testing.T) {
+	withStockFlags(t, plainPool+"}", func(a *harness.Autoscaler) {
+		a.Register = registering(tainted(uninitialized))
+		a.Submit(3, harness.Pod{Millicores: 1500, Tolerant: true})
+		a.Run(time.Hour)
+		a.Submit(5, harness.Pod{Millicores: 1500, Tolerant: true})
+		a.Run(5 * time.Minute)
+		a.Empty(a.Waiting)
+		a.Len(a.Cloud.Created(), 8)
+	})
+}
+
+func TestCorrectionOfATemplateEndsAfterItsNodes(t *testing.T) {
+	withStockFlags(t, plainPool+"}", func(a *harness.Autoscaler) {
+		a.Register = registering(withoutLabel(corev1.LabelTopologyZone))
+		a.Submit(1, selecting(corev1.LabelTopologyZone, "fsn1-dc14"))
+		a.Run(5 * time.Hour)
+		a.Len(a.Cloud.Created(), 1)
+		a.Register = harness.NodeOf
+		a.Run(3 * time.Hour)
+		a.Empty(a.Waiting)
+	})
+}
+
+func TestShortfallOfALargeTypeShrinksNoSmallOne(t *testing.T) {
+	withStockFlags(t, plainPool+", fallbacks: [{serverType: cx53}]}", func(a *harness.Autoscaler) {
+		a.Register = func(s sim.Server) *corev1.Node {
+			node := harness.NodeOf(s)
+			node.Status.Allocatable = corev1.ResourceList{
+				corev1.ResourceCPU:    *resource.NewQuantity(int64(s.Cores), resource.DecimalSI),
+				corev1.ResourceMemory: *resource.NewQuantity(int64(float64(s.MemoryGB)*1024*0.91)<<20, resource.BinarySI),
+			}
+			return node
+		}
+		a.Submit(1, harness.Pod{Millicores: 15000})
+		a.Run(5 * time.Minute)
+		a.Submit(1, harness.Pod{Millicores: 1500, MiB: 3000})
+		a.Run(5 * time.Minute)
+		a.Equal(map[string]int{"cx53/fsn1": 1, "cx23/fsn1": 1}, bought(a.World))
+	})
 }

@@ -45,7 +45,7 @@ func newExplainCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			for _, line := range explain.Lines(explain.Pod(*pod), document.Report) {
+			for _, line := range explain.Lines(*pod, document.Report) {
 				fmt.Fprintln(cmd.OutOrStdout(), text.Printable(line))
 			}
 			return nil

@@ -1,10 +1,13 @@
 package fleet
 
 import (
+	"maps"
 	"slices"
 	"time"
 
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/schedule"
 )
 
 // mode says whether the provider is at work.
@@ -51,22 +54,23 @@ func (f *Fleet) Called(now time.Time) {
 // LoopCalled is Called before a loop. Another replica may have bought and
 // deleted servers while the autoscaler was away, so they are then listed first.
 func (f *Fleet) LoopCalled(now time.Time) {
-	f.batch.BeginLoop()
-	if f.Called(now); f.mode == active && f.caller.AwaySince(f.activatedAt) {
+	f.Called(now)
+	if f.mode == active && f.caller.AwaySince(f.activatedAt) {
 		f.load(now)
 	}
 }
 
 func (f *Fleet) load(now time.Time) {
 	f.mode, f.activatedAt, f.listEverything = loading, now, true
-	f.emit(Notice{Topic: Activated})
+	f.emit(Notice{Topic: notice.Activated})
 	for _, p := range f.pools {
-		p.clock.WaitingSince = time.Time{} // Another replica may have met the demand.
+		p.Health.WaitingSince = time.Time{} // Another replica may have met the demand.
+		p.queue.Forget()
 	}
 	for _, job := range []Job{ListServers, ReadCluster, Tick} {
 		f.emit(Run{Job: job})
 	}
-	if slices.ContainsFunc(f.pools, func(p *Pool) bool { return p.spec.AutoPlacement }) {
+	if slices.ContainsFunc(f.pools, func(p *pool) bool { return p.Spec.AutoPlacement }) {
 		f.emit(Run{Job: TidyGroups, After: tidyAfter})
 	}
 }
@@ -83,20 +87,23 @@ func (f *Fleet) Left(now time.Time) {
 	f.Tick(now)
 }
 
-// BeginLoop is the only place where groups go away or change their ids, so that
-// one loop of the autoscaler sees one set of them.
+// BeginLoop is the only place where groups go away or change their ids, and where
+// nodes are held, so that one loop of the autoscaler sees one set of them.
 func (f *Fleet) BeginLoop(now time.Time) {
-	f.planLoop(now)
-	f.caller.BeginLoop()
+	f.readopting = f.readopting && (f.asked || !f.nodes.Looped())
+	f.asked, f.awaitingMove = false, nil
 	f.nodes.BeginLoop(now)
-	clear(f.awaitingMove)
-	for id, g := range f.groups {
-		if g.dropped {
-			delete(f.groups, id)
-		}
-	}
+	clear(f.chosen)
+	maps.DeleteFunc(f.groups, func(_ string, g *Group) bool { return g.dropped })
 	for _, p := range f.pools {
+		p.corrected, p.scheduled = false, schedule.Minimum(p.Spec.Schedule, now)
+		for s := range p.servers() {
+			s.drain.BeginLoop(now)
+		}
 		f.reconcile(p, now)
+	}
+	f.disrupt(now)
+	for _, p := range f.pools {
 		f.fillMinimum(p, now)
 		f.arrangeGroups(p, now)
 	}
@@ -106,11 +113,13 @@ func (f *Fleet) BeginLoop(now time.Time) {
 // Tick moves all that depends on time, also between the autoscaler's loops.
 func (f *Fleet) Tick(now time.Time) {
 	if !f.caller.Calling(now) {
-		f.eachQueued(func(s *Server) { f.cancel(s, "the autoscaler is not calling", now) })
+		for _, s := range f.queued() {
+			f.cancel(s, "the autoscaler is not calling", now)
+		}
 	}
 	if f.mode != standby && f.caller.Gone(now) {
 		f.mode, f.listProblem = standby, ""
-		f.emit(Notice{Topic: StandingBy})
+		f.emit(Notice{Topic: notice.StandingBy})
 	}
 	if f.mode != active {
 		return
@@ -119,20 +128,20 @@ func (f *Fleet) Tick(now time.Time) {
 	f.nodes.Expire()
 	for _, p := range f.pools {
 		f.reconcile(p, now)
-	}
-	for _, s := range f.byID {
-		if s.group != nil {
-			f.bill(s, now)
+		for s := range p.servers() {
+			s.meter.Read(&s.Server, &p.bill, f.activatedAt, now)
 		}
 	}
 }
 
-func (v *View) eachQueued(do func(*Server)) {
+// queued returns the orders whose creates have not been sent.
+func (v *View) queued() (orders []*Server) {
 	for _, p := range v.pools {
-		for s := range p.pending {
+		for _, s := range p.pending {
 			if s.Phase() == server.Queued {
-				do(s)
+				orders = append(orders, s)
 			}
 		}
 	}
+	return orders
 }

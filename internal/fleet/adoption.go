@@ -2,81 +2,77 @@ package fleet
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/disrupt"
 )
-
-// From 1.36 the autoscaler counts a booting server only if that very process asked
-// for it. Any other stays unannounced, out of its sight, until the Node is Ready or
-// a scale-up adopts the server in place of buying one.
 
 // lateDiscovery is how long after the autoscaler's start a listing may still bring booting servers to light.
 const lateDiscovery = time.Minute
 
-// AutoscalerStarted records that a new process of the autoscaler is calling.
+// AutoscalerStarted records that a new process of the autoscaler is calling, which has asked for no server yet.
 func (f *Fleet) AutoscalerStarted(now time.Time) {
-	f.startedAt, f.readopting = now, true
-	f.loop, f.survey, f.pause = autoscaler.Loop{}, autoscaler.Survey{}, autoscaler.Pause{}
+	f.startedAt, f.readopting, f.asked = now, true, false
 	f.nodes.ForgetLoops()
 	f.backoffs.NoteAll(backoff.AutoscalerStarted)
 	for _, p := range f.pools {
-		for s := range p.pending {
-			f.hideFromNewAutoscaler(s, now)
-		}
-	}
-}
-
-func (f *Fleet) hideFromNewAutoscaler(s *Server, now time.Time) {
-	if (s.Replaces != 0 || (f.readopting && now.Sub(f.startedAt) < lateDiscovery)) && s.standing == announced && s.Phase().Pending() && !s.overdue(now) {
-		s.standing = unannounced
-		s.place(s.group)
-	}
-}
-
-// adoptable leaves spares out, whose room is promised to the pods of an old node.
-func (v *View) adoptable(g *Group) (n int) {
-	for s := range g.unannounced {
-		if !v.isSpare(s) {
-			n++
-		}
-	}
-	return n
-}
-
-// adopt announces up to n servers of the group, and returns how many.
-func (f *Fleet) adopt(g *Group, n int) (adopted int) {
-	for s := range g.unannounced {
-		if adopted < n && !f.isSpare(s) {
-			s.standing = announced
-			s.place(g)
-			adopted++
-		}
-	}
-	if adopted > 0 {
-		f.emit(Notice{Topic: Adopted, Pool: g.pool.spec.Name, Group: g.ID, Detail: fmt.Sprint(adopted)})
-	}
-	return adopted
-}
-
-// awaitingAdoption closes all other groups to a new autoscaler, or its expander
-// might buy elsewhere what is already booting.
-func (v *View) awaitingAdoption(g *Group) (offering.Limit, bool) {
-	if !v.readopting || v.adoptable(g) > 0 {
-		return offering.Limit{}, false
-	}
-	for _, p := range v.pools {
-		if len(p.pending) == 0 || p.removed {
-			continue
-		}
-		for _, other := range p.groups {
-			if v.adoptable(other) > 0 {
-				return offering.Closed(status.Restart, "the autoscaler has restarted, and is first shown the servers that boot in "+other.ID), true
+		for _, s := range p.pending {
+			if s.Visibility == server.Announced && !s.overdue(now) {
+				s.Visibility = server.Unannounced
+				s.place(s.group)
 			}
 		}
 	}
-	return offering.Limit{}, false
+}
+
+// firstVisibility is that of a server which a listing has brought to light.
+func (v *View) firstVisibility(s *Server, now time.Time) server.Visibility {
+	switch {
+	case s.Replaces != 0 && s.Age(now) < disrupt.Allowance(&s.pool.Pool):
+		return server.Successor
+	case v.readopting && now.Sub(v.startedAt) < lateDiscovery && !s.HadNode() && s.Phase().Pending() && !s.overdue(now):
+		return server.Unannounced
+	}
+	return server.Announced
+}
+
+// adoptable returns the hidden servers that a scale-up takes in place of buying. Waiting
+// pods come before a replacement, so those include a booting successor within the pool's maximum.
+func (g *Group) adoptable() serverSet {
+	if len(g.successors) == 0 || g.pool.Room() < 0 {
+		return g.unannounced
+	}
+	return slices.DeleteFunc(slices.Concat(g.unannounced, g.successors), func(s *Server) bool { return !s.Phase().Pending() })
+}
+
+// adopt announces up to n servers of the group, and returns how many.
+func (f *Fleet) adopt(g *Group, n int) int {
+	servers := g.adoptable()
+	servers = slices.Clone(servers[:min(n, len(servers))])
+	for _, s := range servers {
+		s.Visibility, s.Optional = server.Announced, false
+		s.place(g)
+	}
+	if len(servers) > 0 {
+		f.emit(Notice{Topic: notice.Adopted, Pool: g.pool.Spec.Name, Group: g.ID, Detail: fmt.Sprint(len(servers))})
+	}
+	return len(servers)
+}
+
+// awaitingAdoption returns a group whose booting servers a new autoscaler must adopt
+// before g may grow, or nil. Its expander might otherwise buy elsewhere what is already booting.
+func (v *View) awaitingAdoption(g *Group) *Group {
+	if !v.readopting || len(g.unannounced) > 0 {
+		return nil
+	}
+	for _, p := range v.pools {
+		if at := slices.IndexFunc(p.pending, func(s *Server) bool { return s.Visibility == server.Unannounced }); at >= 0 && !p.removed {
+			return p.pending[at].group
+		}
+	}
+	return nil
 }

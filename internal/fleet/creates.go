@@ -5,35 +5,23 @@ import (
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
 )
-
-// obstacle returns what has come in the way of an order since it was made.
-func (v *View) obstacle(s *Server, now time.Time) (Failure, bool) {
-	o := s.pool.offerOf(s.Offering)
-	limit, blocked := v.unusable(s.pool, o, now)
-	if !blocked {
-		limit, blocked = v.backedOff(s.pool, o, now)
-	}
-	if !blocked && s.outdated() {
-		limit.Reason, limit.Message, blocked = status.Unlisted, "the pool's settings changed before the create was sent", true
-	}
-	return Failure{Reason: limit.Reason, Message: string(limit.Reason) + ": " + limit.Message}, blocked
-}
 
 // dropBlockedOrders stops batches for good, even if what stopped them passes soon.
 func (f *Fleet) dropBlockedOrders(now time.Time) {
-	f.eachQueued(func(s *Server) {
-		if failure, blocked := f.obstacle(s, now); blocked {
+	for _, s := range f.queued() {
+		if failure, blocked := s.pool.Obstacle(&s.Server.Server, now); blocked {
 			f.dropOrder(s, failure, false, now)
 		}
-	})
+	}
 }
 
 // MaySend reports whether the server's create may be sent, or sent again.
 func (v *View) MaySend(s *Server, now time.Time) bool {
-	_, blocked := v.obstacle(s, now)
+	_, blocked := s.pool.Obstacle(&s.Server.Server, now)
 	return s.Phase().Ordering() && v.caller.Calling(now) && !blocked
 }
 
@@ -49,7 +37,7 @@ func (f *Fleet) CreateSending(s *Server, now time.Time) bool {
 // CreateDelayed records why an order has to wait.
 func (f *Fleet) CreateDelayed(s *Server, why string) {
 	if s.problem == "" {
-		f.notify(CreateDelayed, s, why)
+		f.notify(notice.CreateDelayed, &s.Server, why)
 	}
 	s.problem = why
 }
@@ -57,7 +45,7 @@ func (f *Fleet) CreateDelayed(s *Server, why string) {
 // CreateStopped ends an order that was not allowed to be sent. With unknown, an
 // earlier attempt may have made a server.
 func (f *Fleet) CreateStopped(s *Server, unknown bool, now time.Time) {
-	if failure, blocked := f.obstacle(s, now); blocked && s.Phase().Ordering() {
+	if failure, blocked := s.pool.Obstacle(&s.Server.Server, now); blocked && s.Phase().Ordering() {
 		f.dropOrder(s, failure, unknown, now)
 	} else {
 		f.endOrder(s, unknown, now)
@@ -65,7 +53,7 @@ func (f *Fleet) CreateStopped(s *Server, unknown bool, now time.Time) {
 }
 
 // CreateFailed ends an order that Hetzner has refused.
-func (f *Fleet) CreateFailed(s *Server, failure Failure, unknown bool, now time.Time) {
+func (f *Fleet) CreateFailed(s *Server, failure backoff.Failure, unknown bool, now time.Time) {
 	switch {
 	case !s.Phase().Ordering():
 		f.endOrder(s, unknown, now)
@@ -73,8 +61,7 @@ func (f *Fleet) CreateFailed(s *Server, failure Failure, unknown bool, now time.
 		f.dropOrder(s, failure, unknown, now)
 	default:
 		s.order.refusal = failure.Reason
-		f.recordFailure(CreateRefused, s, failure, now)
-		f.startBackoff(s, failure, now)
+		f.backOff(notice.CreateRefused, s, failure, now)
 		g := s.group
 		f.endOrder(s, unknown, now)
 		f.report(s, g, failure, now)
@@ -83,11 +70,12 @@ func (f *Fleet) CreateFailed(s *Server, failure Failure, unknown bool, now time.
 }
 
 // dropOrder ends an order for a cause that has been told already.
-func (f *Fleet) dropOrder(s *Server, failure Failure, unknown bool, now time.Time) {
-	f.emit(Notice{Topic: OrderDropped, Pool: s.Pool, Server: s.Name, Reason: failure.Reason})
+func (f *Fleet) dropOrder(s *Server, failure backoff.Failure, unknown bool, now time.Time) {
+	f.emit(Notice{Topic: notice.OrderDropped, Pool: s.Pool, Server: s.Name, Reason: failure.Reason})
 	g := s.group
-	if f.endOrder(s, unknown, now); s.order.awaited {
-		s.order.unsent = append(s.order.unsent, failure.Message)
+	f.endOrder(s, unknown, now)
+	if s.order.awaited {
+		s.order.outcome.Unsent = append(s.order.outcome.Unsent, failure.Message)
 	} else {
 		f.report(s, g, failure, now)
 	}
@@ -121,12 +109,10 @@ func (f *Fleet) CreateAccepted(s *Server, created model.Server, now time.Time) b
 	f.clearFailure(s) // We may have given it up, and now it counts as itself.
 	f.update(s, created, now)
 	s.KnownAt, s.problem = now, ""
-	if o := s.group.offer; o != nil {
-		o.approved = 0
-	}
-	f.bill(s, now)
-	f.notify(Created, s, s.InstanceID())
-	if f.apply(s, server.CreateAccepted, now); s.Phase() != server.Starting {
+	s.meter.Read(&s.Server, &s.pool.bill, f.activatedAt, now)
+	f.notify(notice.Created, &s.Server, s.InstanceID())
+	f.apply(s, server.CreateAccepted, now)
+	if s.Phase() != server.Starting {
 		return false
 	}
 	s.launch = launching
@@ -138,8 +124,7 @@ func (f *Fleet) CreateAccepted(s *Server, created model.Server, now time.Time) b
 // server's name. One that Hetzner handles after the server has gone makes a new
 // server, so the order takes over its place in the pool until that is ruled out.
 func (f *Fleet) CreateRepeated(s *Server, now time.Time) *Server {
-	s.repeat = s.order.server(s.Name)
-	s.repeat.price = s.price
+	s.repeat = f.ordered(s.order, s.Name)
 	s.repeat.Apply(server.CreateSending, false, now)
 	s.repeat.Apply(server.OutcomeUnknown, false, now)
 	return s.repeat
@@ -154,9 +139,10 @@ func (s *Server) createOpen() bool {
 // join the network, or its subnet, but are not among its members yet.
 func (v *View) Unattached(order *Order, members []int64) (network, subnet int) {
 	for _, p := range v.pools {
-		for s := range p.pending {
+		for _, s := range p.pending {
 			if s.order != nil && s.order != order && !s.OrderedAt.After(order.at) && !slices.Contains(members, s.ID) {
-				if network++; s.order.Pool.Subnet == order.Pool.Subnet {
+				network++
+				if s.order.Pool.Subnet == order.Pool.Subnet {
 					subnet++
 				}
 			}

@@ -1,6 +1,6 @@
-// Package fleet is the provider's state, and decides what follows from each
-// event. Events go in through the methods of Fleet, and effects come out for the
-// workers to carry out. It has no clock, lock, logger or client.
+// Package fleet is the provider's state: its pools, their groups and their servers. Events
+// go in through the methods of Fleet, which asks the policies what follows from them, and
+// effects come out for the workers to carry out. It has no clock, lock, logger or client.
 package fleet
 
 import (
@@ -8,20 +8,30 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/nodeview"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/podview"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/cost"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/disrupt"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 )
 
-// View is the state. None of its methods writes.
+// View is the state. None of its methods changes it.
 type View struct {
-	cfg           *model.Config
+	// project holds the state that the policies read too. The next three fields point into it.
+	project  *offering.Project
+	nodes    *nodeview.View
+	pods     *podview.View
+	backoffs *backoff.Table
+
 	reloadProblem string
 	identity      model.Identity
 	hasKubernetes bool
+	// catalogFailing keeps an outage to one line in the log.
+	catalogFailing bool
 
-	pools  []*Pool
-	byPool map[string]*Pool
+	pools  []*pool
+	byPool map[string]*pool
 	// groups also holds those that were dropped in this loop.
 	groups map[string]*Group
 
@@ -33,39 +43,23 @@ type View struct {
 	failed map[string]*Group
 	// awaitingMove holds the servers that could not change their group in this loop.
 	awaitingMove serverSet
-
-	spending spending
-	backoffs backoff.Table
-	nodes    nodeview.View
+	disruption   disrupt.Cluster
 
 	autoscalerState
 	activity
-	catalog
 }
 
 // autoscalerState is what we know of the autoscaler.
 type autoscalerState struct {
-	caller autoscaler.Presence
-	// startedAt is when its present process first called, if we saw that.
-	startedAt time.Time
-	// readopting lasts from then until it has had a loop with nothing to ask for.
-	readopting bool
-	// unneededTime is its own setting, once it has told us.
-	unneededTime time.Duration
-	// askedForOptions is set once it has, and takesAllOptions unless its client is lossy.
-	askedForOptions, takesAllOptions bool
-	// marksIdleNodes is set once a Node has shown its taint for an unneeded one.
-	marksIdleNodes bool
-
-	loop   autoscaler.Loop
-	survey autoscaler.Survey
-	pause  autoscaler.Pause
-	demand autoscaler.Demand
-	batch  autoscaler.Batch
-
-	expander expanderState
+	caller   autoscaler.Presence
+	client   autoscaler.Client
+	expander offering.Expander
 	// chosen holds what our expander has agreed to in this loop.
 	chosen map[*Group]offering.Choice
+	// startedAt is when its present process first called, if we saw that.
+	startedAt time.Time
+	// readopting lasts from then until a loop in which it has not asked for servers.
+	readopting, asked bool
 }
 
 // Fleet is the state, with the methods that change it.
@@ -73,19 +67,34 @@ type Fleet struct {
 	View
 	// randomHex gives 16 digits for a server's name.
 	randomHex func() string
+	// records counts the servers that have had one, which gives them their order.
+	records int
+	// snapshots is reused for each pool in each loop.
+	snapshots []disrupt.Node
 	effects   []Effect
 	logged    map[model.Finding]bool
 }
 
+// Surroundings is what a fleet is told of the world at its start.
+type Surroundings struct {
+	Flags                      autoscaler.Flags
+	HasKubernetes, HasExpander bool
+	RandomHex                  func() string
+}
+
 // New returns a fleet on standby.
-func New(cfg *model.Config, hasKubernetes bool, randomHex func() string, now time.Time) *Fleet {
-	f := &Fleet{randomHex: randomHex, logged: map[model.Finding]bool{}, View: View{
-		identity: model.Identity{Name: cfg.ClusterName}, hasKubernetes: hasKubernetes, byPool: map[string]*Pool{}, groups: map[string]*Group{},
-		byID: map[int64]*Server{}, byName: map[string]*Server{}, tombstones: map[int64]tombstone{}, failed: map[string]*Group{}, awaitingMove: serverSet{},
-		autoscalerState: autoscalerState{chosen: map[*Group]offering.Choice{}},
-		nodes:           nodeview.New(""), catalog: catalog{typesInUse: map[string]*model.ServerType{}},
+func New(cfg *model.Config, around Surroundings, now time.Time) *Fleet {
+	project := &offering.Project{Flags: around.Flags, Nodes: nodeview.New(""), Pods: podview.New(), Catalog: cost.Catalog{InUse: map[string]*model.ServerType{}}}
+	f := &Fleet{randomHex: around.RandomHex, logged: map[model.Finding]bool{}, View: View{
+		project: project, nodes: &project.Nodes, pods: project.Pods, backoffs: &project.Backoffs,
+		identity: model.Identity{Name: cfg.ClusterName}, hasKubernetes: around.HasKubernetes,
+		byPool: map[string]*pool{}, groups: map[string]*Group{}, failed: map[string]*Group{},
+		byID: map[int64]*Server{}, byName: map[string]*Server{}, tombstones: map[int64]tombstone{},
+		autoscalerState: autoscalerState{
+			caller: autoscaler.Presence{ScanInterval: around.Flags.ScanInterval}, expander: offering.Expander{Expected: around.HasExpander}, chosen: map[*Group]offering.Choice{},
+		},
 	}}
-	if !hasKubernetes {
+	if !around.HasKubernetes {
 		f.nodes.ListFailed("there is no access to Kubernetes")
 	}
 	f.configure(cfg, now)
@@ -93,13 +102,4 @@ func New(cfg *model.Config, hasKubernetes bool, randomHex func() string, now tim
 }
 
 // Config returns the configuration in use.
-func (v *View) Config() *model.Config { return v.cfg }
-
-// TakeEffects returns what has to be done since the last call.
-func (f *Fleet) TakeEffects() []Effect {
-	effects := f.effects
-	f.effects = nil
-	return effects
-}
-
-func (f *Fleet) emit(e Effect) { f.effects = append(f.effects, e) }
+func (v *View) Config() *model.Config { return v.project.Config }

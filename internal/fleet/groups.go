@@ -2,123 +2,84 @@ package fleet
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 )
 
 // Group is a node group. The autoscaler simulates a group by any one of its
 // Nodes, so each holds one server type in one location.
 type Group struct {
 	ID       string
-	pool     *Pool
+	pool     *pool
 	offering model.Offering
 	// offer is nil for a group that can only shrink.
-	offer *offer
-	role  role
+	offer *offering.Offer
+	// overdue marks a group whose template has no room for pods, so that none waits for its servers.
+	overdue bool
 
 	// members and failed are the target. leaving is still listed, but not in the target.
 	members, leaving serverSet
-	// unannounced is out of the autoscaler's sight.
-	unannounced serverSet
-	failed      map[string]Failure
-	// unreported holds the latest failures that left the target in silence.
-	unreported []unreported
+	failed           []autoscaler.Instance
+	unreported       autoscaler.Unreported
+	// unannounced and successors are out of the autoscaler's sight.
+	unannounced, successors serverSet
 
 	// hidden leaves the group out of one loop. dropped is for good, though it answers for one more.
 	hidden, dropped bool
-	// keepsPaid is set while its unneeded nodes stay for their paid hour.
-	keepsPaid bool
-	// starting is set while it has a Node that has never been Ready, and hasUnready while one is known not to be.
-	starting, hasUnready bool
-	// readinessUnknown is set while Kubernetes cannot be asked.
-	readinessUnknown bool
-	// In this loop: how often its size was read, and by how much that is overstated.
-	sizeReads, placeholders int
+	template        autoscaler.Template
+	options         autoscaler.OptionsGate
+	// asks counts its scale-ups since a server of the pool last started.
+	asks        int
+	loggedLimit status.Reason
 }
-
-type role uint8
-
-const (
-	offeringGroup role = iota
-	// overdueGroup has a template with no room for pods, so that none waits for its servers.
-	overdueGroup
-	// dueGroup holds the nodes whose paid hour is ending.
-	dueGroup
-	// retiringGroup holds the nodes that are being replaced, for the autoscaler to drain.
-	retiringGroup
-)
-
-// working is false for a group whose servers do not count towards the pool's size.
-func (g *Group) working() bool { return g.role == offeringGroup || g.role == dueGroup }
 
 // Target is the number of its instances that are not being deleted.
 func (g *Group) Target() int { return len(g.members) + len(g.failed) }
 
-func (g *Group) occupied() int { return g.Target() + len(g.unannounced) + len(g.leaving) }
-
-func (g *Group) empty() bool { return g.occupied() == 0 }
-
-func (g *Group) servers() []*Server {
-	return slices.AppendSeq(slices.AppendSeq(slices.Collect(maps.Keys(g.members)), maps.Keys(g.unannounced)), maps.Keys(g.leaving))
+func (g *Group) occupied() int {
+	return g.Target() + len(g.unannounced) + len(g.successors) + len(g.leaving)
 }
 
-// expected is how many servers of this group the autoscaler is counting on.
-func (g *Group) expected(now time.Time) (n int) {
-	for s := range g.pool.pending {
-		if s.group == g && s.standing == announced && !s.overdue(now) {
-			n++
-		}
-	}
-	return n
+// hold puts the server into the one set that it belongs in, or into none.
+func (g *Group) hold(s *Server, held bool) {
+	inTarget := held && s.Phase().InTarget()
+	g.members.put(s, inTarget && !s.Visibility.Hidden())
+	g.unannounced.put(s, inTarget && s.Visibility == server.Unannounced)
+	g.successors.put(s, inTarget && s.Visibility == server.Successor)
+	g.leaving.put(s, held && !inTarget)
 }
 
+// expectsServers reports whether the autoscaler is counting on a server of this group.
 func (g *Group) expectsServers(now time.Time) bool {
-	return g.pool.anyPending(func(s *Server) bool { return s.group == g && s.standing == announced && !s.overdue(now) })
+	return slices.ContainsFunc(g.pool.pending, func(s *Server) bool { return s.group == g && s.Expected(g.pool.Spec.ReadyTimeout, now) })
 }
 
-// Groups lists the groups that the autoscaler is to see.
-func (v *View) Groups(now time.Time) []*Group {
-	groups := make([]*Group, 0, len(v.groups))
-	for _, p := range v.pools {
-		for _, g := range p.groups {
-			if !p.removed && !g.hidden {
-				groups = append(groups, g)
-			}
-		}
-	}
-	// What the autoscaler does with the last group tells nothing, so that must not be a pool's only open one.
-	if n := len(groups); n > 1 && groups[n-2].pool == groups[n-1].pool && v.Limit(groups[n-1], now).Headroom > 0 && v.Limit(groups[n-2], now).Reason == status.Fallback {
-		groups[n-2], groups[n-1] = groups[n-1], groups[n-2]
-	}
-	return groups
-}
-
-// Group returns the group with that id, or nil.
-func (v *View) Group(id string) *Group { return v.groups[id] }
-
-func longID(p *Pool, o model.Offering) string {
-	return p.spec.Name + "/" + o.ServerType + "/" + o.Location
-}
-
-func (f *Fleet) groupOf(p *Pool, offering model.Offering) *Group {
+func (f *Fleet) groupOf(p *pool, offering model.Offering) *Group {
 	if offering == p.named {
-		return f.ensureGroup(p, p.spec.Name, offering)
+		return f.ensureGroup(p, p.Spec.Name, offering)
 	}
 	return f.ensureGroup(p, longID(p, offering), offering)
 }
 
-func (f *Fleet) ensureGroup(p *Pool, id string, offering model.Offering) *Group {
+func longID(p *pool, o model.Offering) string {
+	return p.Spec.Name + "/" + o.ServerType + "/" + o.Location
+}
+
+func (f *Fleet) ensureGroup(p *pool, id string, offering model.Offering) *Group {
 	g := f.groups[id]
 	if g == nil || g.pool != p {
-		g = &Group{ID: id, pool: p, members: serverSet{}, leaving: serverSet{}, unannounced: serverSet{}, failed: map[string]Failure{}}
+		g = &Group{ID: id, pool: p}
 		f.groups[id] = g
 	}
-	if g.offering, g.dropped = offering, false; !slices.Contains(p.groups, g) {
+	g.offering, g.dropped = offering, false
+	if !slices.Contains(p.groups, g) {
 		p.groups = append(p.groups, g)
 	}
 	return g
@@ -126,48 +87,30 @@ func (f *Fleet) ensureGroup(p *Pool, id string, offering model.Offering) *Group 
 
 // groupFor keeps a server whose Node would mislead the autoscaler apart from those that it can buy.
 func (f *Fleet) groupFor(s *Server) *Group {
-	switch p, o := s.pool, s.pool.offerOf(s.Offering); {
-	case s.standing == setAside:
+	switch p, o := s.pool, s.pool.Offers.Of(s.Offering); {
+	case s.Visibility == server.SetAside:
 		return s.group
-	case s.standing == due:
-		return f.sideGroup(s, "/due", dueGroup)
-	case s.standing == retiring:
-		return f.sideGroup(s, "/retiring", retiringGroup)
 	case o == nil:
 		return f.groupOf(p, s.Offering)
-	case s.misleads && s.standing == announced:
-		if s.group == o.group {
-			o.template.outdate()
+	case s.misleads && s.Visibility == server.Announced:
+		if s.group == p.groupOf(o) {
+			s.group.template.Outdate()
 		}
-		return f.sideGroup(s, "/different", offeringGroup)
+		return f.ensureGroup(p, longID(p, s.Offering)+"/different", s.Offering)
 	default:
-		return o.group
+		return p.groupOf(o)
 	}
-}
-
-func (f *Fleet) sideGroup(s *Server, suffix string, role role) *Group {
-	g := f.ensureGroup(s.pool, longID(s.pool, s.Offering)+suffix, s.Offering)
-	g.role = role
-	return g
-}
-
-// stand moves a server to the group for its new standing.
-func (f *Fleet) stand(s *Server, standing standing) {
-	s.standing = standing
-	s.place(f.groupFor(s))
 }
 
 // regroup gives each offer its group, and each server the one where it belongs.
-func (f *Fleet) regroup(p *Pool, now time.Time) {
-	previous := p.groups
+func (f *Fleet) regroup(p *pool, now time.Time) {
+	previous, servers := p.groups, slices.Collect(p.servers())
 	p.groups, p.regroup = nil, false
-	var servers []*Server
 	for _, g := range previous {
-		g.offer, servers = nil, append(servers, g.servers()...)
+		g.offer = nil
 	}
-	for _, o := range p.offers {
-		o.group = f.groupOf(p, o.Offering)
-		o.group.offer = o
+	for _, o := range p.Offers {
+		f.groupOf(p, o.Offering).offer = o
 	}
 	for _, g := range previous {
 		f.ensureGroup(p, g.ID, g.offering)
@@ -181,78 +124,108 @@ func (f *Fleet) regroup(p *Pool, now time.Time) {
 	}
 }
 
-// arrangeGroups moves the pool's name to its first offering, and drops empty groups.
-//
-// The autoscaler keeps a copy of a real Node under each id for ten years, and
-// prefers it to our template. It forgets the copy only when a loop lacks the id.
-// It also counts booting servers by id, so a group keeps its id until they are in.
-func (f *Fleet) arrangeGroups(p *Pool, now time.Time) {
-	for _, g := range p.groups {
-		for s := range g.members {
-			s.drain.BeginLoop(now)
-		}
-		for s := range g.leaving {
-			s.drain.BeginLoop(now)
-		}
+// mayMove reports whether the server may change its group now, which it must not while
+// the autoscaler may be deleting its Node. If it may not, the Node is held for this loop,
+// so that no deletion begins before the caller asks again in the next one.
+func (f *Fleet) mayMove(s *Server, now time.Time) bool {
+	node, _ := f.nodes.Watched(s.ID)
+	may := s.Phase() == server.Deleting || s.drain.RuledOut(node, f.nodes.CurrentAt(), now)
+	if !may {
+		f.awaitingMove.put(s, true)
 	}
-	settled := func(g *Group) bool { return len(g.failed)+g.expected(now) == 0 && f.mayMoveAll(g, now) }
+	return may
+}
+
+// arrangeGroups settles which groups the autoscaler sees in this loop, and which servers they hold.
+func (f *Fleet) arrangeGroups(p *pool, now time.Time) {
 	if !p.removed {
-		switch first, unnamed := p.offers[0], (model.Offering{}); {
-		case p.named == unnamed && first.Offering != unnamed && settled(first.group):
-			p.named, p.regroup, first.template = first.Offering, true, ourTemplate
-		case p.named != unnamed && (p.named != first.Offering || first.template == staleCopy) && settled(f.groupOf(p, p.named)):
-			p.named, p.regroup, first.template = unnamed, true, ourTemplate
-		}
+		f.moveName(p, now)
 	}
 	f.setOverdueAside(p, now)
 	if p.regroup {
 		f.regroup(p, now)
 	}
-	f.replaceNodes(p, now)
-	p.countPromised()
-	f.keepPaidHours(p, now)
-	f.noteReadiness(p)
+	// An autoscaler that has not read the template of an empty group by now has a copy from before this process.
+	const fewLoops = 30 * time.Second
+	copiesMayBeStale := f.startedAt.IsZero() && now.Sub(f.activatedAt) >= fewLoops && (f.pods.Waiting() > 0 || !f.pods.Began())
+
 	p.groups = slices.DeleteFunc(p.groups, func(g *Group) bool {
-		if g.offer == nil || p.removed {
-			for id := range g.failed {
-				f.removeFailedInstance(id)
-			}
+		for (g.offer == nil || p.removed) && len(g.failed) > 0 {
+			f.removeFailedInstance(g.failed[0].ID)
 		}
-		if g.hidden = g.offer != nil && g.offer.template == staleCopy && g.empty(); g.hidden {
-			g.offer.template = ourTemplate
+		g.options.BeginLoop(slices.ContainsFunc(p.pending, func(s *Server) bool {
+			return s.group == g && s.Phase() == server.Registered && !s.Visibility.Hidden()
+		}))
+		stale := g.template == autoscaler.StaleCopy || (g.template == autoscaler.UnknownTemplate && copiesMayBeStale)
+		g.hidden = g.offer != nil && g.occupied() == 0 && stale
+		if g.hidden {
+			g.template = autoscaler.OurTemplate
 		}
-		g.dropped = g.offer == nil && g.empty()
+		g.dropped = g.offer == nil && g.occupied() == 0
 		return g.dropped
 	})
 }
 
-// setOverdueAside frees the pods that the autoscaler has planned onto servers that
-// do not come. It still deletes them, at any minimum. Each loop's get a new group,
-// since it caches a group's instances and would lose its timers for them.
-func (f *Fleet) setOverdueAside(p *Pool, now time.Time) {
+// moveName gives the pool's name to the group of its first offering. No group has the name for one loop
+// in between, so that the autoscaler forgets its copy of a Node. That also rids the group of a stale copy.
+func (f *Fleet) moveName(p *pool, now time.Time) {
+	first, unnamed := p.groups[0], model.Offering{}
+	holder, name := first, first.offering
+	if p.named != unnamed {
+		holder, name = f.groupOf(p, p.named), unnamed
+	}
+	if name == p.named || (p.named == first.offering && first.template != autoscaler.StaleCopy) {
+		return
+	}
+	// The autoscaler counts booting servers by id, so a group keeps its id until they are in.
+	if len(holder.failed) > 0 || holder.expectsServers(now) {
+		return
+	}
+	allMay := true
+	for _, s := range slices.Concat(holder.members, holder.leaving) { // All are asked, so that all are held at once.
+		allMay = f.mayMove(s, now) && allMay
+	}
+	if allMay {
+		p.named = name
+		f.regroup(p, now)
+		p.groups[0].template = autoscaler.OurTemplate
+	}
+}
+
+func (p *pool) outdateTemplates() {
 	for _, g := range p.groups {
-		for s := range g.members {
-			if g.role != overdueGroup {
-				break
-			}
-			if s.Phase() == server.Ready { // It has come after all.
-				f.move(s, announced, now)
+		g.template.Outdate()
+	}
+}
+
+// setOverdueAside frees the pods that the autoscaler has planned onto servers that do not come.
+// It still deletes those servers, at any minimum. Each loop uses a new group, because the
+// autoscaler caches a group's instances and would lose its timers for them.
+func (f *Fleet) setOverdueAside(p *pool, now time.Time) {
+	for _, g := range p.groups {
+		if !g.overdue {
+			continue
+		}
+		for _, s := range slices.Clone(g.members) {
+			if s.Phase() == server.Ready && f.mayMove(s, now) { // It has come after all.
+				f.show(s, server.Announced)
 			}
 		}
 	}
 	var aside *Group
-	for s := range p.pending {
-		// One whose Node merely lacks the provider id does its work, and must not be replaced.
-		if p.removed || s.standing == setAside || !s.overdue(now) || !f.knownUnready(s, now) || (!s.HadNode() && f.hasNode(s)) || !f.mayMove(s, now) {
+	for _, s := range p.pending {
+		// A server whose Node merely lacks the provider id does its work, and must not be replaced.
+		works := !s.HadNode() && f.hasNode(s)
+		if p.removed || s.Visibility == server.SetAside || !s.overdue(now) || !f.knownUnready(s, now) || works || !f.mayMove(s, now) {
 			continue
 		}
 		if aside == nil {
 			p.setAside++
-			aside = f.ensureGroup(p, fmt.Sprintf("%s/overdue/%d", p.spec.Name, p.setAside), s.Offering)
-			aside.role = overdueGroup
+			aside = f.ensureGroup(p, fmt.Sprintf("%s/overdue/%d", p.Spec.Name, p.setAside), s.Offering)
+			aside.overdue = true
 		}
-		s.standing = setAside
+		s.Visibility = server.SetAside
 		s.place(aside)
-		f.notify(SetAside, s, "")
+		f.notify(notice.SetAside, &s.Server, "")
 	}
 }

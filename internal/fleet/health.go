@@ -1,172 +1,165 @@
 package fleet
 
 import (
-	"cmp"
-	"fmt"
-	"maps"
 	"slices"
 	"time"
 
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/nodeview"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/health"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 
 const (
-	// minimumPatience leaves the autoscaler a few loops to enforce a minimum by itself.
-	minimumPatience = 2 * time.Minute
+	// viewFreshFor is how old a view of Nodes may be for a pool to be blamed by it.
+	viewFreshFor = 30 * time.Second
+	// taintPatience is how long a Ready Node may keep pods away before its user is told.
+	taintPatience = time.Minute
 )
 
-type poolHealth struct {
-	clock health.Clock
-	phase status.Phase
-	since time.Time
-	// hasReadyNode is set once a server built from the present settings has turned Ready.
-	hasReadyNode bool
-	joins        health.Joins
-	// notJoining is the latest timeout of a server, unless a node of the pool has joined since it was ordered.
-	notJoining backoff.Entry
-
-	failures []status.Failure
-	// lastFailure is the latest that cost the pool a server.
-	lastFailure status.Failure
-
-	// toldOfMinimum is set once the autoscaler has let a pool that could grow stay below its minimum.
-	toldOfMinimum bool
-	belowSince    time.Time
-}
-
 // reconcile moves a pool on in time.
-func (f *Fleet) reconcile(p *Pool, now time.Time) {
-	for s := range p.pending {
+func (f *Fleet) reconcile(p *pool, now time.Time) {
+	for _, s := range slices.Clone(p.pending) {
 		f.matchNode(s, now)
 		f.resume(s, now)
-		f.releaseIfLate(s, now)
-	}
-	for s := range p.pending {
-		if f.knownUnready(s, now) {
-			if s.join = max(s.join, awaited); s.overdue(now) {
-				f.recordJoinTimeout(s, now)
-			}
-			f.watchTaints(s, now)
+		if f.ownership(p).TooLate(&s.Server, now) && s.overdue(now) {
+			f.apply(s, server.Released, now)
 		}
 	}
+	f.noteUsable(p, now)
 	f.judge(p, now)
-	f.reviewPurchases(p, now)
-	f.passTurn(p, now)
-	f.noteCap(p, now)
-	f.adviseOnMinimum(p, now)
-	for _, o := range p.offers {
-		f.logLimit(p, o, now)
+	for _, unused := range p.Review(now) {
+		f.notify(notice.NodeUnused, unused.Server, unused.Why)
 	}
+	if p.Observed.Expire(now) {
+		p.outdateTemplates()
+	}
+	p.turn.Pass(max(f.project.Flags.UnneededTime, f.project.Flags.With(p.Spec.Autoscaling).UnneededTime), now)
+	f.tellOfLimits(p, now)
 }
 
-// judge sets the pool's phase by how long it has waited for a node.
-func (f *Fleet) judge(p *Pool, now time.Time) {
-	var oldest time.Time
-	certain, expectsNodes := true, false
-	for s := range p.pending {
+// judge follows the pool's pending servers, and sets its phase by how long it has waited for a node.
+func (f *Fleet) judge(p *pool, now time.Time) {
+	wait := health.Wait{ReadyTimeout: p.Spec.ReadyTimeout, Satisfied: f.pods.Began() && f.pods.Waiting() == 0 && p.Shortfall() <= 0}
+	for _, s := range p.pending {
+		known := f.knownUnready(s, now)
+		if known {
+			f.awaitJoin(s, now)
+		}
 		switch {
-		case s.Replaces != 0, f.mayBeANeighbours(s): // Nothing waits for these.
-		case !f.knownUnready(s, now):
-			certain = false
-		case p.joins.Straggler(&s.Server):
-			expectsNodes = expectsNodes || !s.overdue(now)
-		case oldest.IsZero() || s.OrderedAt.Before(oldest):
-			oldest = s.OrderedAt
+		case s.Optional, p.removed, f.ownership(p).MayBeANeighbours(&s.Server): // Nothing waits for these.
+		case known:
+			wait.Unready = append(wait.Unready, &s.Server)
+		default:
+			wait.Uncertain = true
 		}
 	}
-	nothingWaits := certain && oldest.IsZero() && f.demand.Watched && f.demand.Waiting == 0 && p.size() >= p.minimum()
-	if p.clock.Advance(oldest, now); p.removed || nothingWaits {
-		p.clock.WaitingSince = time.Time{}
+	wait.Satisfied = wait.Satisfied || p.removed
+	wait.Hopeful = !p.Health.WaitingSince.IsZero() && p.Hopeful(now)
+
+	before := p.Health.Phase
+	if !p.Health.Judge(wait, now) {
+		return
 	}
-	phase := p.clock.Phase(p.spec.ReadyTimeout, now)
-	switch {
-	case phase == status.Ready && expectsNodes && !p.removed:
-		phase = status.Scaling
-	case phase == status.Unhealthy && p.phase != phase && f.anotherOfferingMayWork(p, now):
-		phase = status.Scaling
+	news := Notice{Topic: notice.PoolChanged, Pool: p.Spec.Name, Detail: string(p.Health.Phase)}
+	if p.Health.Phase == status.Unhealthy {
+		news.Topic, news.Detail = notice.PoolUnhealthy, f.diagnose(p, now)
+	} else if before == status.Unhealthy {
+		news.Topic = notice.PoolRecovered
 	}
-	if phase != p.phase && (certain || phase != status.Unhealthy) {
-		f.setPhase(p, phase, now)
+	f.emit(news)
+}
+
+// knownUnready reports whether a current view shows that a pending server has no Ready Node.
+func (v *View) knownUnready(s *Server, now time.Time) bool {
+	since := now.Add(-viewFreshFor)
+	if s.Phase() == server.Registered {
+		_, watched := v.nodes.Watched(s.ID)
+		return watched && v.nodes.HeardSince(since)
+	}
+	return (s.Origin == server.Ordered && !s.HasRun()) || v.nodes.Since(since, now) != nodeview.Stale
+}
+
+// awaitJoin follows a server that is known to have no Ready Node.
+func (f *Fleet) awaitJoin(s *Server, now time.Time) {
+	s.Join.Advance(server.Awaited)
+	if s.overdue(now) {
+		f.timeOut(s, now)
+	}
+	node, _ := f.nodes.Watched(s.ID)
+	if s.toldOfTaint || now.Sub(s.RegisteredAt) < taintPatience || now.Sub(node.Since) < taintPatience {
+		return
+	}
+	if problem := s.pool.TaintProblem(&s.Server, now); problem != "" {
+		s.toldOfTaint = true
+		f.notify(notice.NodeUnused, &s.Server, problem)
 	}
 }
 
-func (f *Fleet) setPhase(p *Pool, phase status.Phase, now time.Time) {
-	notice := Notice{Topic: PoolChanged, Pool: p.spec.Name, Detail: string(phase)}
-	if phase == status.Unhealthy {
-		notice.Topic, notice.Detail = PoolUnhealthy, f.diagnose(p, now)
-	} else if p.phase == status.Unhealthy {
-		notice.Topic = PoolRecovered
+func (f *Fleet) timeOut(s *Server, now time.Time) {
+	if p := s.pool; !p.removed && !f.ownership(p).MayBeANeighbours(&s.Server) {
+		p.TimedOut(&s.Server, func() string { return health.LikelyCause(&s.Server, f.signs(s, now)) }, now)
 	}
-	p.phase, p.since = phase, now
-	f.emit(notice)
+}
+
+// gaveUpOn is called when the autoscaler deletes a server. If that never came, this is
+// a timeout too, since the autoscaler's patience may be shorter than ours.
+func (f *Fleet) gaveUpOn(s *Server, now time.Time) {
+	if !s.Phase().Pending() || (s.HadNode() && !f.knownUnready(s, now)) || (s.Join != server.TimedOut && s.Waited(now) < server.QuickestJoin) {
+		return
+	}
+	f.timeOut(s, now)
+	s.pool.GivenUp(&s.Server, now)
 }
 
 // diagnose says why an unhealthy pool has no new node.
-func (v *View) diagnose(p *Pool, now time.Time) string {
-	waiting := slices.SortedFunc(maps.Keys(p.pending), func(a, b *Server) int {
-		return cmp.Or(cmp.Compare(b.Age(now), a.Age(now)), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Name, b.Name))
-	})
-	facts := make([]*server.Server, len(waiting))
-	for i, s := range waiting {
-		facts[i] = &s.Server
-	}
-	reason := p.clock.Waiting(facts, now) + "; "
-
-	notJoining := p.notJoining
-	switch {
-	case len(waiting) > 0 && waiting[0].overdue(now):
-		return reason + v.likelyCause(waiting[0], now)
-	case !p.lastFailure.Time.Before(notJoining.Since) && !p.lastFailure.Time.Before(p.clock.WaitingSince):
-		return fmt.Sprintf("%slast failure (%s): %s", reason, p.lastFailure.Reason, p.lastFailure.Message)
-	case notJoining.Failures > 0:
-		return reason + notJoining.Message
-	case len(waiting) > 0:
-		return reason + v.likelyCause(waiting[0], now)
-	}
-	if limit := v.ownLimit(p, p.groups[0].offer, now); limit.Reason != "" {
-		return fmt.Sprintf("%s%s: %s", reason, limit.Reason, limit.Message)
-	}
-	return reason + "the servers that it was asked for were cancelled or deleted before they joined"
+func (v *View) diagnose(p *pool, now time.Time) string {
+	signs := func(s *server.Server) health.Signs { return v.signs(v.named(s.Name), now) }
+	return p.Health.Diagnose(slices.Collect(p.Pending()), signs, p.Limit(p.groups[0].offer, now).Gate(), p.Spec.ReadyTimeout, now)
 }
 
-func (v *View) likelyCause(s *Server, now time.Time) string {
-	signs := health.Signs{Delay: s.problem, Network: v.cfg.Network, Taints: v.taintProblem(s, now), NodeDeleted: v.nodeDeleted(s)}
+func (v *View) signs(s *Server, now time.Time) health.Signs {
+	signs := health.Signs{Delay: s.problem, Network: v.project.Config.Network, Taints: s.pool.TaintProblem(&s.Server, now), NodeDeleted: v.nodeDeleted(s)}
 	if node, exists := v.nodes.Find(&s.Server.Server); exists {
 		signs.Namesake = &node
 	}
-	if !s.outdated() {
-		signs.UserDataErrors, signs.UserDataWarnings = s.pool.problems.userDataErrors, s.pool.problems.userDataWarnings
+	if !s.pool.Offers.Outdated(&s.Server.Server) {
+		signs.UserDataErrors, signs.UserDataWarnings = s.pool.Problems.UserDataErrors, s.pool.Problems.UserDataWarnings
 	}
-	return health.LikelyCause(&s.Server, signs)
+	return signs
 }
 
-func (f *Fleet) adviseOnMinimum(p *Pool, now time.Time) {
-	switch {
-	case !p.belowMinimum(), p.phase != status.Ready, f.best(p, func(o *offer) bool { return f.canGrow(p, o, now) }) == nil:
-		// The flag would not help: nothing is missing, the pool is being asked, or nothing can be bought.
-		p.belowSince, p.toldOfMinimum = time.Time{}, false
-	case p.belowSince.IsZero():
-		p.belowSince = now
-	case !p.toldOfMinimum && now.Sub(p.belowSince) >= minimumPatience:
-		p.toldOfMinimum = true
-		f.emit(Notice{Topic: Advice, Pool: p.spec.Name, Detail: p.belowMinimumNote()})
+// tellOfLimits reports each change in what keeps the pool from growing.
+func (f *Fleet) tellOfLimits(p *pool, now time.Time) {
+	name, why := p.Spec.Name, ""
+	if !p.removed {
+		why = p.Capped(now)
+	}
+	if why != "" && !p.capped {
+		f.emit(Notice{Topic: notice.CapReached, Pool: name, Reason: status.CostCap, Detail: why})
+	}
+	p.capped = why != ""
+	if p.Health.WatchMinimum(p.belowMinimum() && p.BestThatCanGrow(now) != nil, now) {
+		f.emit(Notice{Topic: notice.Advice, Pool: name, Detail: p.Health.MinimumNote(p.size(), p.Spec.MinSize)})
+	}
+	for _, g := range p.groups[:len(p.Offers)] {
+		limit := p.Limit(g.offer, now)
+		if limit.Reason == g.loggedLimit {
+			continue
+		}
+		g.loggedLimit = limit.Reason
+		news := Notice{Topic: notice.GroupLimited, Pool: name, Group: g.ID, Reason: limit.Reason, Detail: limit.Message}
+		if limit.Reason == "" {
+			news.Topic = notice.GroupOpened
+		} else if limit.Until.After(now) {
+			news.Detail += "; for " + text.Duration(limit.Until.Sub(now))
+		}
+		f.emit(news)
 	}
 }
 
-func (p *Pool) belowMinimum() bool {
-	return !p.removed && p.listed && p.size() < min(p.spec.MinSize, p.spec.MaxSize)
-}
-
-func (p *Pool) belowMinimumNote() string {
-	if !p.belowMinimum() {
-		return ""
-	}
-	note := fmt.Sprintf("the pool has %d of its minimum of %d servers", p.size(), p.spec.MinSize)
-	if p.toldOfMinimum {
-		note += ", and the autoscaler has not asked for the rest; it does so only with --enforce-node-group-min-size, and within limits such as --max-nodes-total"
-	}
-	return note
+func (p *pool) belowMinimum() bool {
+	return !p.removed && p.listed && p.size() < min(p.Spec.MinSize, p.Spec.MaxSize)
 }

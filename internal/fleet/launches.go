@@ -4,9 +4,11 @@ import (
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/deletion"
 )
 
 // Verdict is how a launch has ended.
@@ -25,7 +27,7 @@ const (
 // LaunchResult is what a worker has learnt of a launch.
 type LaunchResult struct {
 	Verdict Verdict
-	Failure Failure
+	Failure backoff.Failure
 	// Read is the latest read of the server, if one was needed.
 	Read *model.Server
 	// Started is true if the server has had power.
@@ -55,32 +57,33 @@ func (f *Fleet) LaunchEnded(s *Server, result LaunchResult, now time.Time) {
 		}
 		s.Status = model.Running
 		f.apply(s, server.LaunchEnded, now)
-		f.backoffs.Note(backoff.ServerStarted, f.subject(s.pool, s.Offering))
-		for _, o := range s.pool.offers {
-			o.asks = 0
+		f.backoffs.Note(backoff.ServerStarted, s.pool.Subject(s.Offering))
+		for _, g := range s.pool.groups {
+			g.asks = 0
 		}
-		notice := Notice{Topic: Started, Pool: s.Pool, Server: s.Name}
+		news := Notice{Topic: notice.Started, Pool: s.Pool, Server: s.Name}
 		if s.Origin == server.Ordered {
-			notice.Took = now.Sub(s.OrderedAt)
+			news.Took = now.Sub(s.OrderedAt)
 		}
-		f.emit(notice)
+		f.emit(news)
 	}
 	s.order = nil
 }
 
-func (f *Fleet) launchFailed(s *Server, failure Failure, vanished bool, now time.Time) {
+func (f *Fleet) launchFailed(s *Server, failure backoff.Failure, vanished bool, now time.Time) {
 	g := s.group
 	if vanished {
 		f.apply(s, server.Vanished, now)
-	} else if f.apply(s, server.LaunchFailed, now); s.Phase() != server.Discarding {
-		f.recordFailure(KeptDespiteFault, s, failure, now)
-		return
 	} else {
-		s.deletion.unlessStarted = failure.Reason == status.Timeout && !s.HasRun()
+		f.apply(s, server.LaunchFailed, now)
+		if s.Phase() != server.Discarding {
+			f.recordFailure(notice.KeptDespiteFault, s, failure, now)
+			return
+		}
+		s.deletion.UnlessStarted = failure.Reason == status.Timeout && !s.HasRun()
 	}
 	s.launch = launchFailed
-	f.recordFailure(LaunchFailed, s, failure, now)
-	f.startBackoff(s, failure, now)
+	f.backOff(notice.LaunchFailed, s, failure, now)
 	f.report(s, g, failure, now)
 	f.dropBlockedOrders(now)
 }
@@ -88,11 +91,11 @@ func (f *Fleet) launchFailed(s *Server, failure Failure, vanished bool, now time
 // resume examines a launch that an earlier process began. A running server waits
 // until its Node would have shown: with one it is never touched, and costs no request.
 func (f *Fleet) resume(s *Server, now time.Time) {
-	if s.Phase() != server.Inherited || !f.caller.Calling(now) || f.hasNode(s) || (s.HasRun() && !f.provenNodeless(s, now)) {
+	if s.Phase() != server.Inherited || !f.caller.Calling(now) || f.hasNode(s) || (s.HasRun() && !deletion.ProvenNodeless(&s.Server, nil, f.nodes, now)) {
 		return
 	}
 	f.apply(s, server.LaunchResumed, now)
 	s.launch = launching
-	f.notify(Resuming, s, "")
-	f.emit(Resume{Server: s, Listed: s.Server.Server, Config: f.cfg, Pool: s.pool.spec})
+	f.notify(notice.Resuming, &s.Server, "")
+	f.emit(Resume{Server: s, Listed: s.Server.Server, Config: f.project.Config, Pool: s.pool.Spec})
 }

@@ -6,15 +6,14 @@ import (
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/ownership"
 )
 
-const (
-	// listLag is how long a listing may trail a create or a delete before we ask why.
-	listLag           = 30 * time.Second
-	tombstoneLifetime = time.Hour
-)
+const tombstoneLifetime = time.Hour
 
 // Listing is one listing of servers. It only adds: that a server is gone takes a
 // read of that server to prove.
@@ -41,7 +40,7 @@ func (f *Fleet) PageListed(l *Listing, page []model.Server, now time.Time) {
 	for _, listed := range page {
 		if t, gone := f.tombstones[listed.ID]; !gone {
 			f.upsert(listed, now)
-		} else if now.Sub(t.at) > listLag {
+		} else if now.Sub(t.at) > ownership.ListLag {
 			l.reappeared = append(l.reappeared, listed.ID)
 		}
 	}
@@ -50,7 +49,7 @@ func (f *Fleet) PageListed(l *Listing, page []model.Server, now time.Time) {
 // ListingFailed records why there is no listing.
 func (f *Fleet) ListingFailed(problem string) {
 	if f.listProblem == "" {
-		f.emit(Notice{Topic: ListingFailed, Detail: problem})
+		f.emit(Notice{Topic: notice.ListingFailed, Detail: problem})
 	}
 	f.listProblem = problem
 }
@@ -59,14 +58,15 @@ func (f *Fleet) ListingFailed(problem string) {
 func (f *Fleet) ListingEnded(l *Listing, pages int, now time.Time) time.Duration {
 	var doubtful []int64
 	if f.listProblem != "" {
-		f.emit(Notice{Topic: ListingWorks})
+		f.emit(Notice{Topic: notice.ListingWorks})
 	}
 	f.listProblem, f.listedAt = "", l.began
 	if l.Everything && !l.began.Before(f.activatedAt) {
 		f.listEverything = false
 	}
 	for _, p := range f.pools {
-		p.listed = p.listed || l.Everything || slices.Contains(l.Pools, p.spec.Name)
+		p.listed = p.listed || l.Everything || slices.Contains(l.Pools, p.Spec.Name)
+		f.noteUsable(p, now)
 	}
 	if f.mode == loading {
 		f.emit(Run{Job: ReadCatalog})
@@ -74,7 +74,7 @@ func (f *Fleet) ListingEnded(l *Listing, pages int, now time.Time) time.Duration
 	maps.DeleteFunc(f.tombstones, func(_ int64, t tombstone) bool { return now.Sub(t.at) > tombstoneLifetime })
 	for id, s := range f.byID {
 		switch {
-		case s.Phase().Doomed() || !s.ReadAt.Before(l.began) || l.began.Sub(s.KnownAt) <= listLag:
+		case s.Phase().Doomed() || !s.ReadAt.Before(l.began) || l.began.Sub(s.KnownAt) <= ownership.ListLag:
 		case s.Phase() == server.Unclaimed:
 			f.apply(s, server.Vanished, now)
 		default:
@@ -82,7 +82,8 @@ func (f *Fleet) ListingEnded(l *Listing, pages int, now time.Time) time.Duration
 		}
 	}
 	slices.Sort(doubtful)
-	if f.doubted = slices.Concat(l.reappeared, doubtful); len(f.doubted) > 0 {
+	f.doubted = slices.Concat(l.reappeared, doubtful)
+	if len(f.doubted) > 0 {
 		f.emit(Run{Job: ConfirmServers})
 	}
 	return f.listInterval(l, pages)
@@ -99,13 +100,19 @@ func (v *View) listInterval(l *Listing, pages int) time.Duration {
 		quiet   = 4 * time.Minute
 	)
 	interval := quiet
-	if v.nodes.Problem() != "" || slices.ContainsFunc(v.pools, func(p *Pool) bool { return len(p.pending) > 0 }) {
+	if v.nodes.Problem() != "" || slices.ContainsFunc(v.pools, func(p *pool) bool { return len(p.pending) > 0 }) {
 		interval = min(quiet, time.Duration(max(2, pages))*30*time.Second)
 	}
 	if l.First {
 		return secondListing
 	}
 	return max(interval, time.Duration(pages)*perPage)
+}
+
+// doubt has a server read afresh.
+func (f *Fleet) doubt(id int64) {
+	f.doubted = append(f.doubted, id)
+	f.emit(Run{Job: ConfirmServers})
 }
 
 // NextDoubted returns a server to read, or 0.
@@ -130,9 +137,9 @@ func (f *Fleet) ServerMissing(id int64, now time.Time) {
 	case s.Phase().Doomed():
 		f.DeleteSucceeded(s, now)
 	case s.Phase() == server.Starting:
-		f.launchFailed(s, Failure{Reason: status.StartFailed, Message: "server " + s.Name + " was deleted by someone else"}, true, now)
+		f.launchFailed(s, backoff.Failure{Reason: status.StartFailed, Message: "server " + s.Name + " was deleted by someone else"}, true, now)
 	default:
-		f.notify(LeftPool, s, "someone else deleted it")
+		f.notify(notice.LeftPool, &s.Server, "someone else deleted it")
 		f.apply(s, server.Vanished, now)
 	}
 }
@@ -141,15 +148,16 @@ func (f *Fleet) ServerMissing(id int64, now time.Time) {
 func (f *Fleet) upsert(listed model.Server, now time.Time) *Server {
 	s := f.byID[listed.ID]
 	if s != nil && (s.Pool != listed.Pool || s.Cluster != listed.Cluster || s.ClusterUID != listed.ClusterUID) {
-		f.notify(LeftPool, s, "its labels were changed")
+		f.notify(notice.LeftPool, &s.Server, "its labels were changed")
 		f.apply(s, server.Vanished, now)
 		delete(f.tombstones, s.ID)
 		s = nil
 	}
 	if s == nil {
-		if s = f.discover(listed, now); s == nil {
-			return nil
-		}
+		s = f.discover(listed, now)
+	}
+	if s == nil {
+		return nil
 	}
 	firstRead := s.ReadAt.Before(f.activatedAt)
 	f.update(s, listed, now)
@@ -164,8 +172,8 @@ func (f *Fleet) upsert(listed model.Server, now time.Time) *Server {
 		return s
 	case s.Phase() == server.DeletedByOther:
 		f.apply(s, server.ListedAlive, now)
-	case s.Phase() == server.Discarding && s.deletion.unlessStarted && s.Status == model.Running:
-		f.notify(DeleteCancelled, s, "it has started after all")
+	case s.Phase() == server.Discarding && s.deletion.UnlessStarted && s.Status == model.Running:
+		f.notify(notice.DeleteCancelled, &s.Server, "it has started after all")
 		s.SlowUntil = now
 		f.apply(s, server.StartedLate, now)
 	}

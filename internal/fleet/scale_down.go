@@ -9,15 +9,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/deletion"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/health"
 )
-
-// joinAfterSlowLaunch is how long a server that was slow to start is shielded from the autoscaler's timeout.
-const joinAfterSlowLaunch = 5 * time.Minute
 
 // ErrNotAMember refuses the delete of a server that is not the pool's.
 var ErrNotAMember = errors.New("its server is not a member of the group")
@@ -51,6 +50,8 @@ func (f *Fleet) AskDelete(g *Group, node *corev1.Node, now time.Time) (*Server, 
 		return nil, nil
 	case s.pool != g.pool || s.pool.removed || (s.Phase() == server.Unclaimed && kind != autoscaler.RealNode):
 		return nil, ErrNotAMember
+	case s.Phase().InTarget() && s.HadNode() && f.keepsDisk(s) != "":
+		return nil, errors.New("it stays, because " + f.keepsDisk(s))
 	case kind == autoscaler.RealNode:
 		f.ShowNode(node, now)
 		if watched, _ := f.nodes.Watched(s.ID); s.Phase().InTarget() && s.drain.BeganElsewhere(watched) {
@@ -58,11 +59,16 @@ func (f *Fleet) AskDelete(g *Group, node *corev1.Node, now time.Time) (*Server, 
 		}
 		f.gaveUpOn(s, now)
 		if f.apply(s, server.DeleteDrained, now) {
-			f.notify(Deleting, s, "drained")
+			f.notify(notice.Deleting, &s.Server, "drained")
 		}
 		return s, nil
 	}
 	return s, f.deleteUnregistered(s, now)
+}
+
+func (v *View) keepsDisk(s *Server) string {
+	node, _ := v.nodes.Find(&s.Server.Server)
+	return deletion.KeepsDisk(&s.Server, v.project.LocalVolumes.On(node.Name))
 }
 
 func (f *Fleet) deleteUnregistered(s *Server, now time.Time) error {
@@ -73,25 +79,23 @@ func (f *Fleet) deleteUnregistered(s *Server, now time.Time) error {
 		}
 		if s.problem != err.Error() {
 			s.problem = err.Error()
-			f.recordFailure(KeptForItsNode, s, Failure{Reason: status.DeleteRefused, Message: s.problem}, now)
+			f.recordFailure(notice.KeptForItsNode, s, backoff.Failure{Reason: status.DeleteRefused, Message: s.problem}, now)
 		}
 		return err
 	}
-	slow := s.Age(now) > f.cfg.CreationTimeout && !s.HadNode() &&
-		((s.Phase() == server.Starting && !s.HasRun()) || now.Sub(s.SlowUntil) < min(joinAfterSlowLaunch, s.pool.spec.ReadyTimeout))
 	switch {
 	case s.ID == 0:
 		f.cancel(s, "the autoscaler gave it up", now)
 	case !f.nodes.Looped():
 		return fmt.Errorf("server %q may have a Node that the provider has not been shown yet; ask again in the next loop", s.Name)
-	case slow && s.Phase().InTarget():
+	case deletion.SlowToStart(&s.Server, f.project.Config.CreationTimeout, s.pool.Spec.ReadyTimeout, now):
 		message := fmt.Sprintf("server %q is slow to start, and still making progress", s.Name)
-		f.backoffs.Start(backoff.SlowLaunch, f.subject(s.pool, s.Offering), status.Timeout, message, s.OrderedAt, now)
+		f.backoffs.Start(backoff.SlowLaunch, s.pool.Subject(s.Offering), status.Timeout, message, s.OrderedAt, now)
 		return errors.New(message)
 	default:
 		f.gaveUpOn(s, now)
 		if f.apply(s, server.DeleteUnregistered, now) && s.Phase() == server.Discarding {
-			f.notify(Deleting, s, "it has no Node")
+			f.notify(notice.Deleting, &s.Server, "it has no Node")
 		}
 	}
 	return nil
@@ -102,8 +106,9 @@ func (f *Fleet) deleteUnregistered(s *Server, now time.Time) error {
 // those that are not gone yet stay.
 func (f *Fleet) AnswerDelete(servers []*Server, err error, now time.Time) error {
 	for _, s := range servers {
-		if d := s.deletion; d != nil && d.refusal != "" {
-			err, d.refusal = errors.Join(err, errors.New(d.refusal)), ""
+		if d := s.deletion; d != nil && d.Refusal != "" {
+			err = errors.Join(err, errors.New(d.Refusal))
+			d.Refusal = ""
 		}
 	}
 	for _, s := range servers {
@@ -111,16 +116,6 @@ func (f *Fleet) AnswerDelete(servers []*Server, err error, now time.Time) error 
 			f.cancelDelete(s, "the autoscaler was given an error", now)
 		}
 		f.apply(s, server.DeletePromised, now)
-		f.batch.Deleted(s.ID)
 	}
 	return err
-}
-
-// BatchDue is how long a loop should wait for the deletes that the last one began.
-// Pods that need a node come first.
-func (v *View) BatchDue(now time.Time) time.Duration {
-	if v.demand.Waiting > 0 {
-		return 0
-	}
-	return v.batch.Due(now)
 }

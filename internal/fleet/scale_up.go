@@ -8,31 +8,44 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 )
 
-// Order is the servers of one scale-up, with the settings of that moment. Its
-// exported fields never change.
-type Order struct {
-	Settings
-	Identity model.Identity
-	Servers  []*Server
-	// Replaces is the id of the server that a spare is for.
-	Replaces int64
+// Option is the autoscaler's estimate that so many nodes of a group take these pods.
+type Option struct {
+	Group string
+	Nodes int
+	Pods  []*corev1.Pod
+}
 
-	group    *Group
-	at       time.Time
-	standing standing
-	// renamed holds the servers that replace those whose name was taken.
-	renamed []*Server
-	// awaited is true while the caller waits for the answer, which these go into.
-	awaited          bool
-	failures, unsent []string
-	// refusal is the reason of its first refused create.
-	refusal status.Reason
+// BestOptions returns the group of the best option of each pool.
+func (f *Fleet) BestOptions(options []Option, now time.Time) (groups []string) {
+	f.expander.Called()
+	clear(f.chosen)
+	estimates := map[*pool][]offering.Estimate{}
+	for _, option := range options {
+		if g := f.groups[option.Group]; g == nil || g.offer == nil || len(g.pool.Offers) == 1 {
+			groups = append(groups, option.Group)
+		} else {
+			estimates[g.pool] = append(estimates[g.pool], offering.Estimate{Offer: g.offer, Nodes: option.Nodes, Pods: option.Pods, Headroom: f.limit(g, now).Headroom})
+		}
+	}
+	rates := f.LowestRates()
+	for _, p := range f.pools {
+		if len(estimates[p]) > 0 {
+			choice := p.Choose(estimates[p], rates, now)
+			g := p.groupOf(estimates[p][choice.Option].Offer)
+			f.chosen[g] = choice
+			groups = append(groups, g.ID)
+		}
+	}
+	return groups
 }
 
 // Increase orders up to delta servers. The order is nil if none may be added.
@@ -41,98 +54,73 @@ func (f *Fleet) Increase(g *Group, delta int, now time.Time) (*Order, error) {
 	p := g.pool
 	f.nodes.CompleteLoop()
 	f.reconcile(p, now)
-	if p.room() > 0 && !p.removed {
-		p.clock.Asked(now)
+	if p.Room() > 0 && !p.removed {
+		p.Health.Asked(now)
 	}
-	f.loop.Asked = true
+	f.asked = true
 	adopted := f.adopt(g, delta)
-	if delta -= adopted; adopted > 0 && (delta == 0 || f.purchaseLimit(g, now).Headroom == 0) {
+	delta -= adopted
+	if adopted > 0 && (delta == 0 || f.purchaseLimit(g, now).Headroom == 0) {
 		return nil, nil
 	}
 	if p.corrected {
-		return nil, nil // It asks again at once if the pods fit the new template.
+		return nil, nil // The template changed in this loop, so let the autoscaler compute its request again.
 	}
-	forPods := !f.isShortfall(g, delta, now)
-	if g.offer != nil {
-		if forPods && f.putOffRepeat(p, g.offer, now) {
-			return nil, nil
-		}
-		g.offer.asks++
+	forPods := delta > f.MinSize(g, now)-g.Target()
+	if forPods && g.offer != nil && p.PutOff(g.offer, now) {
+		f.emit(Notice{Topic: notice.NotBuyingAgain, Pool: p.Spec.Name, Group: g.ID})
+		return nil, nil
 	}
-	// The sizes that it goes by are from the start of the loop, so only the offering's own limit counts.
-	limit := f.ownLimit(p, g.offer, now)
+	g.asks++
+	// The autoscaler goes by sizes from the start of its loop, so only the offering's own limit counts.
+	limit := p.Limit(g.offer, now)
 	if limit.Headroom == 0 {
 		return nil, f.decline(g, limit, now)
 	}
-	servers, err := f.agreeTo(p, g.offer, min(delta, limit.Headroom), now)
+	servers, needed := f.agreeTo(g, min(delta, limit.Headroom), forPods, now)
 	if servers == 0 {
-		return nil, err
+		return nil, nil
 	}
-	f.loop.Bought, p.putOff = true, request{}
-
-	order := f.order(g.offer, servers, announced, fmt.Sprintf("of the %d asked for", delta), now)
-	if order == nil {
+	order := f.newOrder(g, server.Announced, now)
+	if !f.buy(order, servers, fmt.Sprintf("of the %d asked for", delta)) {
 		return nil, errors.New("no server name is free: the pool's name leaves too few characters")
 	}
 	if forPods {
-		needed := delta
-		if choice, chosen := f.chosen[g]; chosen {
-			needed = choice.Needed
+		bought := make([]*server.Server, len(order.Servers))
+		for i, s := range order.Servers {
+			bought[i] = &s.Server
 		}
 		// A request that uses up the headroom may have been cut short by it.
-		f.recordPurchase(g.offer, order.Servers, servers >= needed && delta < limit.Headroom)
+		p.Bought(g.offer, bought, servers >= needed && delta < limit.Headroom)
 	}
 	f.reconcile(p, now)
 	f.caller.Block()
 	return order, nil
 }
 
-// order buys servers. The autoscaler awaits those that it has asked for.
-func (f *Fleet) order(o *offer, servers int, standing standing, why string, now time.Time) *Order {
-	g := o.group
-	order := &Order{Settings: Settings{f.cfg, g.pool.spec, g.offering, o.hash}, Identity: f.identity, group: g, at: now, standing: standing, awaited: standing == announced}
-	for range servers {
-		if s := f.queue(order); s != nil {
-			order.Servers = append(order.Servers, s)
+// agreeTo returns how many servers of a scale-up to buy now, which may be none, and how many its pods need.
+func (f *Fleet) agreeTo(g *Group, asked int, forPods bool, now time.Time) (servers, needed int) {
+	p := g.pool
+	if choice, chosen := f.chosen[g]; chosen {
+		return min(asked, choice.Nodes), choice.Needed
+	}
+	if forPods && len(p.Offers) > 1 {
+		if len(f.chosen) == 0 && f.expander.Missed(now) {
+			f.emit(Notice{Topic: notice.ExpanderBypassed})
+		}
+		if p.PreferredTo(g.offer, now) != nil {
+			return 0, asked // The next loop shows the autoscaler the better offering alone, or asks the expander.
 		}
 	}
-	if len(order.Servers) == 0 {
-		return nil
-	}
-	f.emit(Notice{Topic: ScalingUp, Pool: g.pool.spec.Name, Group: g.ID, Detail: fmt.Sprintf("%d %s", len(order.Servers), why)})
-	f.emit(Provision{order})
-	return order
-}
-
-// queue adds a server to the target, or returns nil if no name is free.
-func (f *Fleet) queue(order *Order) *Server {
-	const tries = 64 // A very long pool name leaves few digits.
-	for range tries {
-		name := order.Pool.ServerName(f.randomHex())
-		if f.named(name) == nil && f.failed[model.AliasPrefix+name] == nil {
-			s := order.server(name)
-			if o := order.group.offer; o != nil {
-				s.price = f.priceOf(s.pool, o)
-			}
-			f.byName[name] = s
-			s.place(order.group)
-			return s
-		}
-	}
-	return nil
-}
-
-func (o *Order) server(name string) *Server {
-	wanted := model.Server{Name: name, Pool: o.Pool.Name, Offering: o.Offering, Hash: o.Hash, Replaces: o.Replaces}
-	return &Server{Server: server.Order(wanted, o.at), pool: o.group.pool, order: o, standing: o.standing}
+	return p.Share(g.offer, asked, now), asked
 }
 
 // decline answers a scale-up for which there is no headroom. An error backs the
 // group off, which would also stop its booting servers from counting.
 func (f *Fleet) decline(g *Group, limit offering.Limit, now time.Time) error {
-	cause := cmp.Or(limit.Message, fmt.Sprintf("the pool is at its maximum of %d", g.pool.spec.MaxSize))
-	f.emit(Notice{Topic: ScaleUpDeclined, Pool: g.pool.spec.Name, Group: g.ID, Reason: limit.Reason, Detail: cause})
-	if (!f.reportsFailures(g, now) && limit.Reason != status.Unlisted) || g.expectsServers(now) {
+	cause := cmp.Or(limit.Message, fmt.Sprintf("the pool is at its maximum of %d", g.pool.Spec.MaxSize))
+	f.emit(Notice{Topic: notice.ScaleUpDeclined, Pool: g.pool.Spec.Name, Group: g.ID, Reason: limit.Reason, Detail: cause})
+	if (!g.reportsFailures(now) && limit.Reason != status.Unlisted) || g.expectsServers(now) {
 		return nil
 	}
 	f.noteAutoscalerBackoff(g, now)
@@ -142,58 +130,28 @@ func (f *Fleet) decline(g *Group, limit offering.Limit, now time.Time) error {
 	return errors.New(cause)
 }
 
-// Done reports whether the caller need wait no longer: in blocking mode once
-// every launch has ended, and otherwise once every create has been answered.
-func (o *Order) Done() bool {
-	busy := func(s *Server) bool {
-		return s.Phase().Ordering() || (o.Config.ScaleUpMode == model.Blocking && (s.launch == launching || !s.DeleteTried()))
-	}
-	for _, s := range slices.Backward(o.Servers) {
-		if busy(s) {
-			return false
-		}
-	}
-	return !slices.ContainsFunc(o.renamed, busy)
-}
-
 // Answer ends the caller's wait, and returns what it is to be told.
 func (f *Fleet) Answer(order *Order, now time.Time) error {
 	f.caller.Unblock(now)
 	order.awaited = false
-	// A refusal is said once, however many orders it stopped.
-	lines := order.failures
-	if len(lines) == 0 {
-		lines = order.unsent[:min(1, len(order.unsent))]
-	}
-	text := strings.Join(lines, "\n")
-	if stopped := len(order.failures) + len(order.unsent) - len(lines); stopped > 0 {
-		text += fmt.Sprintf("; that stopped %d more", stopped)
-	}
-
-	g, blocking := order.group, order.Config.ScaleUpMode == model.Blocking
+	g, blocking, message := order.group, order.Config.ScaleUpMode == model.Blocking, order.outcome.String()
 	if blocking && !order.Done() {
-		text = strings.TrimSpace(text + "\nsome launches have not ended, and go on in the background")
+		message = strings.TrimSpace(message + "\nsome launches have not ended, and go on in the background")
 	}
-	if text == "" || !f.reportsFailures(g, now) || (!blocking && g.expectsServers(now)) {
+	if message == "" || !g.reportsFailures(now) || (!blocking && g.expectsServers(now)) {
 		return nil
 	}
 	f.noteAutoscalerBackoff(g, now)
-	return errors.New(text)
+	return errors.New(message)
 }
 
 // Decrease cancels up to n orders that have not been sent.
 func (f *Fleet) Decrease(g *Group, n int, now time.Time) {
-	f.noteAutoscalerBackoff(g, now) // It calls this when it has timed the group out.
-	for s := range g.members {
+	f.noteAutoscalerBackoff(g, now) // The autoscaler calls this when it has timed the group out.
+	for _, s := range slices.Clone(g.members) {
 		if n > 0 && s.Phase() == server.Queued {
 			f.cancel(s, "the autoscaler took it back", now)
 			n--
 		}
-	}
-}
-
-func (f *Fleet) cancel(s *Server, why string, now time.Time) {
-	if f.apply(s, server.OrderCancelled, now) {
-		f.notify(OrderCancelled, s, why)
 	}
 }

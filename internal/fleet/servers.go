@@ -1,19 +1,27 @@
 package fleet
 
 import (
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/cost"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/deletion"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/nodetemplate"
 )
+
+// tidyAfter lets a deleted server leave its placement group.
+const tidyAfter = 30 * time.Second
 
 // Server is a server in its place in the fleet. Workers only hand it back.
 type Server struct {
 	server.Server
-	pool *Pool
+	// number orders the servers, so that the same events always lead to the same choices.
+	number int
+	pool   *pool
 	// group is nil while the server is not counted.
 	group *Group
 	// order is kept until the launch has ended.
@@ -21,50 +29,18 @@ type Server struct {
 	// repeat is the order of CreateRepeated.
 	repeat   *Server
 	launch   launchState
-	deletion *deletion
-	join     joinState
-	standing standing
-	use
+	deletion *deletion.Effort
+	// drain follows the autoscaler's deletion of its Node.
 	drain autoscaler.Deletion
+	meter cost.Meter
 	// problem says what holds its create or its delete up.
 	problem string
-	// comparedWith is the revision of its pool's settings that its Node was last compared with.
+	// comparedWith is the revision of its pool's template that its Node was last compared with.
 	comparedWith int
 	// misleads is set if the autoscaler must not take its Node for what the pool would buy.
-	misleads bool
-
-	// price is zero while it is not known.
-	price       model.Price
-	billedHours int
-	// idleSince is when the autoscaler marked its Node as unneeded.
-	idleSince time.Time
-	// dueUntil is the end of the latest paid hour in which it was due.
-	dueUntil time.Time
-	// keptUntil is the end of the latest paid hour for which it was kept.
-	keptUntil time.Time
-
-	// replacement is set while there is a cause to replace it.
-	replacement  *replacement
-	failedDrains int
-	// linked is set once it has been paired with the server that it replaces.
-	linked bool
-	// shownReady is set once the autoscaler has seen it as a Ready node of its group.
-	shownReady bool
+	misleads    bool
+	toldOfTaint bool
 }
-
-// standing is how a server in the target is shown to the autoscaler.
-type standing uint8
-
-const (
-	announced standing = iota
-	unannounced
-	// setAside is overdue, and in a group that takes no pods.
-	setAside
-	// due is at the end of its paid hour.
-	due
-	// retiring is being replaced.
-	retiring
-)
 
 type launchState uint8
 
@@ -74,24 +50,31 @@ const (
 	launchFailed
 )
 
-type serverSet map[*Server]struct{}
+// serverSet is sorted by number. A loop that may change a set must go through a clone of it.
+type serverSet []*Server
 
-func (set serverSet) put(s *Server, member bool) {
-	if member {
-		set[s] = struct{}{}
-	} else {
-		delete(set, s)
-	}
+func (set serverSet) find(s *Server) (int, bool) {
+	return slices.BinarySearchFunc(set, s.number, func(other *Server, number int) int { return other.number - number })
 }
 
-// tidyAfter lets a deleted server leave its placement group.
-const tidyAfter = 30 * time.Second
+func (set *serverSet) put(s *Server, member bool) {
+	if at, found := set.find(s); member && !found {
+		*set = slices.Insert(*set, at, s)
+	} else if found && !member {
+		*set = slices.Delete(*set, at, at+1)
+	}
+}
 
 // tombstone remembers a server that is gone, since a listing may still show it.
 type tombstone struct {
 	at      time.Time
 	origin  server.Origin
 	drained bool
+}
+
+func (f *Fleet) newServer(facts server.Server, p *pool) *Server {
+	f.records++
+	return &Server{Server: facts, number: f.records, pool: p}
 }
 
 func (v *View) named(name string) *Server { return v.byName[strings.ToLower(name)] }
@@ -108,14 +91,7 @@ func (v *View) hasNode(s *Server) bool {
 	return exists
 }
 
-// outdated reports whether we built the server from other settings than its pool has now.
-func (s *Server) outdated() bool { return s.Hash != "" && !s.current() && len(s.pool.offers) > 0 }
-
-// current reports whether we built it from the present ones.
-func (s *Server) current() bool {
-	o := s.pool.offerOf(s.Offering)
-	return o != nil && s.Hash == o.hash
-}
+func (s *Server) overdue(now time.Time) bool { return s.Overdue(s.pool.Spec.ReadyTimeout, now) }
 
 // apply passes an event to the server's state machine, and has every index and
 // size follow. It reports whether the event meant anything.
@@ -132,7 +108,7 @@ func (f *Fleet) apply(s *Server, event server.Event, now time.Time) bool {
 	}
 	switch {
 	case phase.Doomed() && !before.Doomed():
-		s.deletion, s.problem = &deletion{began: now, by: event}, ""
+		s.deletion, s.problem = &deletion.Effort{Began: now, By: event}, ""
 		f.emit(Delete{s})
 	case before.Doomed() && phase.InTarget():
 		s.problem = ""
@@ -141,51 +117,66 @@ func (f *Fleet) apply(s *Server, event server.Event, now time.Time) bool {
 
 	switch {
 	case phase == server.Gone:
-		s.place(nil)
+		f.forget(s, before, now)
 	case !phase.Counted():
-		s.standing = announced
 		s.place(nil)
-	case s.group == nil, phase == server.Ready && s.standing == unannounced:
-		f.stand(s, announced)
-	case phase == server.Ready && s.standing == setAside && f.move(s, announced, now):
+	case s.group == nil:
+		f.show(s, f.firstVisibility(s, now))
+	case phase == server.Ready && s.Visibility == server.Unannounced:
+		f.show(s, server.Announced)
 	default:
 		s.place(s.group)
-	}
-	if phase == server.Gone {
-		f.forget(s, before, now)
 	}
 	return true
 }
 
+// show moves a server to the group for its new visibility.
+func (f *Fleet) show(s *Server, visibility server.Visibility) {
+	s.Visibility = visibility
+	s.place(f.groupFor(s))
+}
+
 // place puts the server into the sets that its phase calls for.
 func (s *Server) place(g *Group) {
-	if old := s.group; old != nil {
-		s.pool.add(s, -1)
-		delete(old.members, s)
-		delete(old.unannounced, s)
-		delete(old.leaving, s)
+	if old := s.group; old != nil && old != g {
+		old.hold(s, false)
 	}
-	if s.group = g; g != nil {
-		s.pool.add(s, 1)
-		g.members.put(s, s.Phase().InTarget() && s.standing != unannounced)
-		g.unannounced.put(s, s.Phase().InTarget() && s.standing == unannounced)
-		g.leaving.put(s, !s.Phase().InTarget())
+	s.spend(-1)
+	s.group = g
+	s.spend(1)
+	if g != nil {
+		g.hold(s, true)
 	}
 	s.pool.pending.put(s, s.Phase().Pending())
 	s.pool.unclaimed.put(s, s.Phase() == server.Unclaimed)
 }
 
+// spend adds the price of a counted server to what the caps are compared with, or with -1 takes it out.
+func (s *Server) spend(n int) {
+	if s.group != nil {
+		s.pool.Spending.Add(s.meter.Price, n)
+		s.pool.Project.Spending.Add(s.meter.Price, n)
+	}
+}
+
+func (s *Server) reprice() {
+	s.spend(-1)
+	s.meter.Price = s.pool.Project.Catalog.ExactPrice(s.Offering, s.IPv4.IsValid())
+	s.spend(1)
+}
+
 func (f *Fleet) forget(s *Server, before server.Phase, now time.Time) {
+	if node, _ := f.nodes.Watched(s.ID); s.group != nil && !f.pods.Load(node.Name).Used && nodetemplate.MayKeepPodsAway(s.pool.Spec, node.Taints) {
+		s.group.template.Outdate() // Or the autoscaler's copy of this Node would fit no pod, for good.
+	}
+	s.place(nil)
 	f.unname(s)
 	if s.ID == 0 {
 		return
 	}
 	if s.createOpen() {
 		f.byName[s.repeat.Name] = s.repeat
-		f.stand(s.repeat, s.repeat.standing)
-	}
-	if s.standing == retiring {
-		f.backoffs.Note(backoff.NodeReplaced, backoff.Subject{Pool: s.Pool})
+		f.show(s.repeat, s.repeat.Visibility)
 	}
 	if s.InOwnPlacementGroup {
 		f.emit(Run{Job: TidyGroups, After: tidyAfter})
@@ -208,12 +199,10 @@ func (f *Fleet) update(s *Server, reply model.Server, now time.Time) {
 		s.pool.regroup = true // Someone has rescaled it.
 	}
 	f.unname(s)
-	s.Server.Server, s.ReadAt = reply, now
-	f.setPrice(s, f.exactPrice(s.Offering, s.IPv4.IsValid()))
-	f.byID[s.ID], f.byName[strings.ToLower(s.Name)] = s, s
-	if s.Status == model.Running && s.StartedAt.IsZero() {
-		s.StartedAt = now
-	}
+	s.Read(reply, now)
+	s.reprice()
+	f.byID[s.ID] = s
+	f.byName[strings.ToLower(s.Name)] = s
 }
 
 // Knows reports whether the server has a record, or had one.

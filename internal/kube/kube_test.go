@@ -106,10 +106,7 @@ func TestWatchNodes(t *testing.T) {
 		return fmt.Sprintf(`{"type": %q, "object": {"apiVersion": "v1", "kind": "Node", "metadata": {"name": %q, "resourceVersion": "2"}}}`, kind, name)
 	}
 	client := connect(t, func(r *http.Request) (int, string) {
-		switch query := r.URL.Query(); {
-		case query.Has("sendInitialEvents"):
-			return 400, "" // An older server cannot stream a list.
-		case query.Has("watch"):
+		if r.URL.Query().Has("watch") {
 			return 200, event("ADDED", "b") + event("MODIFIED", "a") + event("BOOKMARK", "") + event("DELETED", "b")
 		}
 		return 200, `{"metadata": {"resourceVersion": "1"}, "items": [{"metadata": {"name": "a"}}]}`

@@ -1,88 +1,85 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"hash/fnv"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/cache"
+	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/podview"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/fit"
 )
 
-// Pod is the little that the provider keeps of a pod with no node.
-type Pod struct {
-	Namespace, Name string
-	UID             types.UID
-	Unschedulable   bool
-	// Needs is equal for pods that fit the same nodes.
-	Needs uint64
-	// Spread is set if it must be spread over zones, or any other domain that is wider than a node.
-	Spread bool
+// NotEnded is a field selector for the pods that take room, or wait for it.
+const NotEnded = "status.phase!=Succeeded,status.phase!=Failed"
+
+// WatchPods feeds the handler with all pods that have not ended, until ctx ends.
+func WatchPods(ctx context.Context, client rest.Interface, handler Handler[*podview.Pod]) {
+	follow(ctx, client, Query{Resource: "pods", Fields: NotEnded, PerPage: 500}, new(podSummarizer).summarize, handler)
 }
 
-// Reference is for an Event about the pod.
-func (p Pod) Reference() *corev1.ObjectReference {
-	return &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: p.Namespace, Name: p.Name, UID: p.UID}
+// PodReference is for an Event about the pod.
+func PodReference(pod *podview.Waiting) *corev1.ObjectReference {
+	return &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}
 }
 
-// WatchWaitingPods feeds the handler with the pods that have no node, until ctx ends.
-func WatchWaitingPods(ctx context.Context, client rest.Interface, handler Handler[Pod]) {
-	waiting := fields.SelectorFromSet(fields.Set{"spec.nodeName": "", "status.phase": string(corev1.PodPending)})
-	source := cache.NewListWatchFromClient(client, "pods", metav1.NamespaceAll, waiting)
-	follow(ctx, source, &corev1.Pod{}, store[*corev1.Pod, Pod]{handler, trimPod, summarizePod})
-}
+// podSummarizer lets neighbours in a list share their needs, since the pods of a workload are named alike.
+type podSummarizer struct{ last *podview.Needs }
 
-func trimPod(pod *corev1.Pod) {
-	pod.ManagedFields, pod.Annotations = nil, nil
-	for i, c := range pod.Spec.Containers {
-		pod.Spec.Containers[i] = corev1.Container{Resources: c.Resources}
+func (s *podSummarizer) summarize(pod *corev1.Pod) *podview.Pod {
+	summary := &podview.Pod{
+		UID: pod.UID, Owner: fit.Owner(pod), Node: pod.Spec.NodeName, State: stateOf(pod), Daemon: fit.IsDaemon(pod),
+		Requests: model.SizeOf(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})),
 	}
-}
-
-func summarizePod(pod *corev1.Pod) Pod {
-	summary := Pod{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}
-	for _, c := range pod.Status.Conditions {
-		summary.Unschedulable = summary.Unschedulable || (c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable)
+	// No server is bought for a DaemonSet's pod, which waits for one particular node.
+	if summary.State == podview.Unschedulable && summary.Daemon {
+		summary.State = podview.Unplaced
 	}
-	spec := pod.Spec
-	summary.Spread = slices.ContainsFunc(spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool {
-		return c.WhenUnsatisfiable == corev1.DoNotSchedule && c.TopologyKey != corev1.LabelHostname
-	})
-	needs := corev1.PodSpec{NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, Tolerations: spec.Tolerations, Resources: spec.Resources}
-	for _, c := range spec.Containers {
-		needs.Containers = append(needs.Containers, corev1.Container{Resources: c.Resources})
-	}
-	for _, volume := range spec.Volumes {
-		if volume.PersistentVolumeClaim != nil {
-			needs.Volumes, needs.Subdomain = append(needs.Volumes, volume), pod.Namespace
+	if summary.State == podview.Unschedulable {
+		if needs := needsOf(pod, summary.Requests); s.last == nil || s.last.Hash != needs.Hash {
+			s.last = needs
 		}
+		summary.Waiting = &podview.Waiting{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Needs: s.last}
 	}
-	if len(spec.TopologySpreadConstraints) > 0 || (spec.Affinity != nil && spec.Affinity.PodAntiAffinity != nil) {
-		needs.Hostname = string(pod.UID) // Each may need another zone.
-	}
-	hash := fnv.New64()
-	_ = json.NewEncoder(hash).Encode(needs) // Neither can fail.
-	summary.Needs = hash.Sum64()
 	return summary
 }
 
-// HasWorkload reports whether a Node has a pod other than those that every Node gets.
-func HasWorkload(ctx context.Context, client rest.Interface, node string) (bool, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	var pods corev1.PodList
-	onNode := fields.OneTermEqualSelector("spec.nodeName", node).String()
-	if err := client.Get().Resource("pods").Param("fieldSelector", onNode).Param("resourceVersion", "0").Do(ctx).Into(&pods); err != nil {
-		return false, fmt.Errorf("list the pods of Node %s: %w", node, err)
+func stateOf(pod *corev1.Pod) podview.State {
+	refused := func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable
 	}
-	return slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool {
-		owner := metav1.GetControllerOf(&pod)
-		return pod.Annotations[corev1.MirrorPodAnnotationKey] == "" && (owner == nil || owner.Kind != "DaemonSet")
-	}), nil
+	switch {
+	case pod.DeletionTimestamp != nil:
+		return podview.Stopping
+	case pod.Spec.NodeName == "" && slices.ContainsFunc(pod.Status.Conditions, refused):
+		return podview.Unschedulable
+	case pod.Spec.NodeName == "":
+		return podview.Unplaced
+	case fit.IsReady(pod):
+		return podview.Ready
+	}
+	return podview.Starting
+}
+
+func needsOf(pod *corev1.Pod, requests model.Size) *podview.Needs {
+	needs := &podview.Needs{
+		Requests: requests, Selector: pod.Spec.NodeSelector, Tolerations: pod.Spec.Tolerations,
+		Incomplete: fit.DependsOnMore(pod), Spread: fit.IsSpreadOverZones(pod),
+	}
+	if pod.Spec.Affinity != nil {
+		needs.Affinity = pod.Spec.Affinity.NodeAffinity
+	}
+	hash := fnv.New64()
+	_ = json.NewEncoder(hash).Encode(needs) // Neither can fail.
+	if needs.Incomplete {                   // What else such a pod needs is likely shared only within its workload.
+		_, _ = hash.Write([]byte(cmp.Or(fit.Owner(pod), pod.UID)))
+	}
+	needs.Hash = hash.Sum64()
+	return needs
 }

@@ -3,6 +3,7 @@ package model
 import (
 	"maps"
 	"slices"
+	"time"
 )
 
 // Money is an amount in millionths of the account's currency.
@@ -37,6 +38,22 @@ type ServerType struct {
 	MemoryGB      float64
 	// Prices leaves addresses out, and is keyed by location.
 	Prices map[string]Price
+}
+
+// Size is the type's advertised CPU and memory, and zero for nil.
+func (t *ServerType) Size() Size {
+	if t == nil {
+		return Size{}
+	}
+	return Size{Millicores: int64(t.Cores) * 1000, MiB: int64(t.MemoryGB * 1024)}
+}
+
+// Image is what a pool's image reference stands for.
+type Image struct {
+	ID      int64
+	Created time.Time
+	// ReadAt is when that was looked up.
+	ReadAt time.Time
 }
 
 // PriceList holds what only Hetzner's price list tells.

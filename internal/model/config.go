@@ -115,8 +115,9 @@ type Pool struct {
 // Replace says which of a pool's nodes are replaced.
 type Replace struct {
 	FromFallback, Outdated bool
-	// These are zero for never.
-	NotReadyFor, MaxAge time.Duration
+	// NotReadyFor is nil unless the user has set it. It and MaxAge are zero for never.
+	NotReadyFor *time.Duration
+	MaxAge      time.Duration
 	// MaxSurge is how many at a time.
 	MaxSurge int
 }

@@ -1,6 +1,9 @@
 package model
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Severity says whether a finding makes `check` fail.
 type Severity string
@@ -52,6 +55,16 @@ func (f Finding) AboutUserData() bool {
 	return f.Code == CloudInitDeadlock || f.Code == CloudInitSyntax
 }
 
+// With adds those of the other findings that are new.
+func (fs Findings) With(others Findings) Findings {
+	for _, f := range others {
+		if !slices.Contains(fs, f) {
+			fs = append(fs, f)
+		}
+	}
+	return fs
+}
+
 // Join returns the messages of the findings that match, as one text.
 func (fs Findings) Join(match func(Finding) bool) string {
 	var messages []string
@@ -61,4 +74,27 @@ func (fs Findings) Join(match func(Finding) bool) string {
 		}
 	}
 	return strings.Join(messages, "; ")
+}
+
+// Problems sums up the findings on one pool's settings.
+type Problems struct {
+	Errors, UserDataErrors, UserDataWarnings string
+	// MinimumUnknown keeps the pool from shrinking, since a mistake may have hidden its minimum.
+	MinimumUnknown bool
+}
+
+// ProblemsOf sums up the findings that concern a pool.
+func (fs Findings) ProblemsOf(pool string) Problems {
+	of := func(severity Severity, userData bool) string {
+		return fs.Join(func(f Finding) bool {
+			return f.Pool == pool && f.Severity == severity && f.AboutUserData() == userData
+		})
+	}
+	return Problems{
+		Errors: of(Error, false), UserDataErrors: of(Error, true), UserDataWarnings: of(Warning, true),
+		MinimumUnknown: slices.ContainsFunc(fs, func(f Finding) bool {
+			return (f.Pool == pool && f.Severity == Error && f.Code == ConfigInvalid) ||
+				((f.Pool == pool || f.Pool == "") && f.LikelyKey == "minSize")
+		}),
+	}
 }

@@ -17,8 +17,11 @@ type setting struct {
 	lines string
 }
 
-// ImageSetting names the image among the differing settings.
-const ImageSetting = "image"
+// Names of differing settings that a rule depends on.
+const (
+	ImageSetting  = "image"
+	LabelsSetting = "server labels"
+)
 
 // settings must give the same lines and order in every release, since their digests
 // are stored on servers. A new setting goes last, and has lines only when it is set.
@@ -56,7 +59,7 @@ func settings(cfg *Config, spec Pool, o Offering) []setting {
 		{"placement group", lines("placementGroup", spec.PlacementGroup) + lines("placementGroups", placed)},
 		{"public addresses", lines("public", fmt.Sprint(spec.PublicIPv4, spec.PublicIPv6))},
 		{"firewalls", lines("firewall", set(append([]string{cfg.Firewall}, spec.Firewalls...)...)...)},
-		{"server labels", lines("label", labels...)},
+		{LabelsSetting, lines("label", labels...)},
 		{"primary IPs", lines("primaryIPs", spec.PrimaryIPs)},
 	}
 }

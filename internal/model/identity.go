@@ -52,7 +52,7 @@ func (id Identity) Match(s *Server) Match {
 	switch {
 	case s.Cluster == "":
 		return Unlabelled
-	case s.Cluster == id.UID, s.Cluster == id.Name && id.UID != "" && s.ClusterUID == id.UID:
+	case s.Cluster == id.UID, id.UID != "" && s.ClusterUID == id.UID:
 		return SameUID
 	case s.Cluster == id.Name && (id.UID == "" || s.ClusterUID == ""):
 		return SameName

@@ -1,8 +1,12 @@
 package model
 
 import (
+	"fmt"
+	"maps"
 	"net/netip"
+	"slices"
 	"strings"
+	"time"
 )
 
 // Labels that the provider writes on servers. They are its only storage, so
@@ -26,6 +30,8 @@ const (
 	DigestsLabel = OwnLabelPrefix + "config-parts"
 	// ReplacesLabel holds the id of the server that this one was bought to replace.
 	ReplacesLabel = OwnLabelPrefix + "replaces"
+	// FailedDrainsLabel holds how often the server's replacement was given up, and when last.
+	FailedDrainsLabel = OwnLabelPrefix + "failed-drains"
 	// PlacementLabel marks a placement group that we made.
 	PlacementLabel = OwnLabelPrefix + "placement"
 	// FallbackLabel marks a server that was bought as a fallback.
@@ -41,4 +47,48 @@ func SubnetLabelValue(subnet netip.Prefix) string {
 func ParseSubnetLabel(value string) netip.Prefix {
 	subnet, _ := netip.ParsePrefix(strings.Replace(value, "_", "/", 1))
 	return subnet
+}
+
+// FailedDrains is stored on a server, so that its back-off outlives a restart.
+type FailedDrains struct {
+	Count int
+	Last  time.Time
+}
+
+// String is the value of FailedDrainsLabel.
+func (f FailedDrains) String() string { return fmt.Sprintf("%d_%d", f.Count, f.Last.Unix()) }
+
+// ParseFailedDrains returns the zero value for anything that String did not write.
+func ParseFailedDrains(value string) FailedDrains {
+	var count int
+	var seconds int64
+	if _, err := fmt.Sscanf(value, "%d_%d", &count, &seconds); err != nil || count < 1 {
+		return FailedDrains{}
+	}
+	return FailedDrains{Count: count, Last: time.Unix(seconds, 0)}
+}
+
+// LabelChange is an edit of a running server's labels.
+type LabelChange struct {
+	Set    map[string]string
+	Remove []string
+	// DropOld also removes the serverLabels that the server was built with. They can
+	// be told from labels that were added by hand only if there are none of those.
+	DropOld bool
+}
+
+// Apply returns the labels after the change.
+func (c LabelChange) Apply(labels map[string]string) map[string]string {
+	users := maps.Clone(labels)
+	maps.DeleteFunc(users, func(key, _ string) bool { return key == PoolLabel || strings.HasPrefix(key, OwnLabelPrefix) })
+	stored := labels[DigestsLabel]
+	dropUsers := c.DropOld && !slices.Contains(DifferingSettings(stored, SettingDigests(&Config{}, Pool{ServerLabels: users}, Offering{})), LabelsSetting)
+
+	changed := maps.Clone(labels)
+	maps.DeleteFunc(changed, func(key, _ string) bool {
+		_, isUsers := users[key]
+		return (isUsers && dropUsers) || slices.Contains(c.Remove, key)
+	})
+	maps.Copy(changed, c.Set)
+	return changed
 }

@@ -13,8 +13,21 @@ type Node struct {
 	Readiness        Readiness
 	Taints           []corev1.Taint
 	// Since is when its Ready condition last changed.
-	Since       time.Time
-	Allocatable Size
+	Since                 time.Time
+	Capacity, Allocatable Size
+	// ScaleDownDisabled is set if it has ScaleDownDisabledAnnotation.
+	ScaleDownDisabled bool
+}
+
+// ScaleDownDisabledAnnotation keeps a Node, from the autoscaler and from us alike.
+const ScaleDownDisabledAnnotation = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+
+// DrainTaint marks a Node that we drain. Its prefix keeps the autoscaler from copying it into a template.
+const DrainTaint = "status-taint.cluster-autoscaler.kubernetes.io/hcloud-autoscaler-drain"
+
+// HasTaint reports whether the Node has a taint with that key.
+func (n Node) HasTaint(key string) bool {
+	return slices.ContainsFunc(n.Taints, func(t corev1.Taint) bool { return t.Key == key })
 }
 
 // Size is an amount of CPU and memory.
@@ -24,6 +37,15 @@ type Size struct{ Millicores, MiB int64 }
 func SizeOf(list corev1.ResourceList) Size {
 	return Size{list.Cpu().MilliValue(), list.Memory().Value() >> 20}
 }
+
+// Plus adds two sizes.
+func (s Size) Plus(other Size) Size { return Size{s.Millicores + other.Millicores, s.MiB + other.MiB} }
+
+// Minus takes one size from another.
+func (s Size) Minus(other Size) Size { return Size{s.Millicores - other.Millicores, s.MiB - other.MiB} }
+
+// Holds reports whether other is no larger, in CPU and in memory.
+func (s Size) Holds(other Size) bool { return s.Millicores >= other.Millicores && s.MiB >= other.MiB }
 
 // Readiness sums a Node's Ready condition up.
 type Readiness uint8
@@ -40,6 +62,4 @@ const (
 const UninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized"
 
 // Uninitialized reports whether the Node still waits for the cloud controller manager.
-func (n Node) Uninitialized() bool {
-	return slices.ContainsFunc(n.Taints, func(t corev1.Taint) bool { return t.Key == UninitializedTaint })
-}
+func (n Node) Uninitialized() bool { return n.HasTaint(UninitializedTaint) }

@@ -21,6 +21,9 @@ type Server struct {
 	Subnet                                   netip.Prefix
 	Replaces                                 int64
 	Flow                                     Flow
+	FailedDrains                             FailedDrains
+	// Protected is set while Hetzner refuses to delete it, and Rescue while its next boot is into the rescue system.
+	Protected, Rescue bool
 
 	IPv4, IPv6, PrivateIP netip.Addr
 	Firewalls             []int64

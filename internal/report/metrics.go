@@ -6,7 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/singleflight"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
 )
 
@@ -74,25 +74,25 @@ func newMetrics(snapshot func() status.Report, others []prometheus.Collector) *m
 	return c
 }
 
-func (c *metrics) count(n fleet.Notice) {
+func (c *metrics) count(n notice.Notice) {
 	switch n.Topic { //nolint:exhaustive // Few topics are counted.
-	case fleet.PoolAdded: // The series start at zero, or rate() would miss the first batch.
+	case notice.PoolAdded: // The series start at zero, or rate() would miss the first batch.
 		c.toRunning.WithLabelValues(n.Pool)
 		c.toJoined.WithLabelValues(n.Pool)
-	case fleet.PoolDropped:
+	case notice.PoolDropped:
 		for _, vector := range []*prometheus.MetricVec{c.launches.MetricVec, c.toRunning.MetricVec, c.toJoined.MetricVec} {
 			vector.DeletePartialMatch(prometheus.Labels{"pool": n.Pool})
 		}
-	case fleet.CreateRefused, fleet.OrderDropped:
+	case notice.CreateRefused, notice.OrderDropped:
 		c.launches.WithLabelValues(n.Pool, "refused", string(n.Reason)).Inc()
-	case fleet.LaunchFailed:
+	case notice.LaunchFailed:
 		c.launches.WithLabelValues(n.Pool, "failed", string(n.Reason)).Inc()
-	case fleet.Started:
+	case notice.Started:
 		if n.Took > 0 {
 			c.launches.WithLabelValues(n.Pool, "started", "none").Inc()
 			c.toRunning.WithLabelValues(n.Pool).Observe(n.Took.Seconds())
 		}
-	case fleet.Joined:
+	case notice.Joined:
 		c.toJoined.WithLabelValues(n.Pool).Observe(n.Took.Seconds())
 	}
 }

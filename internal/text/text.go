@@ -5,6 +5,7 @@ import (
 	"sort"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Printable spells out the characters that a terminal would act on, or that would break a row.
@@ -34,3 +35,12 @@ func FirstBadLine(text string, failsAlike func(start string) bool) int {
 	lines := strings.SplitAfter(text, "\n")
 	return 1 + sort.Search(len(lines)-1, func(n int) bool { return failsAlike(strings.Join(lines[:n+1], "")) })
 }
+
+// Duration words a duration in whole seconds.
+func Duration(d time.Duration) string { return d.Round(time.Second).String() }
+
+// Clock words a time of the present or the next day.
+func Clock(t time.Time) string { return t.UTC().Format("15:04 MST") }
+
+// Moment words any time, to the minute.
+func Moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 MST") }

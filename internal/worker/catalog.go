@@ -9,7 +9,7 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/catalog"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/replace"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 )
 
 func (w *Workers) readCatalog() (next time.Duration, err error) {
@@ -56,9 +56,11 @@ func (w *Workers) readPrices() error {
 }
 
 func (w *Workers) checkOfferings() error {
-	for _, settings := range ask(w, func(v *fleet.View) []fleet.Settings { return v.DueChecks(time.Now()) }) {
+	var due []fleet.Settings
+	w.Store.Read(func(v *fleet.View) { due, _ = v.DueLookups(time.Now()) })
+	for _, settings := range due {
 		if _, err := w.resolve(w.ctx, settings); err != nil {
-			w.update(func(f *fleet.Fleet, now time.Time) { f.CheckFailed(settings, now) })
+			w.update(func(f *fleet.Fleet, now time.Time) { f.LookupFailed(settings, now) })
 			return err
 		}
 	}
@@ -71,19 +73,19 @@ func (w *Workers) resolve(ctx context.Context, settings fleet.Settings) (catalog
 	if err != nil {
 		return plan, err
 	}
-	check := fleet.Check{Offering: settings.Offering, Findings: plan.Findings, Firewalls: map[int64]string{}}
+	resolved := offering.Resolved{Offering: settings.Offering, Findings: plan.Findings, Firewalls: map[int64]string{}}
 	if plan.Type != nil {
-		check.Offering = model.Offering{ServerType: plan.Type.Name, Location: plan.Location}
+		resolved.Offering = model.Offering{ServerType: plan.Type.Name, Location: plan.Location}
 	}
 	if plan.Image != nil {
-		check.Image = replace.Image{ID: plan.Image.ID, Created: plan.Image.Created, ReadAt: time.Now()}
+		resolved.Image = model.Image{ID: plan.Image.ID, Created: plan.Image.Created, ReadAt: time.Now()}
 	}
 	for _, firewall := range plan.Firewalls {
-		check.Firewalls[firewall.ID] = firewall.Name
+		resolved.Firewalls[firewall.ID] = firewall.Name
 	}
 	if err := plan.Err(); err != nil {
-		check.Problem = err.Error()
+		resolved.Problem = err.Error()
 	}
-	w.update(func(f *fleet.Fleet, now time.Time) { f.Checked(settings, check, now) })
+	w.update(func(f *fleet.Fleet, now time.Time) { f.Resolved(settings, resolved, now) })
 	return plan, nil
 }

@@ -10,7 +10,8 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/kube"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/replace"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/nodeview"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/podview"
 )
 
 const (
@@ -35,6 +36,7 @@ func (w *Workers) readCluster() (time.Duration, error) {
 		started = true
 		w.spawn(w.watchNodes)
 		w.spawn(w.watchPods)
+		w.spawn(w.watchVolumes)
 	})
 	if started || !ask(w, func(v *fleet.View) bool { return v.NeedsNodeList(time.Now()) }) {
 		return tickInterval, nil
@@ -54,6 +56,40 @@ func (w *Workers) watchNodes() {
 		Changed: func(node model.Node) { w.update(func(f *fleet.Fleet, now time.Time) { f.NodeChanged(node, now) }) },
 		Deleted: func(node model.Node) { w.update(func(f *fleet.Fleet, now time.Time) { f.NodeDeleted(node, now) }) },
 		Alive:   func() { w.update((*fleet.Fleet).WatchAlive) },
+	})
+}
+
+func (w *Workers) watchPods() {
+	change := func(apply func(*podview.View, time.Time)) {
+		arrived := false
+		w.update(func(f *fleet.Fleet, now time.Time) {
+			before := f.Pods().Arrivals()
+			apply(f.Pods(), now)
+			arrived = f.Pods().Arrivals() != before
+		})
+		if arrived {
+			w.jobs.queue.AddAfter(fleet.ExplainToPods, tickInterval)
+		}
+	}
+	kube.WatchPods(w.ctx, w.Kubernetes, kube.Handler[*podview.Pod]{
+		Listed:  func(pods []*podview.Pod) { change(func(v *podview.View, now time.Time) { v.Listed(pods, now) }) },
+		Changed: func(pod *podview.Pod) { change(func(v *podview.View, now time.Time) { v.Changed(pod, now) }) },
+		Deleted: func(pod *podview.Pod) { change(func(v *podview.View, now time.Time) { v.Deleted(pod.UID, now) }) },
+		Alive:   func() { change((*podview.View).Heard) },
+	})
+}
+
+func (w *Workers) watchVolumes() {
+	var local *nodeview.LocalVolumes
+	put := func(volume nodeview.Volume) { w.update(func(*fleet.Fleet, time.Time) { local.Put(volume) }) }
+	kube.WatchVolumes(w.ctx, w.Kubernetes, kube.Handler[nodeview.Volume]{
+		Listed: func(volumes []nodeview.Volume) {
+			local = nodeview.NewLocalVolumes(volumes)
+			w.update(func(f *fleet.Fleet, _ time.Time) { f.VolumesListed(local) })
+		},
+		Changed: put,
+		Deleted: func(volume nodeview.Volume) { put(nodeview.Volume{Name: volume.Name}) },
+		Alive:   func() {},
 	})
 }
 
@@ -84,32 +120,4 @@ func (w *Workers) identify() {
 	if identity, err := kube.Identity(ctx, w.Kubernetes); err == nil {
 		w.update(func(f *fleet.Fleet, now time.Time) { f.Identified(identity, now) })
 	}
-}
-
-func (w *Workers) inspect(e fleet.Inspect) {
-	var drain replace.Drain
-	if contents, err := kube.ReadNode(w.ctx, w.Kubernetes, e.Node); err != nil {
-		drain.Blocker = "cannot " + err.Error()
-	} else {
-		drain = replace.Judge(&contents.Node, contents.Pods.Items, contents.Budgets.Items)
-	}
-	w.update(func(f *fleet.Fleet, now time.Time) { f.Inspected(e.Server, drain, now) })
-}
-
-// checkUse looks whether pods have landed on the new Nodes that the fleet is unsure of.
-func (w *Workers) checkUse() (time.Duration, error) {
-	nodes := ask(w, func(v *fleet.View) map[*fleet.Server]string { return v.NodesToCheck(time.Now()) })
-	if len(nodes) == 0 {
-		return never, nil
-	}
-	reads := 0
-	for s, node := range nodes {
-		if reads++; reads > readsPerRound {
-			break
-		}
-		used, err := kube.HasWorkload(w.ctx, w.Kubernetes, node)
-		// A failed read is no reason to stop buying.
-		w.update(func(f *fleet.Fleet, now time.Time) { f.UseChecked(s, used || err != nil, now) })
-	}
-	return tickInterval, nil
 }

@@ -20,8 +20,8 @@ type unusableError struct{ error }
 type fullError struct{ error }
 
 // failureOf puts a failed create or launch into the fleet's terms. It needs the store's lock.
-func failureOf(s *fleet.Server, pool model.Pool, err error) fleet.Failure {
-	f, verb, prefix := fleet.Failure{Reason: status.StartFailed}, "launch", ""
+func failureOf(s *fleet.Server, pool model.Pool, err error) backoff.Failure {
+	f, verb, prefix := backoff.Failure{Reason: status.StartFailed}, "launch", ""
 	created := s.ID != 0
 	if !created {
 		verb = "create"

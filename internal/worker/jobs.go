@@ -36,7 +36,7 @@ func (w *Workers) startJobs() {
 	all := map[fleet.Job]job{
 		fleet.ListServers: w.listServers, fleet.ReadCatalog: w.readCatalog, fleet.ReadCluster: w.readCluster,
 		fleet.Tick: w.tick, fleet.ReloadConfig: w.reloadConfig, fleet.ConfirmServers: w.confirmServers, fleet.TidyGroups: w.tidyGroups,
-		fleet.ExplainToPods: w.explainToPods, fleet.CheckUse: w.checkUse,
+		fleet.ExplainToPods: w.explainToPods,
 	}
 	consume(w, w.jobs.queue, len(all), func(name fleet.Job) {
 		if name != fleet.ReloadConfig && ask(w, (*fleet.View).Standby) {

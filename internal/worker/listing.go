@@ -127,8 +127,9 @@ func (w *Workers) ReadServer(ctx context.Context, id int64) error {
 func describe(f *fleet.Fleet, servers ...*hcloud.Server) []model.Server {
 	described := make([]model.Server, len(servers))
 	for i, s := range servers {
-		if described[i] = catalog.DescribeServer(s); s.ServerType != nil && !f.KnowsTypeInUse(s.ServerType.Name) {
-			f.TypeInUse(catalog.DescribeType(s.ServerType))
+		described[i] = catalog.DescribeServer(s)
+		if inUse := f.TypesInUse(); s.ServerType != nil && inUse[s.ServerType.Name] == nil {
+			inUse[s.ServerType.Name] = catalog.DescribeType(s.ServerType)
 		}
 	}
 	return described

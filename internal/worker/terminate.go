@@ -9,6 +9,7 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/api"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/deletion"
 )
 
 const (
@@ -45,27 +46,29 @@ func (w *Workers) startDeletes() {
 // terminate takes the steps that the fleet asks for, up to one attempt.
 func (w *Workers) terminate(s *fleet.Server) {
 	var id int64
-	next := func() (step fleet.DeleteStep) {
+	next := func() (step deletion.Step) {
 		w.update(func(f *fleet.Fleet, now time.Time) { id, step = s.ID, f.NextDeleteStep(s, now) })
 		return step
 	}
 	for {
 		var err error
 		switch next() {
-		case fleet.DeleteOver:
+		case deletion.Over, deletion.Cancel:
 			w.deletes.forget(s)
 			return
-		case fleet.Wait:
+		case deletion.Wait:
 			w.deletes.retries.AddAfter(s, waitPause)
 			return
-		case fleet.ListNodes:
+		case deletion.ListNodes:
 			_ = w.listNodes() // The fleet is told either way.
-		case fleet.ReadServer:
+		case deletion.ReadServer:
 			if err = w.ReadServer(api.WithPriority(w.ctx, w.deletes.priority(s)), id); errors.Is(err, fleet.ErrNotAMember) {
 				err = nil
 			}
-		case fleet.SendDelete:
-			err = w.send(s, id, func() bool { return next() == fleet.SendDelete })
+		case deletion.MarkNode:
+			err = w.markNode(s)
+		case deletion.Send:
+			err = w.send(s, id, func() bool { return next() == deletion.Send })
 		}
 		if err != nil && !errors.Is(err, errPutOff) {
 			permanent := !api.Classify(err).Retryable()

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/fleet"
@@ -17,6 +16,7 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/launch"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/kube"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/podview"
 )
 
 // Store guards the fleet. The functions run under its lock, and must not wait.
@@ -51,7 +51,10 @@ type Workers struct {
 	deletes deletes
 	cluster cluster
 	files   files
-	demand  demand
+	// explained holds the state of the groups by which each waiting pod was last judged. Only its job uses it.
+	explained map[*podview.Waiting]string
+	// drainTurn is held through one step of a drain.
+	drainTurn chan struct{}
 	// launches ends the wait for each launch. It is used only under the store's lock.
 	launches map[*fleet.Server]context.CancelFunc
 }
@@ -60,8 +63,8 @@ type Workers struct {
 func Start(ctx context.Context, opts Options) *Workers {
 	w := &Workers{
 		Options: opts, ctx: ctx, catalog: catalog.New(opts.Client), launcher: launch.New(opts.Client),
-		demand:   demand{pods: map[types.UID]*waitingPod{}, kinds: map[uint64]int{}},
-		launches: map[*fleet.Server]context.CancelFunc{},
+		drainTurn: make(chan struct{}, 1),
+		launches:  map[*fleet.Server]context.CancelFunc{},
 	}
 	w.allotter = allot.New(opts.Client, func(id int64) bool { return ask(w, func(v *fleet.View) bool { return v.Leaving(id) }) })
 	w.spawn(func() { w.launcher.Run(ctx) })
@@ -84,8 +87,8 @@ func (w *Workers) Do(effect fleet.Effect) {
 		w.stopLaunch(e.Server)
 	case fleet.Delete:
 		w.deletes.first.Add(e.Server)
-	case fleet.Inspect:
-		w.spawn(func() { w.inspect(e) })
+	case fleet.Disrupt:
+		w.spawn(func() { w.disrupt(e.Action) })
 	case fleet.Run:
 		w.jobs.queue.AddAfter(e.Job, e.After)
 	}

@@ -37,6 +37,8 @@ func DescribeServer(s *hcloud.Server) model.Server {
 	out.Digests, out.ClusterUID = s.Labels[model.DigestsLabel], s.Labels[model.ClusterUIDLabel]
 	out.Subnet = model.ParseSubnetLabel(s.Labels[model.SubnetLabel])
 	out.Replaces, _ = strconv.ParseInt(s.Labels[model.ReplacesLabel], 10, 64) // Most have none.
+	out.FailedDrains = model.ParseFailedDrains(s.Labels[model.FailedDrainsLabel])
+	out.Protected, out.Rescue = s.Protection.Delete, s.RescueEnabled
 	out.InOwnPlacementGroup = s.PlacementGroup != nil && s.PlacementGroup.Labels[model.PlacementLabel] != ""
 	if s.Image != nil {
 		out.ImageID = s.Image.ID

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -87,6 +88,30 @@ func (r *run) learn(ctx context.Context, server *hcloud.Server, history []*hclou
 		r.resumeClock()
 	}
 	return nil
+}
+
+// InRescue reports whether the server's latest boot was into the rescue system. The
+// server itself does not show that, since the boot uses the setting up.
+func (l *Launcher) InRescue(ctx context.Context, id int64) (bool, error) {
+	newestFirst, _, err := l.client.Server.Action.ListFor(ctx, &hcloud.Server{ID: id}, hcloud.ActionListOpts{
+		ListOpts: hcloud.ListOpts{PerPage: api.PageSize}, Sort: []string{"id:desc"},
+	})
+	if err != nil {
+		return false, fmt.Errorf("read the history of server %d: %w", id, err)
+	}
+	// Its owner may also have rebooted it from within, which leaves no action.
+	boots := 0
+	for _, a := range newestFirst {
+		switch a.Command {
+		case "enable_rescue":
+			return boots <= 1, nil
+		case "disable_rescue":
+			return false, nil
+		case startCommand, "reboot_server", "reset_server":
+			boots++
+		}
+	}
+	return false, nil
 }
 
 func is(command string) func(*hcloud.Action) bool {

@@ -209,14 +209,23 @@ func (v *View) Watched(id int64) (model.Node, bool) {
 	return node.Node, exists
 }
 
-// Down counts the Nodes that have stopped being Ready, and all.
-func (v *View) Down() (down, all int) {
+// Down returns when each Node that has stopped being Ready did so, by its name, and the number of all Nodes.
+func (v *View) Down() (since map[string]time.Time, all int) {
+	since = map[string]time.Time{}
 	for _, node := range v.watched {
 		if node.Readiness == model.WasReady {
-			down++
+			since[node.Name] = node.Since
 		}
 	}
-	return down, len(v.watched)
+	return since, len(v.watched)
+}
+
+// Capacity adds up all Nodes, and counts them.
+func (v *View) Capacity() (size model.Size, nodes int) {
+	for _, node := range v.watched {
+		size = size.Plus(node.Capacity)
+	}
+	return size, len(v.watched)
 }
 
 // Problem says why Kubernetes cannot be asked, and is empty if it can.

@@ -29,7 +29,7 @@ const (
 	Discarding
 	// DeleteAsked was drained, and the autoscaler awaits our answer.
 	DeleteAsked
-	// Deleting was drained, and the autoscaler was told that it will go.
+	// Deleting was drained and will go: the autoscaler was told so, or we drained it.
 	Deleting
 	// DeletedByOther is being deleted by someone else.
 	DeletedByOther

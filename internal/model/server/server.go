@@ -43,17 +43,34 @@ type Server struct {
 	SlowUntil             time.Time
 	RegisteredAt, ReadyAt time.Time
 
+	Visibility Visibility
+	Join       Join
+	// Optional marks a successor: no pod waits for it, so its failure closes nothing for pods.
+	Optional bool
+	// BoughtFor is the number of the newest pod that waited when it was ordered for pods, and otherwise 0.
+	BoughtFor int
+	// BootedRescue is set if its history shows that its owner has sent it into the rescue system.
+	BootedRescue bool
+
 	phase Phase
 }
 
 // Order returns a server that is yet to be created.
 func Order(wanted model.Server, now time.Time) Server {
-	return Server{Server: wanted, Origin: Ordered, OrderedAt: now, phase: Queued}
+	return Server{Server: wanted, Origin: Ordered, OrderedAt: now, Optional: wanted.Replaces != 0, phase: Queued}
 }
 
 // Listed returns a server that a listing has shown, and that is not yet claimed.
 func Listed(listed model.Server, origin Origin, now time.Time) Server {
-	return Server{Server: listed, Origin: origin, OrderedAt: listed.CreatedAt, KnownAt: now, phase: Unclaimed}
+	return Server{Server: listed, Origin: origin, OrderedAt: listed.CreatedAt, KnownAt: now, Optional: listed.Replaces != 0, phase: Unclaimed}
+}
+
+// Read takes in a reply of Hetzner's about the server.
+func (s *Server) Read(reply model.Server, now time.Time) {
+	s.Server, s.ReadAt = reply, now
+	if s.Status == model.Running && s.StartedAt.IsZero() {
+		s.StartedAt = now
+	}
 }
 
 // Phase returns where the server is in its life.
@@ -93,6 +110,16 @@ func (s *Server) Waited(now time.Time) time.Duration {
 		return now.Sub(s.KnownAt)
 	}
 	return s.Age(now)
+}
+
+// Overdue reports whether the server has had all of its time to join.
+func (s *Server) Overdue(readyTimeout time.Duration, now time.Time) bool {
+	return s.Waited(now) >= readyTimeout
+}
+
+// Expected reports whether the autoscaler counts on the server for waiting pods.
+func (s *Server) Expected(readyTimeout time.Duration, now time.Time) bool {
+	return s.phase.Pending() && s.Visibility == Announced && !s.Overdue(readyTimeout, now)
 }
 
 // Booting reports whether Hetzner is still at work on a server in the target.

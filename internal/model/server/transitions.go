@@ -38,6 +38,8 @@ const (
 	DeleteDrained      Event = "autoscaler has drained it"
 	DeletePromised     Event = "autoscaler is told yes"
 	DeleteCancelled    Event = "delete called off"
+	// Retired is a server that we have drained ourselves.
+	Retired Event = "we have drained it"
 	// Reappeared is a drained server whose delete was accepted and then failed.
 	Reappeared Event = "drained, and back after its delete"
 )
@@ -95,6 +97,7 @@ var table = []transition{
 	{inTarget, DeleteUnregistered, withoutNode, Discarding},
 	{joined, DeleteDrained, always, DeleteAsked},
 	{[]Phase{DeleteAsked}, DeletePromised, always, Deleting},
+	{[]Phase{Ready}, Retired, always, Deleting},
 	{[]Phase{Unclaimed}, Reappeared, always, Deleting},
 	{doomed, DeleteCancelled, always, restored},
 

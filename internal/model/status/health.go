@@ -2,6 +2,7 @@ package status
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
@@ -19,8 +20,32 @@ const (
 	Degraded Condition = "Degraded"
 )
 
-// ConditionOf judges a pool by its groups and servers. It gives a reason where the groups' gates do not.
-func ConditionOf(p Pool) (condition Condition, reason string) {
+// Finish sorts the pool's servers, and adds what follows from them and from its groups.
+func (p *Pool) Finish() {
+	slices.SortFunc(p.Servers, func(a, b Server) int {
+		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Name, b.Name))
+	})
+	foreign := 0
+	for i := range p.Servers {
+		s := &p.Servers[i]
+		if s.Foreign {
+			foreign++
+		}
+		if s.OldPrice && s.Replacement != "" && !s.Blocked {
+			s.Replacement += "; that may end an older, lower price"
+		}
+	}
+	if foreign > 0 && !p.Removed {
+		p.Notes = append(p.Notes, fmt.Sprintf("this provider did not build %d of the pool's servers, so they cannot be compared with its settings "+
+			"beyond their type and image; to roll them, set replace.maxAge below their age", foreign))
+	}
+	var reason string
+	p.Condition, reason = conditionOf(*p)
+	p.Reason = cmp.Or(p.Reason, reason)
+}
+
+// conditionOf judges a pool by its groups and servers. It gives a reason where the groups' gates do not.
+func conditionOf(p Pool) (condition Condition, reason string) {
 	has := func(match func(Server) bool) bool { return slices.ContainsFunc(p.Servers, match) }
 	switch {
 	case p.Removed:
@@ -81,6 +106,8 @@ var reasonWords = map[Reason]string{ //nolint:gosec // They speak of the token, 
 	Config: "its settings have a mistake", APIError: "Hetzner's API fails", StartFailed: "its servers fail to start", Timeout: "its servers are slow to start",
 	NotJoining: "new servers do not join", UserData: "the user data has a mistake", NoListing: "the servers are not known yet",
 	CostCap: "the cap on the cost is reached", Unused: "its new nodes do not take the waiting pods",
+	Fallback:   "it is not offered",
+	NodesDying: "its new nodes die soon after they join",
 }
 
 // InWords is a short clause for people.

@@ -167,6 +167,8 @@ const (
 	Unused        Reason = "unused-nodes"
 	Bought        Reason = "already-bought"
 	CostCap       Reason = "cost-cap"
+	ClusterLimit  Reason = "cluster-limit"
+	NodesDying    Reason = "nodes-dying"
 )
 
 // Failure is a launch or a delete that went wrong.
@@ -210,12 +212,18 @@ type Server struct {
 	Coming bool `json:"coming,omitempty"`
 	// Outdated marks a server built from other settings than the pool's present ones.
 	Outdated bool `json:"outdated,omitempty"`
-	// Differs says in what.
+	// Foreign marks a server that this provider did not build, so only its type and image can be compared.
+	Foreign bool `json:"foreign,omitempty"`
+	// Differs says in what it is out of date.
 	Differs []string `json:"differs,omitempty"`
 	// Replacement says why the server is to be replaced, and how far that has come.
-	Replacement string    `json:"replacement,omitempty"`
-	PaidUntil   time.Time `json:"paidUntil,omitzero"`
-	// Kept marks an unneeded node that stays for its paid hour.
+	Replacement string `json:"replacement,omitempty"`
+	// Blocked is set while it is to be replaced and something keeps it that only its user can lift.
+	Blocked bool `json:"blocked,omitempty"`
+	// Stays says why neither the autoscaler nor the provider removes it, although it is empty or not Ready.
+	Stays     string    `json:"stays,omitempty"`
+	PaidUntil time.Time `json:"paidUntil,omitzero"`
+	// Kept marks an empty node that stays for its paid hour.
 	Kept bool `json:"kept,omitempty"`
 	// OldPrice marks a server from before 2026-06-15, which may cost less than the list says.
 	OldPrice bool `json:"oldPrice,omitempty"`

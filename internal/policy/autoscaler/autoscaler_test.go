@@ -1,14 +1,16 @@
 package autoscaler_test
 
 import (
-	"slices"
+	"flag"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
 )
 
@@ -51,27 +53,15 @@ func TestSilence(t *testing.T) {
 	}
 }
 
-func TestTheLastCallEndsAnAbsence(t *testing.T) {
-	for name, tc := range map[string]struct {
-		calls []int64
-		want  bool
-	}{
-		"first call":         {[]int64{0}, true},
-		"short silence":      {[]int64{0, 29}, false},
-		"long silence":       {[]int64{0, 30}, true},
-		"long scan interval": {[]int64{0, 60, 120, 180}, false},
-		"second absence":     {[]int64{0, 140, 150, 260}, true},
-		"well beyond that":   {[]int64{0, 60, 120, 210}, true},
-		"interval forgotten": {[]int64{0, 60, 120, 130, 140, 150, 160, 220}, true},
-	} {
-		var p autoscaler.Presence
-		var returned bool
-		for _, second := range tc.calls {
-			returned = p.Called(at(second))
-			p.BeginLoop()
-		}
-		assert.Equal(t, tc.want, returned, name)
-		assert.Equal(t, tc.want, p.AwaySince(at(tc.calls[len(tc.calls)-1]-1)), name)
+func TestAnAbsenceIsLongerThanAScanAndALease(t *testing.T) {
+	for _, tc := range []struct {
+		scan, silence int64
+		want          bool
+	}{{10, 29, false}, {10, 30, true}, {60, 104, false}, {60, 105, true}} {
+		p := autoscaler.Presence{ScanInterval: time.Duration(tc.scan) * time.Second}
+		assert.True(t, p.Called(at(0)), "the first call ends one too")
+		assert.Equal(t, tc.want, p.Called(at(tc.silence)), tc)
+		assert.Equal(t, tc.want, p.AwaySince(at(1)), tc)
 	}
 }
 
@@ -84,31 +74,27 @@ func TestLeavingOutlastsABlockedCall(t *testing.T) {
 	assert.True(t, p.Gone(at(1)))
 }
 
-func TestPause(t *testing.T) {
-	// loop has judged its nodes, and then read the sizes so many times more.
-	loop := func(rechecks int) (l autoscaler.Loop) {
-		l.OptionsRead("web", 2, func() bool { return false })
-		for range rechecks {
-			l.SizeRead("web")
-		}
-		return l
-	}
-	asked := autoscaler.Loop{Asked: true}
-	for name, tc := range map[string]struct {
-		loops []autoscaler.Loop
-		want  bool
+func TestLimitsOnTheWholeCluster(t *testing.T) {
+	cluster, node := autoscaler.Totals{Nodes: 3, Size: model.Size{Millicores: 6000, MiB: 12 << 10}}, model.Size{Millicores: 2000, MiB: 4 << 10}
+	for argument, want := range map[string]struct {
+		headroom int
+		mayLose  bool
 	}{
-		"after a scale-up":          {[]autoscaler.Loop{asked}, true},
-		"sizes not read again":      {[]autoscaler.Loop{loop(0)}, true},
-		"sizes read again":          {[]autoscaler.Loop{asked, loop(1)}, false},
-		"no node judged":            {[]autoscaler.Loop{asked, {}}, false},
-		"a loop that deleted":       {[]autoscaler.Loop{loop(2), asked, loop(1)}, false},
-		"one read more, for minima": {append(slices.Repeat([]autoscaler.Loop{loop(2)}, 6), asked, loop(1)), true},
+		"--max-nodes-total=5":  {2, true},
+		"--max-nodes-total=2":  {0, true},
+		"--cores-total=0:9":    {1, true},
+		"--cores-total=5:6":    {0, false},
+		"--memory-total=8:24":  {3, true},
+		"--memory-total=9:100": {22, false},
 	} {
-		var p autoscaler.Pause
-		for i, l := range tc.loops {
-			p.Next(l, at(int64(10*i)))
-		}
-		assert.Equal(t, tc.want, p.Running, name)
+		flags, set := autoscaler.StockFlags(), flag.NewFlagSet("", flag.ContinueOnError)
+		flags.Register(set)
+		assert.False(t, flags.LimitsTotals())
+		require.NoError(t, set.Parse([]string{argument}))
+		assert.True(t, flags.LimitsTotals())
+		headroom, culprit := flags.Headroom(cluster, node)
+		assert.Equal(t, want.headroom, headroom, argument)
+		assert.Equal(t, argument, culprit)
+		assert.Equal(t, want.mayLose, flags.MayLose(cluster, node), argument)
 	}
 }

@@ -51,13 +51,18 @@ func (d *Deletion) RuledOut(node model.Node, seenAt, now time.Time) bool {
 	case d.removable:
 		return false
 	case Draining(node):
-		return overByNow(d.removableUntil) && overByNow(taintedAt(node, deletionTaint))
+		return overByNow(d.removableUntil) && overByNow(taintedAt(node, DeletionTaint))
 	}
 	return overByNow(d.removableUntil) || seenAt.After(d.removableUntil.Add(watchLag))
+}
+
+// DrainAbandoned reports whether the autoscaler tainted the Node so long ago that its deletion is over. It does not lift the taint.
+func DrainAbandoned(node model.Node, now time.Time) bool {
+	return Draining(node) && now.Sub(taintedAt(node, DeletionTaint)) > longestDeletion
 }
 
 // BeganElsewhere reports whether the Node was tainted before this process first named its
 // present group. An error is then the safe answer, since it ends the deletion under the old id.
 func (d *Deletion) BeganElsewhere(node model.Node) bool {
-	return Draining(node) && taintedAt(node, deletionTaint).Before(d.groupSince.Truncate(time.Second))
+	return Draining(node) && taintedAt(node, DeletionTaint).Before(d.groupSince.Truncate(time.Second))
 }

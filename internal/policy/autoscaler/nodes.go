@@ -4,7 +4,6 @@
 package autoscaler
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,8 +17,9 @@ const (
 	fakeNodeAnnotation = "k8s.io/cluster-autoscaler/fake-node-reason"
 	templateLabel      = "cluster-autoscaler.kubernetes.io/template-node"
 	templatePrefix     = "template-node-for-"
-	candidateTaint     = "DeletionCandidateOfClusterAutoscaler"
-	deletionTaint      = "ToBeDeletedByClusterAutoscaler"
+
+	// DeletionTaint is on a Node that is being deleted. Its value is the Unix time.
+	DeletionTaint = "ToBeDeletedByClusterAutoscaler"
 )
 
 // NodeKind tells the Nodes of the cluster from those that the autoscaler makes up.
@@ -46,22 +46,9 @@ func KindOf(node *corev1.Node) NodeKind {
 	return RealNode
 }
 
-// Draining reports whether the autoscaler keeps pods off the Node in order to
-// delete it. Were the taint renamed, no delete would be retried.
-func Draining(node model.Node) bool {
-	return slices.ContainsFunc(node.Taints, func(t corev1.Taint) bool { return t.Key == deletionTaint })
-}
-
-// UnneededSince is when the autoscaler marked the Node as unneeded, and zero if it
-// has not. Were the taint renamed, every node would count as due at the end of its hour.
-func UnneededSince(node model.Node) time.Time { return taintedAt(node, candidateTaint) }
-
-// DrainAbandoned reports whether the autoscaler has tainted the Node so long ago
-// that it takes it for an ordinary one again. It does not lift the taint.
-func DrainAbandoned(node model.Node, now time.Time) bool {
-	const deletionTime = 5 * time.Minute
-	return Draining(node) && now.Sub(taintedAt(node, deletionTaint)) > deletionTime
-}
+// Draining reports whether pods are kept off the Node in order to delete it.
+// Were the taint renamed, no delete would be retried.
+func Draining(node model.Node) bool { return node.HasTaint(DeletionTaint) }
 
 func taintedAt(node model.Node, key string) time.Time {
 	for _, t := range node.Taints {

@@ -32,15 +32,16 @@ const (
 	// SlowLaunch keeps the autoscaler from buying again what it has stopped waiting for.
 	SlowLaunch
 	NotJoining
+	// DiedYoung is a node that stopped being Ready soon after it had joined.
+	DiedYoung
 
-	// The rest forbid no purchase.
+	// The rest forbid no purchase for pods.
 
 	// Autoscaler is our estimate of the autoscaler's own back-off.
 	Autoscaler
-	// SpareNotJoining stops a pool's replacements. They can wait, so their failures close nothing for pods.
-	SpareNotJoining
-	// DrainFailed stops a pool's replacements, each of which would waste a server.
-	DrainFailed
+	// SuccessorNotJoining stops a pool's replacements, and SuccessorFailed those by one offering.
+	SuccessorNotJoining
+	SuccessorFailed
 )
 
 // Trigger is an event that ends back-offs, or their doubling.
@@ -56,7 +57,8 @@ const (
 	SettingsChanged
 	TokenChanged
 	AutoscalerStarted
-	NodeReplaced
+	// NodeSurvived is a new node that is no longer young, or one that has come back.
+	NodeSurvived
 )
 
 // scope is how far a back-off reaches.
@@ -78,21 +80,22 @@ type rule struct {
 }
 
 var rules = map[Cause]rule{
-	SoldOut:         {offering, 3 * time.Minute, 3 * time.Minute, 0, 0},
-	NoDistinctHost:  {group, 3 * time.Minute, 3 * time.Minute, SettingsChanged, 0},
-	Forbidden:       {offering, time.Minute, 15 * time.Minute, TokenChanged, ServerStarted},
-	Quota:           {project, 5 * time.Minute, 5 * time.Minute, ServerDeleted, 0},
-	CoreQuota:       {cpuType, 5 * time.Minute, 5 * time.Minute, ServerDeleted, 0},
-	BadToken:        {project, time.Minute, time.Minute, TokenChanged, 0},
-	Full:            {pool, 5 * time.Minute, 5 * time.Minute, NodeDeleted | SettingsChanged, 0},
-	NoAddress:       {group, 2 * time.Minute, 2 * time.Minute, ServerDeleted | SettingsChanged, 0},
-	Rejected:        {group, 5 * time.Minute, 5 * time.Minute, SettingsChanged, 0},
-	LaunchFailed:    {group, 15 * time.Second, 5 * time.Minute, SettingsChanged, ServerStarted},
-	SlowLaunch:      {group, 2 * time.Minute, 2 * time.Minute, NodeReady, 0},
-	SpareNotJoining: {pool, 10 * time.Minute, time.Hour, NodeReady | SettingsChanged, NodeReady},
-	NotJoining:      {group, 10 * time.Minute, time.Hour, NodeReady | SettingsChanged, NodeReady},
-	Autoscaler:      {group, 5 * time.Minute, 30 * time.Minute, AutoscalerStarted, ServerStarted}, // Its defaults.
-	DrainFailed:     {pool, 6 * time.Hour, 7 * 24 * time.Hour, SettingsChanged, NodeReplaced},
+	SoldOut:             {offering, 3 * time.Minute, 3 * time.Minute, 0, 0},
+	NoDistinctHost:      {group, 3 * time.Minute, 3 * time.Minute, SettingsChanged, 0},
+	Forbidden:           {offering, time.Minute, 15 * time.Minute, TokenChanged, ServerStarted},
+	Quota:               {project, 5 * time.Minute, 5 * time.Minute, ServerDeleted, 0},
+	CoreQuota:           {cpuType, 5 * time.Minute, 5 * time.Minute, ServerDeleted, 0},
+	BadToken:            {project, time.Minute, time.Minute, TokenChanged, 0},
+	Full:                {pool, 5 * time.Minute, 5 * time.Minute, NodeDeleted | SettingsChanged, 0},
+	NoAddress:           {group, 2 * time.Minute, 2 * time.Minute, ServerDeleted | SettingsChanged, 0},
+	Rejected:            {group, 5 * time.Minute, 5 * time.Minute, SettingsChanged, 0},
+	LaunchFailed:        {group, 15 * time.Second, 5 * time.Minute, SettingsChanged, ServerStarted},
+	SlowLaunch:          {group, 2 * time.Minute, 2 * time.Minute, NodeReady, 0},
+	SuccessorNotJoining: {pool, 10 * time.Minute, time.Hour, NodeReady | SettingsChanged, NodeReady},
+	NotJoining:          {group, 10 * time.Minute, time.Hour, NodeReady | SettingsChanged, NodeReady},
+	Autoscaler:          {group, 5 * time.Minute, 30 * time.Minute, AutoscalerStarted, ServerStarted}, // Its defaults.
+	SuccessorFailed:     {group, 10 * time.Minute, 24 * time.Hour, ServerStarted | SettingsChanged, ServerStarted},
+	DiedYoung:           {group, 5 * time.Minute, 2 * time.Hour, NodeSurvived | SettingsChanged, NodeSurvived},
 }
 
 // Subject is an offering of a pool.
@@ -155,6 +158,13 @@ func (t Table) Extend(cause Cause, subject Subject, now time.Time) {
 	}
 }
 
+// Lapse ends a back-off's time, and keeps its count.
+func (t Table) Lapse(cause Cause, subject Subject) {
+	if at := t.index(cause, subject); at >= 0 {
+		t[at].Until = t[at].Since
+	}
+}
+
 // Get returns the entry of one cause, even if it has run out, or the zero value.
 func (t Table) Get(cause Cause, subject Subject) Entry {
 	if at := t.index(cause, subject); at >= 0 {
@@ -171,11 +181,6 @@ func (t Table) Active(subject Subject, now time.Time) (longest Entry, active boo
 		}
 	}
 	return longest, longest.Until.After(now)
-}
-
-// Any reports whether a back-off of one of the causes is running.
-func (t Table) Any(now time.Time, causes ...Cause) bool {
-	return slices.ContainsFunc(t, func(e Entry) bool { return e.Until.After(now) && slices.Contains(causes, e.Cause) })
 }
 
 // Note applies a trigger to the entries that cover the subject.

@@ -8,15 +8,6 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
-const (
-	// lead leaves the autoscaler time to drain and delete a node before its next hour.
-	lead = 4 * time.Minute
-	// leadPerNode widens that, since it removes only ten nodes in a loop.
-	leadPerNode = 2 * time.Second
-	// tooLate is when a delete may no longer land within the hour.
-	tooLate = 15 * time.Second
-)
-
 // priceRise applied only to new orders, so an older server may cost less than the list says.
 var priceRise = time.Date(2026, time.June, 15, 0, 0, 0, 0, time.UTC)
 
@@ -33,19 +24,6 @@ func HourStart(created time.Time, n int) time.Time {
 
 // PaidUntil is the end of the hour that has begun.
 func PaidUntil(created, now time.Time) time.Time { return HourStart(created, Hours(created, now)+1) }
-
-// Ending reports whether it is time to remove a server, one of so many idle ones.
-func Ending(created time.Time, idle int, now time.Time) bool {
-	left := PaidUntil(created, now).Sub(now)
-	return left > tooLate && left <= lead+time.Duration(idle)*leadPerNode
-}
-
-// Missed reports whether a server that could go from removableAt was still there
-// when its present hour began. Waiting for that hour's end could go on for ever.
-func Missed(created, removableAt, now time.Time) bool {
-	hours := Hours(created, now)
-	return hours > 1 && removableAt.Before(HourStart(created, hours).Add(-2*tooLate))
-}
 
 // Charge is what a server's nth hour adds to the bill.
 func Charge(price model.Price, created time.Time, n int) model.Money {

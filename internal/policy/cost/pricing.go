@@ -9,18 +9,6 @@ import (
 
 const gibibyte = 1 << 30
 
-// Server is the price of a type, which may be nil, in a location.
-func Server(t *model.ServerType, location string, list model.PriceList, ipv4 bool) (price model.Price, known bool) {
-	if t == nil {
-		return price, false
-	}
-	price, known = t.Prices[location]
-	if known && ipv4 {
-		price = price.Plus(list.IPv4[location])
-	}
-	return price, known
-}
-
 // Rates are hourly prices of resources. Hetzner prices only whole servers, so
 // half of a price is put down to cores and half to memory.
 type Rates struct {

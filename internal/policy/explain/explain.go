@@ -1,3 +1,4 @@
+// Package explain says why a pod has no node, from the provider's status.
 package explain
 
 import (
@@ -8,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/fit"
 )
 
 // expendableBelow is the default of --expendable-pods-priority-cutoff.
@@ -34,12 +36,14 @@ var remedies = map[status.Reason]string{
 	status.Config:      "run check, and mend the settings",
 	status.NotJoining:  "read the log of cloud-init on a server, and mend the user data",
 	status.Unused:      "fix that and then recreate the pod, since nothing more is bought for it",
+	status.Fallback:    "set the expander up, or give the pod a pool of its own",
+	status.NodesDying:  "read the kubelet's log on a dead node, and mend the image or the user data",
 	status.UserData:    "run check, and mend the user data",
 	status.StartFailed: "wait, or add another type or location to the pool",
 }
 
 // Lines returns one line for each pool, or one that says why pools are beside the point.
-func Lines(p Pod, report status.Report) (lines []string) {
+func Lines(p fit.Pod, report status.Report) (lines []string) {
 	switch spec := p.Pod.Spec; {
 	case spec.NodeName != "":
 		return []string{"The pod has the node " + spec.NodeName + ", so it does not wait for a server."}
@@ -53,20 +57,20 @@ func Lines(p Pod, report status.Report) (lines []string) {
 		return []string{"There is no pool."}
 	}
 	for _, pool := range report.Pools {
-		_, line := p.inPool(pool)
+		_, line := inPool(p, pool)
 		lines = append(lines, pool.Name+": "+line)
 	}
-	if names := p.unjudged(); len(names) > 0 {
+	if names := p.Unjudged(); len(names) > 0 {
 		lines = append(lines, "Not judged, and may stand in the way too: "+strings.Join(names, ", ")+".")
 	}
 	return lines
 }
 
 // Closed returns why the pod gets no node if that is because we closed a group, and is otherwise empty.
-func Closed(p Pod, report status.Report) string {
+func Closed(p fit.Pod, report status.Report) string {
 	var reasons []string
 	for _, pool := range report.Pools {
-		switch outlook, line := p.inPool(pool); outlook {
+		switch outlook, line := inPool(p, pool); outlook {
 		case open:
 			return ""
 		case closed:
@@ -77,28 +81,28 @@ func Closed(p Pod, report status.Report) string {
 	return strings.Join(reasons, ". ")
 }
 
-func (p Pod) inPool(pool status.Pool) (outlook, string) {
+func inPool(p fit.Pod, pool status.Pool) (outlook, string) {
 	if pool.Removed {
 		return noFit, "the pool is no longer in the configuration"
 	}
 	var fitting []status.Group
-	closest := obstacle{text: "its server types are not known yet; see status"}
+	closest := fit.Obstacle{Text: "its server types are not known yet; see status"}
 	for _, g := range pool.Groups {
 		if g.Template == nil {
-			if g.Gate.Reason == status.Config && closest.stage == 0 {
-				closest.text = g.Gate.Message + "; " + remedies[status.Config]
+			if g.Gate.Reason == status.Config && closest.None() {
+				closest.Text = g.Gate.Message + "; " + remedies[status.Config]
 			}
-		} else if o := p.obstacleIn(g.Template()); o.stage == 0 {
+		} else if o := p.ObstacleIn(g.Template()); o.None() {
 			fitting = append(fitting, g)
-		} else if o.stage > closest.stage || (o.stage == closest.stage && o.missing < closest.missing) {
+		} else if o.Closer(closest) {
 			closest = o
 		}
 	}
 	if len(fitting) == 0 {
 		if pool.Mismatch != "" {
-			closest.text += ". " + pool.Mismatch
+			closest.Text += ". " + pool.Mismatch
 		}
-		return noFit, closest.text
+		return noFit, closest.Text
 	}
 	for _, g := range fitting {
 		if at := slices.IndexFunc(pool.Servers, func(s status.Server) bool { return s.Group == g.ID && s.Coming }); at >= 0 {

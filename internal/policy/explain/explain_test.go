@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/fit"
 )
 
 func cpu(amount string) corev1.ResourceList {
@@ -31,31 +32,33 @@ func TestEachObstacleIsNamed(t *testing.T) {
 	inHelsinki := &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
 		MatchExpressions: []corev1.NodeSelectorRequirement{{Key: "location", Operator: corev1.NodeSelectorOpIn, Values: []string{"hel1"}}},
 	}}}
-	shut := func(reason status.Reason) func(*Pod, *status.Pool) {
-		return func(_ *Pod, pool *status.Pool) { pool.Groups[1].Buyable, pool.Groups[1].Gate.Reason = false, reason }
+	shut := func(reason status.Reason) func(*fit.Pod, *status.Pool) {
+		return func(_ *fit.Pod, pool *status.Pool) {
+			pool.Groups[1].Buyable, pool.Groups[1].Gate.Reason = false, reason
+		}
 	}
-	for want, change := range map[string]func(*Pod, *status.Pool){
-		"fits a cx33 in fsn1, which can be bought": func(*Pod, *status.Pool) {},
-		"on its way (web-1": func(_ *Pod, pool *status.Pool) {
+	for want, change := range map[string]func(*fit.Pod, *status.Pool){
+		"fits a cx33 in fsn1, which can be bought": func(*fit.Pod, *status.Pool) {},
+		"on its way (web-1": func(_ *fit.Pod, pool *status.Pool) {
 			pool.Servers = []status.Server{{Name: "web-1", Group: "cx33", Coming: true}}
 		},
-		"too large for a cx33 by 500m of cpu": func(p *Pod, _ *status.Pool) { p.DaemonSets = []*corev1.Pod{requesting("1500m")} },
-		"wants disk=ssd":                      func(p *Pod, _ *status.Pool) { p.Pod.Spec.NodeSelector = map[string]string{"disk": "ssd"} },
-		"affinity (location In hel1)": func(p *Pod, _ *status.Pool) {
+		"too large for a cx33 by 500m of cpu": func(p *fit.Pod, _ *status.Pool) { p.DaemonSets = []*corev1.Pod{requesting("1500m")} },
+		"wants disk=ssd":                      func(p *fit.Pod, _ *status.Pool) { p.Pod.Spec.NodeSelector = map[string]string{"disk": "ssd"} },
+		"affinity (location In hel1)": func(p *fit.Pod, _ *status.Pool) {
 			p.Pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: inHelsinki}}
 		},
-		"is in hel1": func(p *Pod, _ *status.Pool) {
+		"is in hel1": func(p *fit.Pod, _ *status.Pool) {
 			p.Volumes = []*corev1.PersistentVolume{{Spec: corev1.PersistentVolumeSpec{NodeAffinity: &corev1.VolumeNodeAffinity{Required: inHelsinki}}}}
 		},
-		"the taint ci:NoSchedule": func(_ *Pod, pool *status.Pool) {
+		"the taint ci:NoSchedule": func(_ *fit.Pod, pool *status.Pool) {
 			pool.Groups = []status.Group{offering("cx33", "4", corev1.Taint{Key: "ci", Effect: corev1.TaintEffectNoSchedule})}
 		},
-		"Not judged": func(p *Pod, _ *status.Pool) {
+		"Not judged": func(p *fit.Pod, _ *status.Pool) {
 			p.Pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{WhenUnsatisfiable: corev1.DoNotSchedule}}
 		},
 		"raise maxSize": shut(""), "but it is sold out": shut(status.OutOfStock), "but the cap": shut(status.CostCap), "but the pool's servers do not join": shut(status.NotJoining),
 	} {
-		pod, pool := Pod{Pod: requesting("3")}, status.Pool{Name: "web", Groups: []status.Group{offering("cx23", "2"), offering("cx33", "4")}}
+		pod, pool := fit.Pod{Pod: requesting("3")}, status.Pool{Name: "web", Groups: []status.Group{offering("cx23", "2"), offering("cx33", "4")}}
 		change(&pod, &pool)
 		report := status.Report{Pools: []status.Pool{pool}}
 		assert.Contains(t, strings.Join(Lines(pod, report), "\n"), want)

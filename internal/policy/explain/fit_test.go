@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/fit"
 )
 
 // The tests in intree/ show that we never say "fits" wrongly. These hold the words, and the cases that must fit.
@@ -21,26 +22,26 @@ func TestFitSaysNoMoreThanItKnows(t *testing.T) {
 		return []*corev1.Pod{{Spec: corev1.PodSpec{Affinity: affinity}}}
 	}
 	for name, c := range map[string]struct {
-		change func(*Pod)
+		change func(*fit.Pod)
 		ending string
 	}{
-		"a start-up taint":               {func(*Pod) {}, fits},
-		"a DaemonSet that repels itself": {func(p *Pod) { p.DaemonSets = repelling("cilium") }, fits},
-		"a DaemonSet that repels us":     {func(p *Pod) { p.DaemonSets = repelling("web") }, "the anti-affinity of a DaemonSet."},
-		"a DaemonSet with only a limit": {func(p *Pod) {
+		"a start-up taint":               {func(*fit.Pod) {}, fits},
+		"a DaemonSet that repels itself": {func(p *fit.Pod) { p.DaemonSets = repelling("cilium") }, fits},
+		"a DaemonSet that repels us":     {func(p *fit.Pod) { p.DaemonSets = repelling("web") }, "the anti-affinity of a DaemonSet."},
+		"a DaemonSet with only a limit": {func(p *fit.Pod) {
 			p.DaemonSets = []*corev1.Pod{{Spec: corev1.PodSpec{Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Limits: cpu("2")}}}}}}
 		}, "by 1 of cpu; lower its requests, or add a larger type"},
-		"as many DaemonSets as pods": {func(p *Pod) { p.DaemonSets = []*corev1.Pod{{}, {}} }, "take all 2 pods that a node allows; raise maxPods"},
-		"a volume with a region": {func(p *Pod) {
+		"as many DaemonSets as pods": {func(p *fit.Pod) { p.DaemonSets = []*corev1.Pod{{}, {}} }, "take all 2 pods that a node allows; raise maxPods"},
+		"a volume with a region": {func(p *fit.Pod) {
 			p.Volumes = []*corev1.PersistentVolume{{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{corev1.LabelTopologyRegion: "hel1__nbg1"}}}}
 		}, "is in hel1 or nbg1; add that location to the pool"},
-		"16 volumes": {func(p *Pod) { p.Volumes = slices.Repeat([]*corev1.PersistentVolume{{}}, 16) }, fits},
-		"17 volumes": {func(p *Pod) { p.Volumes = slices.Repeat([]*corev1.PersistentVolume{{}}, 17) }, "the limit of 16 volumes on a server."},
-		"a declared feature": {func(p *Pod) {
+		"16 volumes": {func(p *fit.Pod) { p.Volumes = slices.Repeat([]*corev1.PersistentVolume{{}}, 16) }, fits},
+		"17 volumes": {func(p *fit.Pod) { p.Volumes = slices.Repeat([]*corev1.PersistentVolume{{}}, 17) }, "the limit of 16 volumes on a server."},
+		"a declared feature": {func(p *fit.Pod) {
 			p.Pod.Spec.Containers[0].RestartPolicyRules = []corev1.ContainerRestartRule{{Action: corev1.ContainerRestartRuleActionRestartAllContainers}}
 		}, "the node feature RestartAllContainersOnContainerExits."},
 	} {
-		pod := Pod{Pod: requesting("3")}
+		pod := fit.Pod{Pod: requesting("3")}
 		pod.Pod.Labels = map[string]string{"app": "web"}
 		c.change(&pod)
 		group := offering("cx33", "4", corev1.Taint{Key: "startup-taint.cluster-autoscaler.kubernetes.io/cni", Effect: corev1.TaintEffectNoSchedule})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 
 // namedServers keeps a reason within an Event's length.
@@ -93,10 +94,10 @@ func TaintProblem(node model.Node, taints []corev1.Taint) string {
 
 // Waiting begins the reason of an unhealthy pool. The servers come oldest first.
 func (c *Clock) Waiting(servers []*server.Server, now time.Time) string {
-	reason := "no node has come for " + Brief(now.Sub(c.WaitingSince))
+	reason := "no node has come for " + text.Duration(now.Sub(c.WaitingSince))
 	var names []string
 	for _, s := range servers[:min(len(servers), namedServers)] {
-		names = append(names, fmt.Sprintf("%s (%s)", s.Name, Brief(s.Age(now))))
+		names = append(names, fmt.Sprintf("%s (%s)", s.Name, text.Duration(s.Age(now))))
 	}
 	if more := len(servers) - len(names); more > 0 {
 		names = append(names, fmt.Sprintf("%d more", more))
@@ -106,6 +107,3 @@ func (c *Clock) Waiting(servers []*server.Server, now time.Time) string {
 	}
 	return reason
 }
-
-// Brief words a duration in whole seconds.
-func Brief(d time.Duration) string { return d.Round(time.Second).String() }

@@ -63,6 +63,11 @@ func AwaitsAgent(t corev1.Taint) bool {
 	return strings.HasSuffix(t.Key, "not-ready") && t.Key != corev1.TaintNodeNotReady
 }
 
+// MayKeepPodsAway reports whether a Node has a taint that neither its pool, Kubernetes nor the autoscaler has set.
+func MayKeepPodsAway(spec model.Pool, taints []corev1.Taint) bool {
+	return ExtraTaints(spec, taints) || slices.ContainsFunc(ForeignTaints(spec, taints), AwaitsAgent)
+}
+
 // LacksZone reports whether the cloud controller manager has labelled a Node, and left out the zone that the template has.
 func LacksZone(cfg *model.Config, labels map[string]string) bool {
 	return cfg.ZoneLabel && labels[corev1.LabelTopologyRegion] != "" && labels[corev1.LabelTopologyZone] == ""

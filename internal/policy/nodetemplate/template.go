@@ -4,6 +4,7 @@ package nodetemplate
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -112,4 +113,17 @@ func allocatableOf(capacity, reserved corev1.ResourceList) corev1.ResourceList {
 		allocatable[name] = left
 	}
 	return allocatable
+}
+
+// Differ reports whether two versions of a pool's settings describe different Nodes.
+func Differ(a, b model.Pool) bool {
+	return !maps.Equal(a.Labels, b.Labels) || !slices.Equal(a.Taints, b.Taints) || a.MaxPods != b.MaxPods || !reflect.DeepEqual(a.Reserved, b.Reserved)
+}
+
+// OfferingOf reads a Node's type and location from its labels.
+func OfferingOf(node *corev1.Node) model.Offering {
+	return model.Offering{
+		ServerType: cmp.Or(node.Labels[corev1.LabelInstanceTypeStable], node.Labels[corev1.LabelInstanceType]),
+		Location:   cmp.Or(node.Labels[corev1.LabelTopologyRegion], node.Labels[corev1.LabelFailureDomainBetaRegion]),
+	}
 }

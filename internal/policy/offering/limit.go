@@ -1,6 +1,8 @@
 package offering
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
@@ -16,6 +18,17 @@ type Limit struct {
 	// Until is zero when an event ends the limit, not a time.
 	Until time.Time
 }
+
+// ForLackOfRoom reports whether the limit is closed for a reason that deleting another server can lift.
+func (l Limit) ForLackOfRoom() bool {
+	return l.Headroom == 0 && slices.Contains([]status.Reason{"", status.CostCap, status.Quota, status.Full, status.ClusterLimit}, l.Reason)
+}
+
+// Why words a closed limit.
+func (l Limit) Why() string { return cmp.Or(l.Message, "the pool is at its maximum") }
+
+// Gate is the limit as the status shows it.
+func (l Limit) Gate() status.Gate { return status.Gate(l) }
 
 // Closed allows no server.
 func Closed(reason status.Reason, message string) Limit {

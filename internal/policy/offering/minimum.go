@@ -19,9 +19,27 @@ func Minimum(surplus int, targets []int, own, turn int) int {
 	return 0
 }
 
-// TurnLength lets the autoscaler remove a node within one turn. Its timer for a
-// node starts anew whenever the node's group is at its minimum.
-func TurnLength(unneededTime time.Duration) time.Duration {
+// Turn decides which of a pool's groups is offered the surplus first.
+type Turn struct {
+	Number int
+	since  time.Time
+}
+
+// Pass moves the turn on once the autoscaler has had the time to remove a node.
+// Its timer for a node starts anew whenever the node's group is at its minimum.
+func (t *Turn) Pass(unneededTime time.Duration, now time.Time) {
 	const shortest, forPauses = 30 * time.Minute, 20 * time.Minute
-	return max(shortest, unneededTime+forPauses)
+	if t.since.IsZero() {
+		t.since = now
+	} else if now.Sub(t.since) >= max(shortest, unneededTime+forPauses) {
+		*t = Turn{Number: t.Number + 1, since: now}
+	}
+}
+
+// FillsShortfall returns the one offer that is to bring the pool up to its minimum, or nil.
+func (p *Pool) FillsShortfall(now time.Time) *Offer {
+	if o := p.BestThatCanGrow(now); o != nil {
+		return o
+	}
+	return p.Best(func(o *Offer) bool { return p.Limit(o, now).Headroom > 0 })
 }

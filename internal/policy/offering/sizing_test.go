@@ -36,9 +36,16 @@ func TestMinimum(t *testing.T) {
 	}
 }
 
-func TestTurnLength(t *testing.T) {
-	assert.Equal(t, 30*time.Minute, offering.TurnLength(0))
-	assert.Equal(t, 80*time.Minute, offering.TurnLength(time.Hour))
+func TestATurnOutlastsTheUnneededTime(t *testing.T) {
+	for unneededTime, length := range map[time.Duration]time.Duration{0: 30 * time.Minute, time.Hour: 80 * time.Minute} {
+		var turn offering.Turn
+		start := time.Unix(1e9, 0)
+		turn.Pass(unneededTime, start)
+		turn.Pass(unneededTime, start.Add(length-time.Second))
+		assert.Equal(t, 0, turn.Number)
+		turn.Pass(unneededTime, start.Add(length))
+		assert.Equal(t, 1, turn.Number)
+	}
 }
 
 func sum(values []int) (n int) {

@@ -16,9 +16,6 @@ import (
 // defaultMaxPods is the kubelet's default.
 const defaultMaxPods = 110
 
-// defaultNotReadyFor is also the autoscaler's own patience with such a node.
-const defaultNotReadyFor = 20 * time.Minute
-
 // settings lays a pool's entry over the defaults, and those over the top level.
 func settings(file clusterfile.File, name string) clusterfile.Pool {
 	return clusterfile.Overlay(clusterfile.Pool{ImagesForArch: file.ImagesForArch, Node: file.Node}, ptr.Deref(file.Defaults, clusterfile.Pool{}), file.NodeConfigs[name])
@@ -44,7 +41,7 @@ func (l *loader) assemble(file clusterfile.File, shape poolShape) (model.Pool, c
 		MaxMonthlyCost: (*model.Money)(entry.MaxMonthlyCost),
 		Replace: model.Replace{
 			FromFallback: bool(ptr.Deref(entry.Replace.FromFallback, true)),
-			NotReadyFor:  time.Duration(ptr.Deref(entry.Replace.NotReadyFor, clusterfile.Limit(defaultNotReadyFor))),
+			NotReadyFor:  (*time.Duration)(entry.Replace.NotReadyFor),
 			Outdated:     bool(ptr.Deref(entry.Replace.Outdated, false)),
 			MaxAge:       time.Duration(ptr.Deref(entry.Replace.MaxAge, 0)),
 			MaxSurge:     int(ptr.Deref(entry.Replace.MaxSurge, 1)),

@@ -64,7 +64,7 @@ func TestLayers(t *testing.T) {
 	assert.Len(t, plain.Reserved, 2)
 	for _, pool := range []*model.Pool{&own, &plain, &flagOnly} {
 		assert.True(t, pool.PublicIPv4 && pool.PublicIPv6 && pool.KeepPaidHour)
-		assert.Equal(t, model.Replace{FromFallback: true, NotReadyFor: 20 * time.Minute, MaxSurge: 1}, pool.Replace)
+		assert.Equal(t, model.Replace{FromFallback: true, MaxSurge: 1}, pool.Replace)
 		pool.PublicIPv4, pool.PublicIPv6, pool.KeepPaidHour, pool.Replace = false, false, false, model.Replace{}
 	}
 	own.Reserved, plain.Reserved, flagOnly.Reserved = nil, nil, nil

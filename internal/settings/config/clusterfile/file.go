@@ -44,7 +44,7 @@ type Pool struct {
 	Firewalls         []string          `key:"firewalls" doc:"Ids or names of firewalls, in addition to HCLOUD_FIREWALL."`
 	Node
 	AutoscalingOptions AutoscalingOptions `key:"autoscalingOptions" doc:"Overrides of the autoscaler's flags."`
-	KeepPaidHour       *Switch            `key:"keepPaidHour" doc:"Whether an unneeded node stays until its paid hour nearly ends. Default: true."`
+	KeepPaidHour       *Switch            `key:"keepPaidHour" doc:"Whether an empty node stays until its paid hour nearly ends. Default: true."`
 	MaxMonthlyCost     *Amount            `key:"maxMonthlyCost" doc:"Cap on the net monthly list price of the pool's servers."`
 	Replace            Replace            `key:"replace" doc:"Which nodes are replaced by new ones."`
 	Schedule           []Window           `key:"schedule" doc:"Times with a higher minimum. The servers are bought 5 minutes before."`
@@ -53,7 +53,7 @@ type Pool struct {
 // Replace says which nodes are replaced.
 type Replace struct {
 	FromFallback *Switch   `key:"fromFallback" doc:"A node on a dearer offering, at the end of its paid hour, once a preferred one that is as large can be had in its location. Default: true."`
-	NotReadyFor  *Limit    `key:"notReadyFor" doc:"A node that has not been Ready for this long. Default: 20m."`
+	NotReadyFor  *Limit    `key:"notReadyFor" doc:"A node that has not been Ready for this long. Default: 20m, or the autoscaler's unready time if that is longer."`
 	Outdated     *Switch   `key:"outdated" doc:"A node that was built from other settings or an older image. Default: false."`
 	MaxAge       *Limit    `key:"maxAge" doc:"A node that is older than this. Default: never."`
 	MaxSurge     *Positive `key:"maxSurge" doc:"How many at a time. Default: 1."`

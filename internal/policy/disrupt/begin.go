@@ -1,0 +1,233 @@
+package disrupt
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
+)
+
+const (
+	// briefBlock passes unreported: a budget is spent until the last pod that moved is Ready.
+	briefBlock = 45 * time.Second
+	// After so many nodes have failed within failureWindow, the fault is likely the pool's, and each further attempt would waste a server.
+	failingNodes, failureWindow = 3, 6 * time.Hour
+)
+
+// candidate is a node that a method wants gone.
+type candidate struct {
+	Proposal
+	*Node
+	record  *record
+	urgency int
+}
+
+// beginCommands goes through the nodes that should go, the most urgent first.
+func (s *step) beginCommands() {
+	var candidates []candidate
+	recentFailures := 0
+	for i := range s.Nodes {
+		n := &s.Nodes[i]
+		if s.now.Sub(n.FailedDrains.Last) < failureWindow {
+			recentFailures++
+		}
+		if s.queue.commandOf(n.ID) != nil {
+			continue
+		}
+		if proposal, urgency, found := propose(s.Pool, n, s.now); found {
+			candidates = append(candidates, candidate{proposal, n, s.recordOf(n), urgency})
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int {
+		return cmp.Or(cmp.Compare(a.urgency, b.urgency), cmp.Compare(a.FailedDrains.Count, b.FailedDrains.Count))
+	})
+
+	s.queue.backlog = 0
+	var inspections inspections
+	for _, c := range candidates {
+		if c.Kind == Expiry {
+			s.considerEmpty(c)
+			continue
+		}
+		s.queue.backlog++
+		blocker, wait := s.consider(c, recentFailures, &inspections)
+		s.report(c, blocker, wait)
+	}
+	inspections.send(s)
+}
+
+// considerEmpty leaves a node to the autoscaler whenever we might be unable to remove it.
+func (s *step) considerEmpty(c candidate) {
+	switch {
+	case s.halt != "" || s.doubt != "" || c.keptBy() != "" || s.now.Before(retryAt(c.record.failures(c.Node))):
+	case c.Unripe != "" || c.Early != "" || s.Incomplete || !s.mayLose(c.Node):
+		s.keep(c.Node, c.record)
+	default:
+		s.begin(c, nil)
+	}
+}
+
+// consider begins the candidate's command if it can. Otherwise it says what
+// blocks the node until its user acts, or else what the node waits for.
+func (s *step) consider(c candidate, recentFailures int, inspections *inspections) (blocker, wait string) {
+	if blocker := cmp.Or(s.halt, c.keptBy(), c.Refusal); blocker != "" {
+		return blocker, ""
+	}
+	if failed := c.record.failures(c.Node); s.now.Before(retryAt(failed)) {
+		return fmt.Sprintf("%s; the next attempt is at %s, or once the server's label %s is removed",
+			cmp.Or(c.record.lastFailure, "the last attempt failed"), text.Moment(retryAt(failed)), model.FailedDrainsLabel), ""
+	}
+	if s.doubt != "" {
+		return "", s.doubt
+	}
+	needsSuccessor := c.Load.Pods > 0 || !s.mayLose(c.Node)
+	wait = cmp.Or(c.Unripe, c.Early)
+	if wait == "" && s.Incomplete {
+		wait = "all of the pool's servers to be known"
+	}
+	if !needsSuccessor && c.Kind == Replacement { // It has no pods to inspect, and takes no turn.
+		if wait == "" {
+			s.begin(c, nil)
+		}
+		return "", wait
+	}
+
+	var offer *offering.Offer
+	wait = cmp.Or(wait, s.turn(c, recentFailures))
+	if needsSuccessor && wait == "" {
+		offer, wait = s.chooseOffer(c)
+	}
+	fresh := inspections.consider(s, c, wait == "")
+	switch blocker = s.blocker(c, needsSuccessor); {
+	case blocker != "" || wait != "":
+		return blocker, wait
+	case !fresh:
+		return "", "a look at its pods"
+	}
+	s.begin(c, offer)
+	return "", ""
+}
+
+// turn says what must pass before the pool takes on another command of this kind, or is empty.
+func (s *step) turn(c candidate, recentFailures int) string {
+	switch {
+	case s.bought || s.underWay[c.Kind] >= s.Spec.Replace.MaxSurge:
+		return "its turn"
+	case c.Kind == Repair:
+	case recentFailures >= failingNodes:
+		return fmt.Sprintf("a pause to end, since %d of the pool's nodes could not be drained within %s", recentFailures, text.Duration(failureWindow))
+	case s.Obstructed || s.Expects(nil, s.now):
+		return "the pods that wait for a node, which would take the room on a new one"
+	case s.Cluster.inGap(s.now):
+		return "the autoscaler's turn to remove nodes, until " + text.Clock(s.Cluster.gapEndsAt)
+	}
+	return ""
+}
+
+// chooseOffer returns what to buy, or what to wait for. It returns neither for a dead node that must make room first.
+func (s *step) chooseOffer(c candidate) (*offering.Offer, string) {
+	// A repair is tried again as the back-off allows, or no new node might ever be asked for.
+	notJoining := cmp.Or(s.Project.Backoffs.Get(backoff.SuccessorNotJoining, backoff.Subject{Pool: s.Spec.Name}), s.Health.NotJoining)
+	if notJoining.Failures > 0 && (c.Kind != Repair || notJoining.Until.After(s.now)) {
+		return nil, "a change of the settings or a new node that joins, since " + notJoining.Message
+	}
+	surge := 0
+	if c.Surge {
+		surge = s.Spec.Replace.MaxSurge
+	}
+	offers := s.offersFor(c.Proposal, c.Node)
+	var refusals []offering.Limit
+	offer := s.Best(func(o *offering.Offer) bool {
+		if !slices.Contains(offers, o) || (c.record.misfits[o.Offering] != "" && len(c.record.misfits) < len(offers)) {
+			return false
+		}
+		limit := s.OwnLimit(o, surge, s.Totals, s.now)
+		if e := s.Project.Backoffs.Get(backoff.SuccessorFailed, s.Subject(o.Offering)); e.Until.After(s.now) {
+			limit = offering.Closed(e.Reason, e.Message)
+		}
+		refusals = append(refusals, limit)
+		return limit.Headroom > 0
+	})
+	switch {
+	case offer != nil:
+		return offer, ""
+	case c.Kind == Repair && slices.ContainsFunc(refusals, offering.Limit.ForLackOfRoom):
+		return nil, "" // The dead node holds the last free slot, so it is deleted first.
+	}
+	return nil, "a server: " + cmp.Or(refusals...).Why()
+}
+
+func (p *Pool) offersFor(proposal Proposal, n *Node) offering.Offers {
+	if proposal.Offers != nil {
+		return proposal.Offers
+	}
+	return p.Successors(&n.Server.Server)
+}
+
+// blocker is what the latest inspection found in the way.
+func (s *step) blocker(c candidate, needsSuccessor bool) string {
+	found := c.record.inspection
+	if found.blocker != "" || !needsSuccessor || len(found.misfits) == 0 {
+		return found.blocker
+	}
+	offers := s.offersFor(c.Proposal, c.Node)
+	if slices.ContainsFunc(offers, func(o *offering.Offer) bool { return found.misfits[o.Offering] == "" }) {
+		return ""
+	}
+	return found.misfits[offers[0].Offering]
+}
+
+// begin starts a command, with a purchase unless the offer is nil.
+func (s *step) begin(c candidate, offer *offering.Offer) {
+	command := &Command{Proposal: c.Proposal, Deadline: s.now.Add(Allowance(s.Pool.Pool)), Server: c.ID, Node: c.Kube.Name, buys: offer != nil}
+	command.takesOver = autoscaler.DrainAbandoned(c.Kube, s.now)
+	c.record.command, c.record.held = command, true
+	if command.buys || c.Kind == Repair {
+		s.underWay[c.Kind]++
+	}
+	if command.buys {
+		command.Stage, s.bought = Buying, true
+		s.tell(notice.Replacing, c.Node, c.Because)
+		s.do(Buy{Replaces: c.ID, Offer: offer, Why: "to replace " + c.Name + ", because " + c.Because})
+		return
+	}
+	command.Stage = Draining
+	s.countAsLeaving(c.Node)
+	s.tell(notice.Removing, c.Node, c.Because)
+	s.do(Drain{command})
+}
+
+// report puts the candidate's state into the status, and tells of a blocker that lasts.
+func (s *step) report(c candidate, blocker, wait string) {
+	r := c.record
+	r.note.Replacement = "to be replaced, because " + c.Because + "; "
+	switch {
+	case r.command != nil:
+		r.note.Replacement += r.command.progress(nil)
+	case blocker != "":
+		r.note.Replacement += "blocked: " + blocker
+	default:
+		r.note.Replacement += "waits for " + wait
+	}
+	if blocker == "" {
+		r.blockedSince, r.toldOfBlock = time.Time{}, false
+		return
+	}
+	r.blockedSince = cmp.Or(r.blockedSince, s.now)
+	r.note.Blocked = s.now.Sub(r.blockedSince) >= briefBlock
+	if r.note.Blocked && !r.toldOfBlock {
+		r.toldOfBlock = true
+		topic := notice.ReplacementBlocked
+		if c.Reason == Dead {
+			topic = notice.NodeLeftAlone
+		}
+		s.tell(topic, c.Node, blocker)
+	}
+}

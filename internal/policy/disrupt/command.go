@@ -1,0 +1,222 @@
+package disrupt
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
+)
+
+const (
+	// drainTime is how long a drain may take, beyond the time that its last pod has to stop.
+	drainTime = 20 * time.Minute
+	// liftInterval is the pause between attempts to take our taint off a Node.
+	liftInterval = 10 * time.Second
+)
+
+// Stage is how far a command has come.
+type Stage string
+
+// The stages. A command that needs no new node begins with Draining. Any stage can lead to Undoing.
+const (
+	// Buying waits until the successor's Node is Ready.
+	Buying Stage = "buying"
+	// Draining cordons the old Node and evicts its pods.
+	Draining Stage = "draining"
+	// Deleting waits until the old server is gone.
+	Deleting Stage = "deleting"
+	// Undoing waits until our taint is off the old Node.
+	Undoing Stage = "undoing"
+)
+
+// Command is the removal of one node, with the purchase of its successor if it needs one.
+type Command struct {
+	Proposal
+	Stage Stage
+	// Deadline is set once. A command that has not reached Deleting by then is undone.
+	Deadline time.Time
+
+	// Server and Node are the old node's. Successor names the new Node from Draining on, and is empty if there is none.
+	Server          int64
+	Node, Successor string
+
+	buys bool
+	// takesOver is set if the autoscaler had given up its own deletion of the Node.
+	takesOver bool
+	liftedAt  time.Time
+	drain     drain
+}
+
+// shrinksPool is true while the old node is in the pool's size, and nothing is to take its place. The receiver may be nil.
+func (c *Command) shrinksPool() bool { return c != nil && c.Stage == Draining && !c.buys }
+
+// Allowance is how long a command of the pool may take.
+func Allowance(p *offering.Pool) time.Duration {
+	return p.Spec.ReadyTimeout + drainTime + p.Project.Flags.Grace()
+}
+
+// advanceCommands moves each command on. It rebuilds those of an earlier process from
+// the successors' labels, and undoes what our taint shows to be left of any other.
+func (s *step) advanceCommands() {
+	successors := map[int64]*Node{}
+	for i := range s.Nodes {
+		if n := &s.Nodes[i]; n.Visibility == server.Successor && (n.Phase().InTarget() || n.Phase() == server.Unconfirmed) {
+			successors[n.Replaces] = cmp.Or(successors[n.Replaces], n)
+		}
+	}
+	for i := range s.Nodes {
+		n := &s.Nodes[i]
+		s.protect(n)
+		c := s.queue.commandOf(n.ID)
+		if c == nil {
+			c = s.rebuild(n, successors[n.ID])
+		}
+		if c != nil {
+			r := s.recordOf(n)
+			r.command = c
+			s.advance(r, n, successors[n.ID])
+		}
+	}
+	for i := range s.Nodes {
+		n := &s.Nodes[i]
+		if n.Visibility != server.Successor || !n.Phase().InTarget() {
+			continue
+		}
+		if c := s.queue.commandOf(n.Replaces); c == nil || c.Stage == Undoing || !s.queue.records[n.Replaces].inUse || successors[n.Replaces] != n {
+			s.do(Release{Server: n.Name})
+		}
+	}
+}
+
+func (s *step) rebuild(n, successor *Node) *Command {
+	switch {
+	case n.ID == 0 || !n.Phase().InTarget():
+	case successor != nil && s.now.Sub(successor.OrderedAt) < Allowance(s.Pool.Pool):
+		return &Command{Stage: Buying, Deadline: successor.OrderedAt.Add(Allowance(s.Pool.Pool)), Server: n.ID, buys: true}
+	case n.Kube.HasTaint(model.DrainTaint):
+		return &Command{Stage: Undoing, Server: n.ID}
+	}
+	return nil
+}
+
+func (s *step) advance(r *record, n, successor *Node) {
+	c := r.command
+	c.Node = n.Kube.Name
+	switch {
+	case c.Stage == Deleting && n.Phase().InTarget():
+		s.giveUp(r, n, "its server was not deleted")
+	case c.Stage == Deleting, c.Stage == Undoing:
+	case !n.Phase().InTarget(): // Someone else deletes it.
+		r.command = nil
+		return
+	default:
+		s.pursue(r, n, successor)
+	}
+
+	if c.Stage == Undoing {
+		s.lift(r, n)
+		return
+	}
+	r.held = true
+	if c.Kind != Expiry {
+		r.note.Replacement = "to be replaced, because " + cmp.Or(c.Because, "an earlier process began that") + "; " + c.progress(successor)
+	}
+	if c.buys || c.Kind == Repair {
+		s.underWay[c.Kind]++
+	}
+	if c.Kind == Replacement && c.Stage != Deleting && successor != nil && successor.HadNode() {
+		s.Cluster.holdForMove(s.Project.Flags.UnneededTime, s.now)
+	}
+}
+
+// pursue holds a command that is buying or draining against what is true now.
+func (s *step) pursue(r *record, n, successor *Node) {
+	c := r.command
+	switch {
+	case s.halt != "":
+		s.undo(r, n, s.halt)
+	case c.buys && (successor == nil || successor.Overdue(s.Spec.ReadyTimeout, s.now) && successor.Phase() != server.Ready):
+		s.undo(r, n, "its successor did not come") // The offering is backed off for that.
+	case c.drain.failure != "":
+		s.giveUp(r, n, c.drain.failure)
+	case s.now.After(c.Deadline):
+		s.giveUp(r, n, "it was not drained by "+text.Clock(c.Deadline)+": "+cmp.Or(c.drain.waitsFor, s.doubt, "its successor was not Ready"))
+	case s.doubt != "":
+	case !s.stillWanted(c, n):
+		s.undo(r, n, cmp.Or(n.keptBy(), "the reason for it has passed"))
+	case c.Stage == Buying && successor.Phase() == server.Ready && successor.works():
+		c.Stage, c.Successor = Draining, successor.Kube.Name
+		s.do(Drain{c})
+	case c.Stage == Draining && c.drain.done && c.buys:
+		if !successor.works() {
+			c.drain.waitsFor = "its successor is not Ready"
+			return
+		}
+		s.do(c.delete(successor.ID))
+	}
+}
+
+// stillWanted asks the methods again, and takes over the terms of the one that answers now.
+func (s *step) stillWanted(c *Command, n *Node) bool {
+	proposal, _, found := propose(s.Pool, n, s.now)
+	if !found || proposal.Refusal != "" || n.keptBy() != "" {
+		return false
+	}
+	if proposal.Kind == Expiry && c.buys { // The node is empty because we have drained it, so it goes for the first reason.
+		return c.Kind == Replacement
+	}
+	// A drain that was meant for a working node is no ground to delete a dead one, nor the other way round.
+	if proposal.Unripe != "" || (c.Stage == Draining && (proposal.Reason == Dead) != (c.Reason == Dead)) {
+		return false
+	}
+	c.Proposal = proposal
+	return c.buys || c.Kind == Repair || (n.Load.Pods == 0 && s.mayLose(n))
+}
+
+func (c *Command) delete(successor int64) Delete {
+	c.Stage = Deleting
+	return Delete{Server: c.Server, Successor: successor, Dead: c.Reason == Dead}
+}
+
+func (c *Command) progress(successor *Node) string {
+	switch {
+	case c.Stage == Deleting:
+		return "deleting it"
+	case c.Stage == Draining && c.drain.waitsFor != "":
+		return "draining it: " + c.drain.waitsFor
+	case c.Stage == Draining:
+		return "draining it"
+	case successor == nil:
+		return "buying its successor"
+	}
+	return "waits for " + successor.Name + " to be Ready"
+}
+
+// giveUp undoes a command that has failed, and backs its node off.
+func (s *step) giveUp(r *record, n *Node, why string) {
+	r.command.Stage = Undoing
+	r.failed = model.FailedDrains{Count: r.failures(n).Count + 1, Last: s.now}
+	r.relabelledAt, r.inspection = time.Time{}, inspection{lastFailure: why}
+	s.tell(notice.ReplacementFailed, n, why+"; the next attempt is at "+text.Moment(retryAt(r.failed)))
+}
+
+func (s *step) undo(r *record, n *Node, why string) {
+	r.command.Stage = Undoing
+	r.inspection = inspection{}
+	s.tell(notice.Undoing, n, why)
+}
+
+func (s *step) lift(r *record, n *Node) {
+	c := r.command
+	switch {
+	case !n.Kube.HasTaint(model.DrainTaint) || !n.Phase().InTarget():
+		r.command = nil
+	case s.now.Sub(c.liftedAt) >= liftInterval:
+		c.liftedAt = s.now
+		s.do(Lift{Server: n.ID, Node: n.Kube.Name})
+	}
+}

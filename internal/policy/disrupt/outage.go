@@ -1,0 +1,68 @@
+package disrupt
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+)
+
+const (
+	// together is how close in time Nodes must go down for one fault to be their likely cause.
+	together = 30 * time.Minute
+	// longestOutage is how long such Nodes are kept from the autoscaler. They may all be dead.
+	longestOutage = 6 * time.Hour
+	// blindAfter without a loop, we cannot tell what has happened meanwhile.
+	blindAfter = 5 * time.Minute
+)
+
+// outage is a node's part in a fault that has taken so many Nodes down that it is likely not theirs.
+type outage struct {
+	lasts bool
+	// endedAt is the latest time at which it lasted, or may have.
+	endedAt time.Time
+}
+
+// watchOutages judges each node that is down by those that went down with it. A node
+// that has long been left for dead thus holds up no repair, and neither does one that its owner has stopped.
+func (s *step) watchOutages() {
+	q := s.queue
+	if s.doubt != "" || s.now.Sub(q.steppedAt) > max(blindAfter, 2*s.Project.Flags.ScanInterval) {
+		q.blindAt = s.now
+	}
+	q.steppedAt = s.now
+	if !slices.ContainsFunc(s.Nodes, func(n Node) bool { return n.down() }) {
+		return
+	}
+	inCluster, clusterSize := s.Project.Nodes.Down()
+	inPool := map[string]time.Time{}
+	for _, n := range s.Nodes {
+		if n.Status == model.Off || n.BootedRescue {
+			delete(inCluster, n.Kube.Name)
+		} else if n.down() {
+			inPool[n.Kube.Name] = n.Kube.Since
+		}
+	}
+	poolTimes, clusterTimes := slices.SortedFunc(maps.Values(inPool), time.Time.Compare), slices.SortedFunc(maps.Values(inCluster), time.Time.Compare)
+	for i := range s.Nodes {
+		n := &s.Nodes[i]
+		if !n.down() {
+			continue
+		}
+		r := s.recordOf(n)
+		r.outage.lasts = manyDown(poolTimes, len(s.Nodes), n.Kube.Since) || manyDown(clusterTimes, clusterSize, n.Kube.Since)
+		r.outage.endedAt = later(r.outage.endedAt, q.blindAt)
+		if r.outage.lasts {
+			r.outage.endedAt = s.now
+		}
+		n.outage = r.outage
+	}
+}
+
+// manyDown reports whether several Nodes, and over a fifth of all, went down around a time.
+func manyDown(sorted []time.Time, all int, around time.Time) bool {
+	from, _ := slices.BinarySearchFunc(sorted, around.Add(-together), time.Time.Compare)
+	to, _ := slices.BinarySearchFunc(sorted, around.Add(together), time.Time.Compare)
+	return to-from > 1 && (to-from)*5 > all
+}

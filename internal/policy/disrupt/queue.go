@@ -1,0 +1,153 @@
+package disrupt
+
+import (
+	"time"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
+)
+
+// Queue holds one pool's commands, and what is known of the nodes that wait for one.
+// It stores nothing that a restart could not rebuild from labels and taints.
+type Queue struct {
+	records map[int64]*record
+	// blindAt is the latest time at which an outage could have gone unseen.
+	steppedAt, blindAt time.Time
+	// pulsedAt is the latest loop in which the kept nodes were held.
+	pulsedAt time.Time
+	backlog  int
+	removals int
+	// Note says what keeps all of the pool's nodes, if that matters.
+	Note string
+}
+
+// record is what the queue knows of one node.
+type record struct {
+	command *Command
+	inspection
+	outage outage
+	// failed is a failure that is not yet stored on the server.
+	failed       model.FailedDrains
+	relabelledAt time.Time
+
+	toldPaidUntil time.Time
+	keptLastLoop  bool
+
+	// These hold for one loop.
+	note        Note
+	held, inUse bool
+}
+
+// Note is what the status says of a node.
+type Note struct {
+	Replacement, Stays string
+	Blocked, Kept      bool
+}
+
+// step is the work of one loop.
+type step struct {
+	*Pool
+	queue *Queue
+	now   time.Time
+	// halt and doubt are the results of halted and doubt.
+	halt, doubt string
+	// pulse is set if the kept nodes are held in this loop.
+	pulse bool
+	// underWay counts the commands that buy or evict.
+	underWay map[Kind]int
+	// bought is set once this loop has begun a purchase, which the limits do not show yet.
+	bought  bool
+	actions []Action
+}
+
+// Step moves the pool's commands on and begins new ones. It is called at the start of each of the autoscaler's loops.
+func (q *Queue) Step(p *Pool, now time.Time) []Action {
+	s := &step{Pool: p, queue: q, now: now, halt: p.halted(), doubt: doubt(p.Project, now), underWay: map[Kind]int{}}
+	p.timers, p.backlog = p.Project.Flags.With(p.Spec.Autoscaling), q.backlog
+	s.pulse = now.Sub(q.pulsedAt) >= p.timers.UnneededTime/3-p.Project.Flags.ScanInterval/2
+	if s.pulse {
+		q.pulsedAt = now
+	}
+	for _, r := range q.records {
+		r.keptLastLoop = r.note.Kept
+		r.note, r.held, r.inUse = Note{}, false, false
+	}
+
+	s.watchOutages()
+	s.countSurplus()
+	s.advanceCommands()
+	s.beginCommands()
+	s.updateLabels()
+
+	q.removals = 0
+	for id, r := range q.records {
+		if !r.inUse {
+			delete(q.records, id)
+		} else if r.command.shrinksPool() {
+			q.removals++
+		}
+	}
+	q.Note = ""
+	if s.halt == "" && s.doubt != "" && len(p.Nodes) > 0 {
+		q.Note = "no node is replaced or kept for its paid hour until there is " + s.doubt
+	}
+	return s.actions
+}
+
+func (s *step) countSurplus() {
+	s.surplus = -s.Servers.Shortfall()
+	for i := range s.Nodes {
+		n := &s.Nodes[i]
+		if n.Phase().InTarget() && n.Visibility == server.Announced && (n.drainedByAutoscaler() || s.queue.commandOf(n.ID).shrinksPool()) {
+			s.countAsLeaving(n)
+		}
+	}
+}
+
+func (s *step) recordOf(n *Node) *record {
+	r := s.queue.records[n.ID]
+	if r == nil {
+		r = &record{}
+		if s.queue.records == nil {
+			s.queue.records = map[int64]*record{}
+		}
+		s.queue.records[n.ID] = r
+	}
+	r.inUse = true
+	return r
+}
+
+func (s *step) do(action Action) { s.actions = append(s.actions, action) }
+
+func (s *step) tell(topic notice.Topic, n *Node, detail string) {
+	s.do(Tell{Topic: topic, Pool: n.Pool, Server: n.Name, Node: n.Kube.Name, Detail: detail})
+}
+
+func (q *Queue) commandOf(id int64) *Command {
+	if r := q.records[id]; r != nil {
+		return r.command
+	}
+	return nil
+}
+
+// Forget drops all commands, since another replica may have moved them on. The next Step rebuilds them.
+func (q *Queue) Forget() {
+	for _, r := range q.records {
+		r.command = nil
+	}
+}
+
+// Holds reports whether the autoscaler must not remove the server's Node in this loop.
+func (q *Queue) Holds(id int64) bool { return q.records[id] != nil && q.records[id].held }
+
+// Removals counts the nodes that are about to leave the pool's size without a successor.
+func (q *Queue) Removals() int { return q.removals }
+
+// NoteOn returns what the status says of a server.
+func (q *Queue) NoteOn(id int64) Note {
+	if r := q.records[id]; r != nil {
+		return r.note
+	}
+	return Note{}
+}
