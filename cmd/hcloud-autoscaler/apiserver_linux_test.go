@@ -2,93 +2,92 @@ package main
 
 import (
 	"encoding/json"
-	"fmt"
 	"net/http"
-	"net/url"
+	"path"
 	"strconv"
 	"sync/atomic"
-	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
-
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/grpcserver/pb"
 )
 
-// nodeSource is how an API server hands over the Nodes that exist when a watch starts.
-type nodeSource string
+// apiServer stands in for Kubernetes. It holds a collection for each resource.
+type apiServer map[string]*collection
 
-const (
-	noKubernetes nodeSource = "no-kubernetes"
-	streamed     nodeSource = "nodes-streamed"
-	// listed is for API servers without streaming lists.
-	listed nodeSource = "nodes-listed"
-)
+// collection makes its objects as they are listed.
+type collection struct {
+	// emptyList is a list of the objects' kind.
+	emptyList runtime.Object
+	size      int
+	object    func(i int) runtime.Object
 
-// serveNodes stands in for an API server. It returns a kubeconfig, and a function
-// that says whether the Nodes have been sent.
-func serveNodes(t testing.TB, source nodeSource, nodes []*pb.Node) (string, func() bool) {
-	list := &corev1.NodeList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "NodeList"}, ListMeta: metav1.ListMeta{ResourceVersion: "1"}}
-	for _, node := range nodes {
-		list.Items = append(list.Items, fullNode(node))
-	}
-	var sent atomic.Bool
-	kubeconfig := serveKubernetes(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/api/v1/nodes" {
-			http.NotFound(w, r)
-			return
-		}
-		if !r.URL.Query().Has("watch") {
-			w.Header().Set("Content-Type", runtime.ContentTypeProtobuf)
-			_ = protobuf.NewSerializer(nil, nil).Encode(pageOf(list, r.URL.Query()), w)
-			return
-		}
-		w.Header().Set("Content-Type", runtime.ContentTypeJSON)
-		if r.URL.Query().Has("sendInitialEvents") {
-			if source == listed {
-				w.WriteHeader(http.StatusUnprocessableEntity)
-				return
-			}
-			send := func(kind string, node corev1.Node) {
-				node.APIVersion, node.Kind, node.ResourceVersion = "v1", "Node", "1"
-				_ = json.NewEncoder(w).Encode(metav1.WatchEvent{Type: kind, Object: runtime.RawExtension{Object: &node}})
-			}
-			for _, node := range list.Items {
-				send("ADDED", node)
-			}
-			send("BOOKMARK", corev1.Node{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{metav1.InitialEventsAnnotationKey: "true"}}})
-		}
-		_ = http.NewResponseController(w).Flush()
-		sent.Store(true)
-		<-r.Context().Done()
-	}))
-	return kubeconfig, sent.Load
+	// lists counts those that were read to their end.
+	lists, watches atomic.Int32
 }
 
-// pageOf ignores the limit at resource version 0, as the API server's cache does.
-func pageOf(list *corev1.NodeList, query url.Values) *corev1.NodeList {
+func (s apiServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch c := s[path.Base(r.URL.Path)]; {
+	case c == nil:
+		http.NotFound(w, r)
+	case r.URL.Query().Has("watch"):
+		c.watch(w, r)
+	default:
+		c.list(w, r)
+	}
+}
+
+// relisted reports whether every collection has been listed twice, and is watched again.
+func (s apiServer) relisted() bool {
+	for _, c := range s {
+		if c.lists.Load() < 2 || c.watches.Load() < 2 {
+			return false
+		}
+	}
+	return true
+}
+
+// list ignores the limit at resource version 0, as the API server's cache does.
+func (c *collection) list(w http.ResponseWriter, r *http.Request) {
+	query, page := r.URL.Query(), c.emptyList.DeepCopyObject()
 	from, _ := strconv.Atoi(query.Get("continue"))
 	limit, _ := strconv.Atoi(query.Get("limit"))
-	page := *list
-	page.Items = list.Items[from:]
-	if limit > 0 && limit < len(page.Items) && query.Get("resourceVersion") != "0" {
-		page.Items, page.Continue = page.Items[:limit], strconv.Itoa(from+limit)
+	end, header := c.size, page.(metav1.ListInterface)
+	header.SetResourceVersion("1")
+	if limit > 0 && from+limit < end && query.Get("resourceVersion") != "0" {
+		end = from + limit
+		header.SetContinue(strconv.Itoa(end))
 	}
-	return &page
+	var objects []runtime.Object
+	for i := from; i < end; i++ {
+		objects = append(objects, c.object(i))
+	}
+	if err := meta.SetList(page, objects); err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", runtime.ContentTypeProtobuf)
+	if protobuf.NewSerializer(nil, nil).Encode(page, w) == nil && end == c.size {
+		c.lists.Add(1)
+	}
 }
 
-// fullNode pads a Node to about 6 KB with the list of images, as on a busy node.
-func fullNode(node *pb.Node) corev1.Node {
-	full := corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: node.GetName(), Labels: node.GetLabels()},
-		Spec:       corev1.NodeSpec{ProviderID: node.GetProviderId()},
-		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
+// watch lets the first watch expire, since memory peaks when a new list is read while the old one is held.
+func (c *collection) watch(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", runtime.ContentTypeJSON)
+	if c.watches.Add(1) == 1 {
+		expired := apierrors.NewResourceExpired("too old resource version").Status()
+		expired.TypeMeta = coreKind("Status")
+		_ = json.NewEncoder(w).Encode(metav1.WatchEvent{Type: "ERROR", Object: runtime.RawExtension{Object: &expired}})
+		return
 	}
-	for i := range 40 {
-		image := fmt.Sprintf("registry.example/team/app-%d", i)
-		full.Status.Images = append(full.Status.Images, corev1.ContainerImage{Names: []string{image + ":v1", fmt.Sprintf("%s@sha256:%064x", image, i)}})
-	}
-	return full
+	_ = http.NewResponseController(w).Flush()
+	<-r.Context().Done()
+}
+
+func coreKind(kind string) metav1.TypeMeta {
+	return metav1.TypeMeta{APIVersion: corev1.SchemeGroupVersion.Version, Kind: kind}
 }

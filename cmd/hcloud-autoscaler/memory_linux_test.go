@@ -18,6 +18,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/protobuf/types/known/emptypb"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/grpcserver/pb"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
@@ -39,10 +41,11 @@ defaults:
 type load struct {
 	config                   string
 	pools, servers, scrapers int
-	source                   nodeSource
+	// workloads is nil for no access to Kubernetes.
+	workloads *workloads
 }
 
-func usualLoad(servers, scrapers int, source nodeSource) load {
+func usualLoad(servers, scrapers int, w *workloads) load {
 	const pools = 50
 	config := everyFeature + `  cloudInitTemplate: "#!/bin/sh\njoin --node-labels=@@labels@@\n"
   serverTypes: [cx23, cx33]
@@ -52,7 +55,7 @@ nodeConfigs:
 	for i := range pools {
 		config += fmt.Sprintf("  pool%d: {}\n", i)
 	}
-	return load{config, pools, servers, scrapers, source}
+	return load{config, pools, servers, scrapers, w}
 }
 
 // largestLoad is close to every limit of the config at once.
@@ -71,98 +74,138 @@ func largestLoad() load {
 			fmt.Fprintf(&config, "      k%050d.example/%055d: v%056d\n", pool, i, pool)
 		}
 	}
-	return load{config.String(), pools, 10000, 20, streamed}
+	return load{config.String(), pools, 10000, 20, &workloads{}}
 }
 
-// BenchmarkServeMemory reports the resident memory of the binary, built as for a release.
-// One iteration is an autoscaler loop and the scrapes, with no pause.
-func BenchmarkServeMemory(b *testing.B) {
-	binary := filepath.Join(b.TempDir(), "hcloud-autoscaler")
-	build := exec.CommandContext(b.Context(), "go", "build", "-tags=grpcnotrace", "-o", binary, ".")
+// buildAsReleased is needed because the test binary is larger, and may have the race detector.
+func buildAsReleased(t testing.TB) string {
+	binary := filepath.Join(t.TempDir(), "hcloud-autoscaler")
+	build := exec.CommandContext(t.Context(), "go", "build", "-tags=grpcnotrace", "-o", binary, ".")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	output, err := build.CombinedOutput()
-	require.NoError(b, err, string(output))
-	for _, source := range []nodeSource{noKubernetes, streamed, listed} {
-		b.Run("servers=1000/"+string(source), func(b *testing.B) { measureMemory(b, binary, usualLoad(1000, 1, source)) })
-	}
-	for _, scrapers := range []int{1, 20} {
-		b.Run(fmt.Sprint("servers=10000/scrapers=", scrapers), func(b *testing.B) { measureMemory(b, binary, usualLoad(10000, scrapers, streamed)) })
-	}
-	b.Run("largest", func(b *testing.B) { measureMemory(b, binary, largestLoad()) })
+	require.NoError(t, err, string(output))
+	return binary
 }
 
-func measureMemory(b *testing.B, binary string, l load) {
-	cloud, file := sim.New(sim.Options{}), filepath.Join(b.TempDir(), "config.yaml")
-	require.NoError(b, os.WriteFile(file, []byte(l.config), 0o600))
+func chartLimitMiB(t *testing.T) float64 {
+	file, err := os.ReadFile("../../charts/hcloud-autoscaler/values.yaml")
+	require.NoError(t, err)
+	var values struct {
+		Provider struct{ Resources corev1.ResourceRequirements }
+	}
+	require.NoError(t, yaml.Unmarshal(file, &values))
+	return values.Provider.Resources.Limits.Memory().AsApproximateFloat64() / (1 << 20)
+}
+
+func TestManyPodsFitTheChartsLimit(t *testing.T) {
+	const pods = 30000
+	binary := buildAsReleased(t)
+	for name, w := range map[string]workloads{
+		"running":             {pods: pods, replicas: 10},
+		"pending":             {pods: pods, replicas: 10, pending: true},
+		"pending, all unlike": {pods: pods, replicas: 1, pending: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			loops := 0
+			peak := measureMemory(t, binary, usualLoad(1000, 1, &w), func() bool { loops++; return loops <= 5 })["VmHWM"]
+			t.Logf("The peak is %.0f MiB", peak)
+			require.Less(t, peak, chartLimitMiB(t))
+		})
+	}
+}
+
+// BenchmarkServeMemory reports the resident memory of the binary.
+// One iteration is an autoscaler loop and the scrapes, with no pause.
+func BenchmarkServeMemory(b *testing.B) {
+	binary := buildAsReleased(b)
+	run := func(name string, l load) {
+		b.Run(name, func(b *testing.B) {
+			for field, mib := range measureMemory(b, binary, l, b.Loop) {
+				b.ReportMetric(mib, field+"-MiB")
+			}
+		})
+	}
+	run("servers=1000/no-kubernetes", usualLoad(1000, 1, nil))
+	run("servers=1000/nodes", usualLoad(1000, 1, &workloads{}))
+	for _, scrapers := range []int{1, 20} {
+		run(fmt.Sprint("servers=10000/scrapers=", scrapers), usualLoad(10000, scrapers, &workloads{}))
+	}
+	run("largest", largestLoad())
+}
+
+// measureMemory runs autoscaler loops while loop says so, and returns fields of /proc/PID/status in MiB.
+func measureMemory(t testing.TB, binary string, l load, loop func() bool) map[string]float64 {
+	cloud, file := sim.New(sim.Options{}), filepath.Join(t.TempDir(), "config.yaml")
+	require.NoError(t, os.WriteFile(file, []byte(l.config), 0o600))
 	args := []string{"serve", "--listen=127.0.0.1:0", "--http-listen=127.0.0.1:0", "--hcloud-cluster-name=ours", "--hcloud-cluster-config-file=" + file}
 	var nodes []*pb.Node
 	for i := range l.pools {
 		pool := fmt.Sprintf("pool%d", i)
 		for range l.servers / l.pools {
 			server, err := cloud.AddServer(sim.ServerSpec{Labels: map[string]string{model.PoolLabel: pool, model.ClusterLabel: "ours"}})
-			require.NoError(b, err)
+			require.NoError(t, err)
 			nodes = append(nodes, &pb.Node{Name: server.Name, ProviderId: fmt.Sprintf("hcloud://%d", server.ID), Labels: server.Labels})
 		}
 	}
-	kubeconfig, nodesSent := serveNodes(b, l.source, nodes)
-	if l.source != noKubernetes {
-		args = append(args, "--kubeconfig="+kubeconfig)
+	var kubernetes apiServer
+	if l.workloads != nil {
+		kubernetes = newAPIServer(nodes, *l.workloads)
+		args = append(args, "--kubeconfig="+serveKubernetes(t, kubernetes))
 	}
-	serve := startProcess(b, serveCloud(b, cloud), binary, args...)
+	serve := startProcess(t, serveCloud(t, cloud), binary, args...)
 	defer func() {
-		if b.Failed() {
-			b.Log(serve.printed())
+		if t.Failed() {
+			t.Log(serve.printed())
 		}
 	}()
 	client, httpAddress := serve.client(insecure.NewCredentials()), serve.httpAddress()
-	require.Eventually(b, func() bool { // The first listing can outlast a call.
-		_, err := client.Refresh(b.Context(), &emptypb.Empty{})
-		return err == nil
-	}, patience, tick)
+	require.Eventually(t, func() bool { // The calls keep the provider from going on standby.
+		_, err := client.Refresh(t.Context(), &emptypb.Empty{})
+		return err == nil && kubernetes.relisted()
+	}, 3*patience, tick)
 
-	for b.Loop() {
-		require.Equal(b, l.servers, autoscalerLoop(b, client, nodes))
+	for loop() {
+		require.Equal(t, l.servers, autoscalerLoop(t, client, nodes))
 		var scrapes errgroup.Group
 		for range l.scrapers {
 			scrapes.Go(func() error {
-				return errors.Join(scrape(b.Context(), "http://"+httpAddress+"/metrics"), scrape(b.Context(), "http://"+httpAddress+"/status"))
+				return errors.Join(scrape(t.Context(), "http://"+httpAddress+"/metrics"), scrape(t.Context(), "http://"+httpAddress+"/status"))
 			})
 		}
-		require.NoError(b, scrapes.Wait())
-	}
-	if l.source != noKubernetes {
-		require.Eventually(b, nodesSent, patience, tick)
+		require.NoError(t, scrapes.Wait())
 	}
 
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", serve.Process.Pid))
-	require.NoError(b, err)
+	require.NoError(t, err)
+	mib := map[string]float64{}
 	for _, field := range []string{"VmHWM", "VmRSS", "RssAnon"} {
 		kib, err := strconv.Atoi(regexp.MustCompile(field + `:\s*(\d+)`).FindStringSubmatch(string(status))[1])
-		require.NoError(b, err)
-		b.ReportMetric(float64(kib)/1024, field+"-MiB")
+		require.NoError(t, err)
+		mib[field] = float64(kib) / 1024
 	}
+	return mib
 }
 
 // autoscalerLoop makes the calls of one quiet loop and returns the number of instances.
-func autoscalerLoop(b *testing.B, client pb.CloudProviderClient, nodes []*pb.Node) (instances int) {
-	ctx := b.Context()
+func autoscalerLoop(t testing.TB, client pb.CloudProviderClient, nodes []*pb.Node) (instances int) {
+	ctx := t.Context()
 	_, err := client.Refresh(ctx, &emptypb.Empty{})
-	require.NoError(b, err)
+	require.NoError(t, err)
 	groups, err := client.NodeGroups(ctx, &emptypb.Empty{})
-	require.NoError(b, err)
+	require.NoError(t, err)
 	for _, group := range groups.GetNodeGroups() {
 		request := &pb.GroupRequest{Id: group.GetId()}
 		_, err = client.NodeGroupTargetSize(ctx, request)
-		require.NoError(b, err)
+		require.NoError(t, err)
 		_, err = client.NodeGroupTemplateNodeInfo(ctx, request)
-		require.NoError(b, err)
+		require.NoError(t, err)
 		listed, err := client.NodeGroupNodes(ctx, request)
-		require.NoError(b, err)
+		require.NoError(t, err)
 		instances += len(listed.GetInstances())
 	}
 	for _, node := range nodes {
 		found, err := client.NodeGroupForNode(ctx, &pb.NodeGroupForNodeRequest{Node: node})
-		require.NoError(b, err)
+		require.NoError(t, err)
 		_, _ = client.NodeGroupGetOptions(ctx, &pb.OptionsRequest{Id: found.GetNodeGroup().GetId()}) // Having none is an error.
 	}
 	return instances
