@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/harness"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
@@ -28,11 +29,14 @@ func (c *chaos) converge() {
 
 	c.Note("chaos: only plain pods are left")
 	c.Finish(c.workloads...)
-	c.upheavals++
 	if c.access {
 		c.Kubernetes.SetWorkloadBudget(harness.DefaultWorkload, 2)
 	}
-	c.keepsPaidHour = false
+	for _, s := range c.poolServers() { // The pause after a failed drain can last for days.
+		delete(s.Labels, model.FailedDrainsLabel)
+		c.Cloud.SetLabels(s.ID, s.Labels)
+	}
+	c.keepsPaidHour, c.crowded = false, false
 	c.edition++ // A roll whose new node never joined goes on only with new settings.
 	c.writeConfig(true)
 	c.stepUntil(4*time.Hour, c.unsettled)
@@ -79,6 +83,7 @@ func (c *chaos) calmDown() {
 			c.Cloud.SetAvailable(serverType, location, true)
 		}
 	}
+	c.edition++ // This roll meets the workloads with no fault in its way.
 	c.writeConfig(true)
 }
 

@@ -33,7 +33,7 @@ func (c *chaos) disturb() string {
 		return c.deploy()
 	case 0, 1, 2:
 		c.Pods = r.IntN(13)
-		c.upheavals++
+		clear(c.moves)
 		return fmt.Sprint("pods ", c.Pods)
 	case 4, 5, 6:
 		return c.spoilRequests()
@@ -130,7 +130,7 @@ func (c *chaos) spoilRequests() string {
 func (c *chaos) deploy() string {
 	pod, n := drawWorkload(c.rand, fmt.Sprint("app-", len(c.workloads))), 1+c.rand.IntN(3)
 	c.workloads = append(c.workloads, c.Submit(n, pod)...)
-	c.upheavals++
+	clear(c.moves)
 	text := fmt.Sprintf("%d pods %+v", n, pod)
 	if c.access && c.rand.IntN(2) == 0 {
 		workload, unavailable := pick(c.rand, pod.Workload, harness.DefaultWorkload), pick[int32](c.rand, 0, 1, 1)
@@ -147,7 +147,7 @@ func (c *chaos) meddle() string {
 		return "nothing"
 	}
 	s, lasts := pick(c.rand, servers...), c.span(12*time.Minute)
-	c.upheavals++
+	clear(c.moves)
 	_, isDown := c.down[s.ID]
 	switch action, node := c.rand.IntN(7), c.Node(s.ID); {
 	case action == 0:
@@ -201,7 +201,7 @@ func (c *chaos) takeOut(id int64, lasts time.Duration) {
 // partition cuts all nodes off, and has them return one by one.
 func (c *chaos) partition() string {
 	lasts := c.span(8 * time.Minute)
-	c.upheavals++
+	clear(c.moves)
 	for _, s := range c.poolServers() {
 		if _, isDown := c.down[s.ID]; !isDown && c.Node(s.ID) != nil {
 			lasts += harness.ScanInterval
@@ -248,7 +248,7 @@ func (c *chaos) restart() {
 		c.reconfigure()
 	}
 	c.Boot()
-	c.freshStarts++
+	c.freshAt = time.Now()
 	if c.rand.IntN(2) == 0 {
 		c.restartAutoscaler()
 	}
@@ -262,7 +262,7 @@ func (c *chaos) changeLeader() {
 	const lease = 15 * time.Second
 	c.Sleep(lease + c.quirks.ListLag + maxLateness)
 	c.Provider, c.standby = c.standby, c.Provider
-	c.freshStarts++
+	c.freshAt = time.Now()
 	c.restartAutoscaler()
 }
 

@@ -17,13 +17,20 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
+const (
+	// mostMoves allows for a scale-down and a roll, in each of which a pod may land on the next node to go.
+	mostMoves = 4
+	// mostAttempts is per node. One more is allowed for each hour.
+	mostAttempts = 3
+)
+
 // record is what has happened in a run, as seen from outside the provider.
 type record struct {
 	foreign []int64
-	// upheavals counts the disturbances after which a pod may have to move.
-	upheavals int
-	// freshStarts counts the reloads, restarts and changes of leader, which may each end a back-off.
-	freshStarts int
+	// moves counts each pod's evictions since the last change of the demand, the settings or the nodes.
+	moves map[*harness.Pod]int
+	// freshAt is the last reload, restart or change of leader, any of which may end a back-off.
+	freshAt time.Time
 
 	// down holds since when each node is cut off, and outages the times that have ended.
 	down    map[int64]time.Time
@@ -63,7 +70,7 @@ func newRecord() record {
 	return record{
 		down: map[int64]time.Time{}, wasDown: map[int64]bool{}, takenOut: map[int64]time.Time{}, cordoned: map[int64]bool{},
 		released: map[string]bool{}, drainedUntil: map[string]time.Time{}, letGo: map[int64]bool{}, removedAlive: map[int64]bool{},
-		bought: map[string]bool{}, successors: map[int64][]int64{}, wasReady: map[int64]bool{},
+		moves: map[*harness.Pod]int{}, bought: map[string]bool{}, successors: map[int64][]int64{}, wasReady: map[int64]bool{},
 	}
 }
 
@@ -217,11 +224,8 @@ func (c *chaos) checkEviction(e harness.Eviction) {
 		c.False(c.removedAlive[s.ID] && !pod.Tolerant, "%s was deleted with its pod %s", s.Name, pod.Name)
 		return
 	}
-	limit := 1 + c.upheavals
-	if c.rolls {
-		limit += c.edition
-	}
-	c.LessOrEqual(c.Evicted(harness.ByProvider, pod)+c.Evicted(harness.ByAutoscaler, pod), limit, "%s hops from node to node", pod.Name)
+	c.moves[pod]++
+	c.LessOrEqual(c.moves[pod], mostMoves, "%s hops from node to node", pod.Name)
 	if e.By != harness.ByProvider || c.wasDown[s.ID] {
 		return
 	}
@@ -286,19 +290,18 @@ func (c *chaos) checkSizes() {
 
 // checkAttempts: a node that does not go is tried less and less often, and with one new server at a time.
 func (c *chaos) checkAttempts() {
-	taints := map[string]int{}
+	taints, limit := map[string]int{}, mostAttempts+int(time.Since(c.freshAt).Hours())
 	for _, u := range c.nodeUpdates() {
-		if hasTaint(u.After, harness.StatusTaintPrefix) && !hasTaint(u.Before, harness.StatusTaintPrefix) {
+		if u.Time.After(c.freshAt) && hasTaint(u.After, harness.StatusTaintPrefix) && !hasTaint(u.Before, harness.StatusTaintPrefix) {
 			taints[u.After.Name]++
 		}
 	}
 	for _, s := range c.poolServers() {
-		limit := 3 + c.freshStarts/2 + int(time.Since(s.Created).Hours())
 		c.LessOrEqual(taints[s.Name], limit, "%s is drained again and again", s.Name)
 		started, booting := 0, 0
 		for _, id := range c.successors[s.ID] {
 			successor := c.everServer(id)
-			if !successor.RunningSince.IsZero() {
+			if !successor.RunningSince.IsZero() && successor.Created.After(c.freshAt) {
 				started++
 			}
 			if successor.Healthy() && successor.Labels[model.ReplacesLabel] != "" && c.flawed[id] == sound && !c.wasReady[id] && !c.wasDown[id] {

@@ -56,6 +56,8 @@ type scenario struct {
 	network, subnetFlow, placed bool
 	// oldPrices dates the run to before Hetzner's last rise in prices.
 	oldPrices bool
+	// crowded has a new pod take the room first, whenever the provider evicts one.
+	crowded bool
 	// soak runs on for over an hour after the disturbances, so that every server's hour ends.
 	soak bool
 
@@ -74,8 +76,8 @@ func drawScenario(r *rand.Rand, seed uint64) scenario {
 	oneIn := func(n int) bool { return r.IntN(n) == 0 }
 	s := scenario{
 		quirks: sim.RandomQuirks(seed), flags: hetzner.StockAutoscalerFlags(), access: !oneIn(4), expander: !oneIn(3),
-		network: !oneIn(3), placed: oneIn(4), soak: oneIn(10), oldPrices: oneIn(4),
-		rolls: oneIn(2), minimum: r.IntN(3), cap: pick(r, 30.0, 1000, 1000), menu: pick(r, menus...),
+		network: !oneIn(3), placed: oneIn(4), soak: oneIn(10), crowded: oneIn(5), oldPrices: oneIn(4),
+		rolls: !oneIn(3), minimum: r.IntN(3), cap: pick(r, 30.0, 1000, 1000), menu: pick(r, menus...),
 	}
 	s.subnetFlow = s.network && oneIn(2)
 	if !oneIn(5) {
@@ -95,8 +97,8 @@ func (s scenario) offers(pool string) []offer {
 func (s scenario) editionMark() string { return fmt.Sprintf("--edition=%d]", s.edition) }
 
 func (s scenario) String() string {
-	return fmt.Sprintf("access %t, expander %t, scale-down %t, unneeded %s, total %d, old prices %t, rolls %t, minimum %d, cap %v, %s, %+v",
-		s.access, s.expander, s.flags.ScaleDownEnabled, s.flags.UnneededTime, s.flags.MaxNodesTotal, s.oldPrices, s.rolls, s.minimum, s.cap, s.menu.yaml, s.quirks)
+	return fmt.Sprintf("access %t, expander %t, scale-down %t, unneeded %s, total %d, old prices %t, crowded %t, rolls %t, minimum %d, cap %v, %s, %+v",
+		s.access, s.expander, s.flags.ScaleDownEnabled, s.flags.UnneededTime, s.flags.MaxNodesTotal, s.oldPrices, s.crowded, s.rolls, s.minimum, s.cap, s.menu.yaml, s.quirks)
 }
 
 // drawWorkload returns a pod of one of the kinds that have broken a drain or a purchase before.
@@ -151,5 +153,6 @@ func (c *chaos) writeConfig(withPoolC bool) {
 	}
 	c.goodFile, c.unreadable = text+"# end\n", false
 	c.Configure(c.goodFile)
-	c.freshStarts++
+	c.freshAt = time.Now()
+	clear(c.moves)
 }

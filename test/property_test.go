@@ -104,8 +104,8 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 	}
 	w.Expander, w.AutoscalerFlags = c.expander, &c.flags
 	c.Autoscaler = harness.NewAutoscaler(w)
-	c.Register, c.DeleteNodes, c.OnEviction, c.Random = c.kubelet, c.watchedDelete, c.checkEviction, r
-	c.JoinTime, c.Pods, c.DeleteDelay = c.span(40*time.Second), r.IntN(13), pick(r, 0, 5*time.Second, time.Minute, 4*time.Minute)
+	c.Register, c.DeleteNodes, c.OnEviction, c.Random = c.kubelet, c.watchedDelete, c.evicted, r
+	c.JoinTime, c.Pods, c.DeleteDelay = 20*time.Second+c.span(30*time.Second), r.IntN(13), pick(r, 0, 5*time.Second, time.Minute, 4*time.Minute)
 	c.UnneededTime, c.UnreadyTime, c.ScaleDownDisabled, c.MaxNodesTotal = c.flags.UnneededTime, c.flags.UnreadyTime, !c.flags.ScaleDownEnabled, c.flags.MaxNodesTotal
 	c.DelayAfterAdd = c.flags.UnneededTime
 	c.furnish()
@@ -140,6 +140,9 @@ func (c *chaos) furnish() {
 }
 
 func (c *chaos) run() {
+	for range c.rand.IntN(3) {
+		c.Note("chaos: " + c.deploy())
+	}
 	for range 90 {
 		if c.rand.IntN(3) == 0 {
 			c.Note("chaos: " + c.disturb())
@@ -150,7 +153,11 @@ func (c *chaos) run() {
 }
 
 func (c *chaos) step() {
+	began := time.Now()
 	c.Loop()
+	if time.Since(began) > time.Second { // The cluster stands still while the autoscaler waits.
+		c.Schedule()
+	}
 	c.checkInvariants()
 	for _, s := range c.poolServers() {
 		// Where a running action locks its server, only Hetzner can free one that hangs.
@@ -164,6 +171,13 @@ func (c *chaos) step() {
 	}
 	c.endDisturbances(func(d delayed) bool { return !time.Now().Before(d.at) })
 	c.Sleep(harness.ScanInterval)
+}
+
+func (c *chaos) evicted(e harness.Eviction) {
+	c.checkEviction(e)
+	if c.crowded && e.By == harness.ByProvider {
+		c.workloads = append(c.workloads, c.Submit(1, harness.Pod{Millicores: 1850, Owner: harness.Job, Workload: "intruder", Duration: 3 * time.Minute})...)
+	}
 }
 
 // after ends a disturbance at the first step that is at least so much later.

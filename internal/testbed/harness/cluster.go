@@ -76,10 +76,10 @@ func (c *Cluster) Schedule() {
 }
 
 // Sleep lets time pass without the autoscaler. The cluster acts on what the provider
-// writes meanwhile, and pods start and stop on time.
+// writes meanwhile, and Nodes and pods start and stop on time.
 func (c *Cluster) Sleep(d time.Duration) {
 	for end := time.Now().Add(d); ; c.Schedule() {
-		timer := time.NewTimer(min(time.Until(end), c.nextPodChange()))
+		timer := time.NewTimer(min(time.Until(end), c.nextChange()))
 		select {
 		case <-timer.C:
 		case <-c.api.written:
@@ -96,12 +96,19 @@ func (c *Cluster) Sleep(d time.Duration) {
 	}
 }
 
-// nextPodChange is the time until a pod next turns Ready or ends its stop.
-func (c *Cluster) nextPodChange() time.Duration {
+// nextChange is the time until a Node next reaches a stage, or a pod turns Ready or ends its stop.
+func (c *Cluster) nextChange() time.Duration {
 	next := 24 * time.Hour
 	for _, h := range c.hosts {
 		if !h.runs() {
 			continue
+		}
+		switch h.stage {
+		case registered:
+			next = min(next, time.Until(h.readyAt)-c.startup()/2)
+		case initialized:
+			next = min(next, time.Until(h.readyAt))
+		case started:
 		}
 		for _, s := range h.stopping {
 			next = min(next, s.StopTime-time.Since(s.deleted))

@@ -56,6 +56,7 @@ type host struct {
 	daemons     []*Pod
 	stopping    []stoppingPod
 
+	// readyAt is when the Node is due to be Ready, and later when it last turned so.
 	readyAt time.Time
 	// broken is set by Break.
 	broken bool
@@ -119,14 +120,19 @@ func (c *Cluster) syncNodes() {
 	}
 }
 
+func (c *Cluster) startup() time.Duration { return min(c.JoinTime, startupTime) }
+
 // boot takes a running server's Node through the stages that are due.
 func (c *Cluster) boot(s sim.Server) {
-	h, startup, left := c.host(s.ID), min(c.JoinTime, startupTime), c.JoinTime-time.Since(s.RunningSince)
+	h, startup, left := c.host(s.ID), c.startup(), c.JoinTime-time.Since(s.RunningSince)
 	if h == nil && left <= startup {
 		h = c.register(s)
 	}
 	if h == nil || !h.runs() {
 		return
+	}
+	if h.stage != started {
+		h.readyAt = time.Now().Add(left)
 	}
 	if h.stage == registered && left <= startup/2 {
 		c.initialize(h)
@@ -214,7 +220,10 @@ func (c *Cluster) syncHealth(h *host) {
 	if dead == h.dead {
 		return
 	}
-	h.dead, h.deadSince, h.readyAt = dead, time.Now(), time.Now()
+	h.dead, h.deadSince = dead, time.Now()
+	if h.stage == started {
+		h.readyAt = time.Now()
+	}
 	c.editNode(h, func(node *corev1.Node) {
 		removeTaint(node, corev1.TaintNodeUnreachable)
 		switch {
