@@ -217,16 +217,17 @@ func (c *chaos) kubelet(s sim.Server) *corev1.Node {
 
 // history lists all that the provider and the autoscaler did to the project and the cluster.
 func (c *chaos) history() (lines []string) {
+	add := func(at time.Time, text string) { lines = append(lines, at.Format("15:04:05.000000000 ")+text) }
 	for _, r := range c.Cloud.Requests() {
 		if r.Route.Writes() {
-			lines = append(lines, fmt.Sprintf("%+v", r))
+			add(r.Time, fmt.Sprintln(r.Route, r.ID, r.Name, r.Status))
 		}
 	}
 	for _, e := range c.Evictions {
-		lines = append(lines, fmt.Sprint(e.Time, e.By, e.Pod.Name, e.Server))
+		add(e.Time, fmt.Sprintln(e.By, e.Pod.Workload, e.Server))
 	}
 	for _, u := range c.nodeUpdates() {
-		lines = append(lines, fmt.Sprint(u.Time, u.After.Name, u.After.Spec))
+		add(u.Time, fmt.Sprintln(u.After.Name, u.After.Spec))
 	}
 	slices.Sort(lines)
 	return lines

@@ -15,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 
@@ -29,6 +30,9 @@ const (
 	excluded = "excluded"
 	deleting = "deleting"
 )
+
+// conflictRetry has no jitter: one client needs none, and a seeded test must repeat.
+var conflictRetry = wait.Backoff{Steps: 5, Duration: 10 * time.Millisecond}
 
 // ErrInUse means that a Node is no longer drained, or no longer dead.
 var ErrInUse = errors.New("its Node is in use again")
@@ -126,7 +130,7 @@ func Lift(ctx context.Context, client rest.Interface, name string) error {
 func update(ctx context.Context, client rest.Interface, name string, change func(*corev1.Node) error) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	err := retry.RetryOnConflict(conflictRetry, func() error {
 		node := &corev1.Node{}
 		if err := client.Get().Resource("nodes").Name(name).Do(ctx).Into(node); err != nil {
 			return err
