@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -98,7 +99,7 @@ func TestPodsLeaveALocationThatNeverJoins(t *testing.T) {
 		assert.Equal(t, map[string]int{"cx23/fsn1": 5, "cx23/nbg1": 5}, byOffering(s.Bought("")))
 		assert.Empty(t, s.events("HetznerPoolUnhealthy"))
 		report, err := s.ProviderStatus(t.Context())
-		assert.NoError(t, err)
+		require.NoError(t, err)
 		assert.True(t, slices.ContainsFunc(report.Pools[0].Groups, func(g status.Group) bool { return g.Gate.Reason == status.NotJoining }))
 	})
 }
