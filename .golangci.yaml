@@ -34,8 +34,10 @@ linters:
           allow:
             - $gostd
             - k8s.io/api/
+            - k8s.io/apimachinery/pkg/types
             - github.com/hcloudautoscaler/hcloud-autoscaler/internal/model
             - github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/schedule
+            - github.com/hcloudautoscaler/hcloud-autoscaler/internal/text
         policies:
           list-mode: strict
           files: ["**/internal/policy/**/*.go", "!$test"]

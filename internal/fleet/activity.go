@@ -129,7 +129,7 @@ func (f *Fleet) Tick(now time.Time) {
 	for _, p := range f.pools {
 		f.reconcile(p, now)
 		for s := range p.servers() {
-			s.meter.Read(&s.Server, &p.bill, f.activatedAt, now)
+			s.meter.Read(&s.Server, &p.Bill, f.activatedAt, now)
 		}
 	}
 }

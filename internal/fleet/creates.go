@@ -36,10 +36,10 @@ func (f *Fleet) CreateSending(s *Server, now time.Time) bool {
 
 // CreateDelayed records why an order has to wait.
 func (f *Fleet) CreateDelayed(s *Server, why string) {
-	if s.problem == "" {
-		f.notify(notice.CreateDelayed, &s.Server, why)
+	if s.Problem == "" {
+		f.notify(notice.CreateDelayed, s, why)
 	}
-	s.problem = why
+	s.Problem = why
 }
 
 // CreateStopped ends an order that was not allowed to be sent. With unknown, an
@@ -108,14 +108,14 @@ func (f *Fleet) Rename(s *Server, now time.Time) *Server {
 func (f *Fleet) CreateAccepted(s *Server, created model.Server, now time.Time) bool {
 	f.clearFailure(s) // We may have given it up, and now it counts as itself.
 	f.update(s, created, now)
-	s.KnownAt, s.problem = now, ""
-	s.meter.Read(&s.Server, &s.pool.bill, f.activatedAt, now)
-	f.notify(notice.Created, &s.Server, s.InstanceID())
+	s.KnownAt, s.Problem = now, ""
+	s.meter.Read(&s.Server, &s.pool.Bill, f.activatedAt, now)
+	f.notify(notice.Created, s, s.order.why)
 	f.apply(s, server.CreateAccepted, now)
 	if s.Phase() != server.Starting {
 		return false
 	}
-	s.launch = launching
+	s.Launch = server.Followed
 	f.matchNode(s, now)
 	return true
 }

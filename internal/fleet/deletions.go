@@ -45,9 +45,9 @@ func (f *Fleet) DeleteSucceeded(s *Server, now time.Time) {
 	if !f.apply(s, server.Vanished, now) {
 		return
 	}
-	f.notify(notice.Deleted, &s.Server, "")
+	f.tellOfRemoval(s, s.deletion, now)
 	trigger := backoff.ServerDeleted
-	if s.launch != launchFailed {
+	if s.Launch != server.Failed {
 		trigger |= backoff.NodeDeleted
 	}
 	f.backoffs.NoteAll(trigger)
@@ -66,15 +66,15 @@ func (f *Fleet) DeleteFailed(s *Server, cause string, permanent bool, now time.T
 		f.doubt(s.ID) // A read shows whether it has been protected.
 		return
 	}
-	if s.problem == "" || permanent != effort.Permanent {
+	if s.Problem == "" || permanent != effort.Permanent {
 		f.recordFailure(notice.DeleteFailed, s, failure, now)
 	}
-	s.problem = failure.Message
+	s.Problem = failure.Message
 	effort.Permanent, effort.TriedAt = permanent, now
 }
 
 func (f *Fleet) cancelDelete(s *Server, why string, now time.Time) {
 	if f.apply(s, server.DeleteCancelled, now) {
-		f.notify(notice.DeleteCancelled, &s.Server, why)
+		f.notify(notice.DeleteCancelled, s, why)
 	}
 }

@@ -65,8 +65,8 @@ func (f *Fleet) carryOut(p *pool, actions []disrupt.Action, now time.Time) {
 		case disrupt.Delete:
 			// The old server leaves the target as the new one enters it, or the autoscaler would buy for an enforced minimum.
 			if old := f.byID[a.Server]; f.apply(old, server.Retired, now) {
-				old.deletion.Dead = a.Dead
-				f.notify(notice.Deleting, &old.Server, "drained")
+				old.deletion.Dead, old.deletion.Removal, old.deletion.Because = a.Dead, server.Removal(a.Reason), a.Because
+				f.notify(notice.Deleting, old, "drained")
 				f.release(f.byID[a.Successor])
 				p.refilling = p.refilling || p.size() < p.Spec.MinSize
 			}
@@ -118,6 +118,6 @@ func (f *Fleet) NextDrainStep(c *disrupt.Command, contents disrupt.Contents, now
 // Tell reports news of a server, if it is still known.
 func (f *Fleet) Tell(topic notice.Topic, id int64, detail string) {
 	if s := f.byID[id]; s != nil {
-		f.notify(topic, &s.Server, detail)
+		f.notify(topic, s, detail)
 	}
 }

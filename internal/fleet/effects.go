@@ -1,11 +1,13 @@
 package fleet
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/deletion"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/disrupt"
 )
 
@@ -73,7 +75,20 @@ func (f *Fleet) TakeEffects() []Effect {
 
 func (f *Fleet) emit(e Effect) { f.effects = append(f.effects, e) }
 
-func (f *Fleet) notify(topic notice.Topic, s *server.Server, detail string) {
-	node, _ := f.nodes.Find(&s.Server)
-	f.emit(Notice{Topic: topic, Pool: s.Pool, Server: s.Name, Node: node.Name, Detail: detail})
+func (f *Fleet) notify(topic notice.Topic, s *Server, detail string) {
+	f.emit(Notice(s.pool.About(topic, &s.Server, detail)))
+}
+
+func (f *Fleet) tell(news []notice.Notice) {
+	for _, n := range news {
+		f.emit(Notice(n))
+	}
+}
+
+// tellOfRemoval reports a server that has gone. Its effort is nil if we did not delete it.
+func (f *Fleet) tellOfRemoval(s *Server, effort *deletion.Effort, now time.Time) {
+	effort = cmp.Or(effort, deletion.Begin(server.Vanished, now))
+	news := s.pool.About(notice.Deleted, &s.Server, effort.Because)
+	news.Removal, news.Lifetime = effort.Removal, s.Age(now)
+	f.emit(Notice(news))
 }

@@ -70,7 +70,7 @@ func (f *Fleet) removeFailedInstance(instanceID string) bool {
 
 // clearFailure takes back all that marks the server as failed.
 func (f *Fleet) clearFailure(s *Server) {
-	s.launch = notLaunching
+	s.Launch = server.NotFollowed
 	f.removeFailedInstance(s.InstanceID())
 	if s.group != nil {
 		s.group.unreported.Remove(s.InstanceID())

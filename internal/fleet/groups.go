@@ -8,7 +8,6 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 )
@@ -36,8 +35,7 @@ type Group struct {
 	template        autoscaler.Template
 	options         autoscaler.OptionsGate
 	// asks counts its scale-ups since a server of the pool last started.
-	asks        int
-	loggedLimit status.Reason
+	asks int
 }
 
 // Target is the number of its instances that are not being deleted.
@@ -226,6 +224,6 @@ func (f *Fleet) setOverdueAside(p *pool, now time.Time) {
 		}
 		s.Visibility = server.SetAside
 		s.place(aside)
-		f.notify(notice.SetAside, &s.Server, "")
+		f.notify(notice.SetAside, s, "")
 	}
 }

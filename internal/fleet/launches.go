@@ -37,7 +37,7 @@ type LaunchResult struct {
 // LaunchEnded acts on the end of a launch.
 func (f *Fleet) LaunchEnded(s *Server, result LaunchResult, now time.Time) {
 	wasRunning := s.Status == model.Running
-	s.launch = notLaunching
+	s.Launch = server.NotFollowed
 	if result.Read != nil && f.upsert(*result.Read, now) != s {
 		return // It is no longer ours.
 	}
@@ -82,7 +82,7 @@ func (f *Fleet) launchFailed(s *Server, failure backoff.Failure, vanished bool, 
 		}
 		s.deletion.UnlessStarted = failure.Reason == status.Timeout && !s.HasRun()
 	}
-	s.launch = launchFailed
+	s.Launch = server.Failed
 	f.backOff(notice.LaunchFailed, s, failure, now)
 	f.report(s, g, failure, now)
 	f.dropBlockedOrders(now)
@@ -95,7 +95,7 @@ func (f *Fleet) resume(s *Server, now time.Time) {
 		return
 	}
 	f.apply(s, server.LaunchResumed, now)
-	s.launch = launching
-	f.notify(notice.Resuming, &s.Server, "")
+	s.Launch = server.Followed
+	f.notify(notice.Resuming, s, "")
 	f.emit(Resume{Server: s, Listed: s.Server.Server, Config: f.project.Config, Pool: s.pool.Spec})
 }

@@ -86,27 +86,8 @@ func (f *Fleet) ListingEnded(l *Listing, pages int, now time.Time) time.Duration
 	if len(f.doubted) > 0 {
 		f.emit(Run{Job: ConfirmServers})
 	}
-	return f.listInterval(l, pages)
-}
-
-// listInterval can be long, since listings only show what others did. A Node
-// watch shows the deletes among that at once.
-func (v *View) listInterval(l *Listing, pages int) time.Duration {
-	const (
-		// secondListing catches a server that the last process bought just before it died.
-		secondListing = 20 * time.Second
-		// perPage keeps listings within 360 requests an hour.
-		perPage = 10 * time.Second
-		quiet   = 4 * time.Minute
-	)
-	interval := quiet
-	if v.nodes.Problem() != "" || slices.ContainsFunc(v.pools, func(p *pool) bool { return len(p.pending) > 0 }) {
-		interval = min(quiet, time.Duration(max(2, pages))*30*time.Second)
-	}
-	if l.First {
-		return secondListing
-	}
-	return max(interval, time.Duration(pages)*perPage)
+	booting := slices.ContainsFunc(f.pools, func(p *pool) bool { return len(p.pending) > 0 })
+	return ownership.ListInterval(pages, l.First, booting || f.nodes.Problem() != "")
 }
 
 // doubt has a server read afresh.
@@ -139,7 +120,9 @@ func (f *Fleet) ServerMissing(id int64, now time.Time) {
 	case s.Phase() == server.Starting:
 		f.launchFailed(s, backoff.Failure{Reason: status.StartFailed, Message: "server " + s.Name + " was deleted by someone else"}, true, now)
 	default:
-		f.notify(notice.LeftPool, &s.Server, "someone else deleted it")
+		if s.Phase().Counted() {
+			f.tellOfRemoval(s, nil, now)
+		}
 		f.apply(s, server.Vanished, now)
 	}
 }
@@ -148,7 +131,7 @@ func (f *Fleet) ServerMissing(id int64, now time.Time) {
 func (f *Fleet) upsert(listed model.Server, now time.Time) *Server {
 	s := f.byID[listed.ID]
 	if s != nil && (s.Pool != listed.Pool || s.Cluster != listed.Cluster || s.ClusterUID != listed.ClusterUID) {
-		f.notify(notice.LeftPool, &s.Server, "its labels were changed")
+		f.notify(notice.LeftPool, s, "its labels were changed")
 		f.apply(s, server.Vanished, now)
 		delete(f.tombstones, s.ID)
 		s = nil
@@ -173,7 +156,7 @@ func (f *Fleet) upsert(listed model.Server, now time.Time) *Server {
 	case s.Phase() == server.DeletedByOther:
 		f.apply(s, server.ListedAlive, now)
 	case s.Phase() == server.Discarding && s.deletion.UnlessStarted && s.Status == model.Running:
-		f.notify(notice.DeleteCancelled, &s.Server, "it has started after all")
+		f.notify(notice.DeleteCancelled, s, "it has started after all")
 		s.SlowUntil = now
 		f.apply(s, server.StartedLate, now)
 	}

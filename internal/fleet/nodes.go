@@ -81,7 +81,7 @@ func (f *Fleet) compare(s *Server, node *corev1.Node, now time.Time) {
 		s.comparedWith = p.revision
 	}
 	if result.Noted {
-		f.notify(notice.NodeDiffers, &s.Server, p.Observed.Note)
+		f.notify(notice.NodeDiffers, s, p.Observed.Note)
 	}
 }
 
@@ -164,7 +164,7 @@ func (f *Fleet) matchNode(s *Server, now time.Time) {
 		return
 	}
 	f.apply(s, server.NodeReady, now)
-	s.problem = ""
+	s.Problem = ""
 	s.pool.Joined(&s.Server, now)
 	if s.SeenJoining() {
 		f.emit(Notice{Topic: notice.Joined, Pool: s.Pool, Server: s.Name, Took: now.Sub(s.OrderedAt)})
@@ -182,9 +182,4 @@ func (v *View) isReady(s *Server, now time.Time) bool {
 func (v *View) unready(s *Server) bool {
 	node, watched := v.nodes.Watched(s.ID)
 	return watched && node.Readiness != model.Ready
-}
-
-// nodeDeleted reports whether the server has outlived its Node.
-func (v *View) nodeDeleted(s *Server) bool {
-	return s.HadNode() && s.Phase().InTarget() && !v.nodes.Exists(s.ID)
 }

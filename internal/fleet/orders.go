@@ -12,6 +12,8 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 )
 
+const forMinimum = "for the pool's minimum"
+
 // Order is the servers of one purchase, with the settings of that moment. Its
 // exported fields never change.
 type Order struct {
@@ -21,8 +23,10 @@ type Order struct {
 	// Replaces is the id of the server that a successor is for.
 	Replaces int64
 
-	group      *Group
-	at         time.Time
+	group *Group
+	at    time.Time
+	// why ends the sentence that the servers are bought.
+	why        string
 	visibility server.Visibility
 	// renamed holds the servers that replace those whose name was taken.
 	renamed []*Server
@@ -42,6 +46,7 @@ func (f *Fleet) newOrder(g *Group, visibility server.Visibility, now time.Time) 
 
 // buy fills an order with up to n servers, and reports whether it could name any.
 func (f *Fleet) buy(order *Order, n int, why string) bool {
+	order.why = why
 	for range n {
 		if s := f.queue(order); s != nil {
 			order.Servers = append(order.Servers, s)
@@ -83,7 +88,7 @@ func (f *Fleet) ordered(order *Order, name string) *Server {
 // every launch has ended, and otherwise once every create has been answered.
 func (o *Order) Done() bool {
 	busy := func(s *Server) bool {
-		return s.Phase().Ordering() || (o.Config.ScaleUpMode == model.Blocking && (s.launch == launching || !s.DeleteTried()))
+		return s.Phase().Ordering() || (o.Config.ScaleUpMode == model.Blocking && (s.Launch == server.Followed || !s.DeleteTried()))
 	}
 	for _, s := range slices.Backward(o.Servers) {
 		if busy(s) {
@@ -104,12 +109,12 @@ func (f *Fleet) fillMinimum(p *pool, now time.Time) {
 	headroom := func(o *offering.Offer) int { return p.OwnLimit(o, 0, totals, now).Headroom }
 	if o := p.Best(func(o *offering.Offer) bool { return headroom(o) > 0 }); o != nil {
 		p.Health.Asked(now)
-		f.buy(f.newOrder(p.groupOf(o), server.Unannounced, now), p.Share(o, min(p.Shortfall(), headroom(o)), now), "for the pool's minimum")
+		f.buy(f.newOrder(p.groupOf(o), server.Unannounced, now), p.Share(o, min(p.Shortfall(), headroom(o)), now), forMinimum)
 	}
 }
 
 func (f *Fleet) cancel(s *Server, why string, now time.Time) {
 	if f.apply(s, server.OrderCancelled, now) {
-		f.notify(notice.OrderCancelled, &s.Server, why)
+		f.notify(notice.OrderCancelled, s, why)
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/cost"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/disrupt"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/health"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
@@ -43,9 +42,6 @@ type pool struct {
 	scheduled int
 	// refilling lasts from the removal of a dead node until the pool is back at its minimum.
 	refilling bool
-	// capped is set while a cap keeps the pool from buying anything.
-	capped bool
-	bill   cost.Bill
 
 	// revision counts the changes of the template, and formerLabels holds the keys that it once had.
 	revision     int

@@ -15,6 +15,7 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/deletion"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/disrupt"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/health"
 )
 
@@ -52,6 +53,8 @@ func (f *Fleet) AskDelete(g *Group, node *corev1.Node, now time.Time) (*Server, 
 		return nil, ErrNotAMember
 	case s.Phase().InTarget() && s.HadNode() && f.keepsDisk(s) != "":
 		return nil, errors.New("it stays, because " + f.keepsDisk(s))
+	case kind == autoscaler.RealNode && s.Phase() == server.Ready && s.pool.Spec.Disruption.Paused:
+		return nil, errors.New("it stays, because " + disrupt.Paused)
 	case kind == autoscaler.RealNode:
 		f.ShowNode(node, now)
 		if watched, _ := f.nodes.Watched(s.ID); s.Phase().InTarget() && s.drain.BeganElsewhere(watched) {
@@ -59,7 +62,7 @@ func (f *Fleet) AskDelete(g *Group, node *corev1.Node, now time.Time) (*Server, 
 		}
 		f.gaveUpOn(s, now)
 		if f.apply(s, server.DeleteDrained, now) {
-			f.notify(notice.Deleting, &s.Server, "drained")
+			f.notify(notice.Deleting, s, "drained")
 		}
 		return s, nil
 	}
@@ -77,9 +80,9 @@ func (f *Fleet) deleteUnregistered(s *Server, now time.Time) error {
 		if node.ProviderID != s.InstanceID() {
 			err = fmt.Errorf("%w: %s", err, health.NamesakeProblem(&s.Server, node))
 		}
-		if s.problem != err.Error() {
-			s.problem = err.Error()
-			f.recordFailure(notice.KeptForItsNode, s, backoff.Failure{Reason: status.DeleteRefused, Message: s.problem}, now)
+		if s.Problem != err.Error() {
+			s.Problem = err.Error()
+			f.recordFailure(notice.KeptForItsNode, s, backoff.Failure{Reason: status.DeleteRefused, Message: s.Problem}, now)
 		}
 		return err
 	}
@@ -95,7 +98,7 @@ func (f *Fleet) deleteUnregistered(s *Server, now time.Time) error {
 	default:
 		f.gaveUpOn(s, now)
 		if f.apply(s, server.DeleteUnregistered, now) && s.Phase() == server.Discarding {
-			f.notify(notice.Deleting, &s.Server, "it has no Node")
+			f.notify(notice.Deleting, s, "it has no Node")
 		}
 	}
 	return nil

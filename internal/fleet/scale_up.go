@@ -82,7 +82,11 @@ func (f *Fleet) Increase(g *Group, delta int, now time.Time) (*Order, error) {
 		return nil, nil
 	}
 	order := f.newOrder(g, server.Announced, now)
-	if !f.buy(order, servers, fmt.Sprintf("of the %d asked for", delta)) {
+	why := forMinimum
+	if forPods {
+		why = fmt.Sprintf("for waiting pods; the autoscaler asked for %d", delta)
+	}
+	if !f.buy(order, servers, why) {
 		return nil, errors.New("no server name is free: the pool's name leaves too few characters")
 	}
 	if forPods {

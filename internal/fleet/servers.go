@@ -28,27 +28,15 @@ type Server struct {
 	order *Order
 	// repeat is the order of CreateRepeated.
 	repeat   *Server
-	launch   launchState
 	deletion *deletion.Effort
 	// drain follows the autoscaler's deletion of its Node.
 	drain autoscaler.Deletion
 	meter cost.Meter
-	// problem says what holds its create or its delete up.
-	problem string
 	// comparedWith is the revision of its pool's template that its Node was last compared with.
 	comparedWith int
 	// misleads is set if the autoscaler must not take its Node for what the pool would buy.
-	misleads    bool
-	toldOfTaint bool
+	misleads bool
 }
-
-type launchState uint8
-
-const (
-	notLaunching launchState = iota
-	launching
-	launchFailed
-)
 
 // serverSet is sorted by number. A loop that may change a set must go through a clone of it.
 type serverSet []*Server
@@ -102,16 +90,16 @@ func (f *Fleet) apply(s *Server, event server.Event, now time.Time) bool {
 	}
 	phase := s.Phase()
 	// A launch of our own is still awaited once there is a Node, to report how it ends.
-	if s.launch == launching && phase != server.Starting && (!phase.InTarget() || s.Origin != server.Ordered) {
-		s.launch = notLaunching
+	if s.Launch == server.Followed && phase != server.Starting && (!phase.InTarget() || s.Origin != server.Ordered) {
+		s.Launch = server.NotFollowed
 		f.emit(StopLaunch{s})
 	}
 	switch {
 	case phase.Doomed() && !before.Doomed():
-		s.deletion, s.problem = &deletion.Effort{Began: now, By: event}, ""
+		s.deletion, s.Problem = deletion.Begin(event, now), ""
 		f.emit(Delete{s})
 	case before.Doomed() && phase.InTarget():
-		s.problem = ""
+		s.Problem = ""
 		f.clearFailure(s)
 	}
 

@@ -1,18 +1,16 @@
 package fleet
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/cost"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/health"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/ownership"
 )
 
@@ -21,6 +19,7 @@ func (v *View) Status(now time.Time) status.Report {
 	report := status.Report{
 		Time: now, Active: v.Active(), ListedAt: v.listedAt, APIError: v.listProblem, ReloadError: v.reloadProblem,
 		Currency: v.project.Catalog.Prices.Currency, Identity: v.identity.String(), Findings: append(model.Findings{}, v.project.Config.Findings...), Pools: []status.Pool{},
+		Autoscaler: v.project.Flags.Status(),
 	}
 	if report.Identity == "" && v.Active() {
 		report.Notes = append(report.Notes, "the cluster has no identity, so after a restart only its Nodes show which servers are its own; set HCLOUD_CLUSTER_NAME")
@@ -31,10 +30,16 @@ func (v *View) Status(now time.Time) status.Report {
 	if note := v.expander.Note(); note != "" && slices.ContainsFunc(v.pools, func(p *pool) bool { return len(p.Offers) > 1 && !p.removed }) {
 		report.Notes = append(report.Notes, note)
 	}
+	pools := make([]*offering.Pool, len(v.pools))
+	for i, p := range v.pools {
+		pools[i] = &p.Pool
+	}
+	stuck := offering.StuckPods(pools, v.totals(), now)
 	var total cost.Rate
 	for _, p := range v.pools {
 		if !p.removed || p.occupied() > 0 {
 			pool, rate := v.poolStatus(p, now)
+			pool.StuckPods = stuck[pool.Name]
 			report.Pools = append(report.Pools, pool)
 			total.Add(rate)
 		}
@@ -51,17 +56,23 @@ func (v *View) Status(now time.Time) status.Report {
 	return report
 }
 
-func (v *View) poolStatus(p *pool, now time.Time) (status.Pool, cost.Rate) {
-	out := status.Pool{
-		Name: p.Spec.Name, Phase: p.Health.Phase, Since: p.Health.Since, Removed: p.removed, Mismatch: p.Observed.Note,
-		MinSize: p.Spec.MinSize, MaxSize: p.Spec.MaxSize, TargetSize: p.size(), ScheduledMinSize: p.scheduled,
-		Capped: p.capped, BilledHours: p.bill.Hours, BilledCost: p.bill.Total.Float(), Notes: v.poolNotes(p),
-		Failures: append([]status.Failure{}, p.Health.Failures...), Servers: make([]status.Server, 0, p.occupied()),
-	}
+func (v *View) poolStatus(p *pool, now time.Time) (out status.Pool, rate cost.Rate) {
+	out = p.Status()
+	out.Removed, out.TargetSize, out.ScheduledMinSize, out.Disruption = p.removed, p.size(), p.scheduled, p.queue.Waiting
 	if out.Phase != status.Ready && p.Health.Clock.Phase(p.Spec.ReadyTimeout, now) == status.Ready && len(p.pending) == 0 {
 		out.Phase, out.Since = status.Ready, now // This is ahead of the next tick.
 	} else if out.Phase == status.Unhealthy {
-		out.Reason = v.diagnose(p, now)
+		out.Reason = p.Diagnose(now)
+	}
+	out.Note(p.queue.Note)
+	if out.Disruption != nil {
+		out.Note(out.Disruption.InWords(v.project.Catalog.Prices.Currency, now))
+	}
+	if p.belowMinimum() {
+		out.Note(p.Health.MinimumNote(p.size(), p.Spec.MinSize))
+	}
+	if p.Spec.Autoscaling.MaxNodeProvisionTime != nil && v.client == autoscaler.LossyClient {
+		out.Note("maxNodeProvisionTime has no effect over gRPC from 1.35; use readyTimeout")
 	}
 	templates := p.Templates()
 	for _, g := range p.groups {
@@ -72,79 +83,17 @@ func (v *View) poolStatus(p *pool, now time.Time) (status.Pool, cost.Rate) {
 			Buyable: p.Limit(g.offer, now).Headroom > 0 && limit.Reason != status.Fallback, Offered: g.offer != nil, Template: templates(g.offer),
 		})
 	}
-	var rate cost.Rate
 	for s := range p.servers() {
-		if s.ID != 0 {
-			price, _ := v.project.Catalog.Price(s.Offering, s.IPv4.IsValid())
-			rate.Add(cost.Rate{Price: price, Surcharge: p.Surcharge(&s.Server.Server, s.meter.Price)})
-		}
 		if s.ID != 0 || s.Phase().Ordering() {
-			out.Servers = append(out.Servers, v.serverStatus(s, now))
+			described, own := p.ServerStatus(&s.Server, now)
+			described.Group, described.Outlook = s.group.ID, p.queue.Outlook(s.ID)
+			out.Servers = append(out.Servers, described)
+			rate.Add(own)
 		}
 	}
 	out.Cost = rate.Status(p.Spec.MaxMonthlyCost)
 	out.Finish()
 	return out, rate
-}
-
-func (v *View) poolNotes(p *pool) []string {
-	notes := []string{p.Observed.Note, p.queue.Note}
-	if p.belowMinimum() {
-		notes = append(notes, p.Health.MinimumNote(p.size(), p.Spec.MinSize))
-	}
-	if p.Spec.Autoscaling.MaxNodeProvisionTime != nil && v.client == autoscaler.LossyClient {
-		notes = append(notes, "maxNodeProvisionTime has no effect over gRPC from 1.35; use readyTimeout")
-	}
-	if p.Problems.MinimumUnknown {
-		notes = append(notes, "the pool does not shrink while a mistake in its settings may hide its minimum")
-	}
-	return slices.DeleteFunc(notes, func(note string) bool { return note == "" })
-}
-
-func (v *View) serverStatus(s *Server, now time.Time) status.Server {
-	p, facts, note := s.pool, &s.Server.Server, s.pool.queue.NoteOn(s.ID)
-	out := status.Server{
-		Name: s.Name, ID: s.ID, Group: s.group.ID, State: status.Running, Problem: s.problem,
-		Created: cmp.Or(s.CreatedAt, s.OrderedAt), AgeSeconds: int64(s.Age(now).Seconds()), OldPrice: cost.OldPrice(s.CreatedAt),
-		IPv4: s.IPv4, IPv6: s.IPv6, PrivateIP: s.PrivateIP, Coming: s.Phase().Pending() && !s.overdue(now), Foreign: s.Hash == "",
-		Replacement: note.Replacement, Blocked: note.Blocked, Stays: note.Stays, Kept: note.Kept,
-	}
-	if !p.removed && p.Problems.Errors == "" {
-		out.Differs = p.Offers.Drift(facts)
-		out.Outdated = len(out.Differs) > 0
-	}
-	if s.Phase().InTarget() && s.Phase() != server.Starting {
-		out.Problem = cmp.Or(out.Problem, p.Offers.MissingFirewall(facts))
-	}
-	if s.ID != 0 {
-		out.PaidUntil = cost.PaidUntil(s.CreatedAt, now)
-	}
-	switch {
-	case v.nodeDeleted(s):
-		out.Problem = health.NodeDeleted
-	case s.Phase() == server.Registered || v.unready(s):
-		out.Node, out.Problem = status.NodeNotReady, cmp.Or(p.TaintProblem(&s.Server, now), out.Problem)
-	case s.HadNode() && v.nodes.Exists(s.ID):
-		out.Node = status.NodeReady
-	}
-	switch {
-	case s.ID == 0:
-		out.State = status.Requested
-	case s.launch == launchFailed:
-		out.State = status.Failed
-	case s.Phase().Leaving():
-		out.State = status.Deleting
-	case s.Booting(v.project.Config.CreationTimeout, now):
-		out.State = status.Creating
-	case s.Status == model.Off && s.launch != launching:
-		out.State = status.Off
-	case s.HadNode() && !v.nodeDeleted(s):
-		out.State = status.Joined
-	}
-	if s.Phase().Pending() && s.Join != server.Unobserved && s.overdue(now) {
-		out.Problem = "overdue; " + health.LikelyCause(&s.Server, v.signs(s, now))
-	}
-	return out
 }
 
 // ClosedGroups changes whenever it may have changed which pods wait for a group that we closed. It is empty if none is.

@@ -110,6 +110,14 @@ type Pool struct {
 	MaxMonthlyCost *Money
 	Schedule       []schedule.Window
 	Replace        Replace
+	Disruption     Disruption
+}
+
+// Disruption says when a pool may lose nodes.
+type Disruption struct {
+	Paused bool
+	// Windows holds the times at which nodes with pods may go. Without any, they always may.
+	Windows []schedule.Window
 }
 
 // Replace says which of a pool's nodes are replaced.

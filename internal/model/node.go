@@ -17,7 +17,12 @@ type Node struct {
 	Capacity, Allocatable Size
 	// ScaleDownDisabled is set if it has ScaleDownDisabledAnnotation.
 	ScaleDownDisabled bool
+	// ReplaceRequested is set if it has ReplaceAnnotation.
+	ReplaceRequested bool
 }
+
+// ReplaceAnnotation asks for a Node to be replaced now, if its value is "true".
+const ReplaceAnnotation = "hcloud-autoscaler/replace"
 
 // ScaleDownDisabledAnnotation keeps a Node, from the autoscaler and from us alike.
 const ScaleDownDisabledAnnotation = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
@@ -31,7 +36,10 @@ func (n Node) HasTaint(key string) bool {
 }
 
 // Size is an amount of CPU and memory.
-type Size struct{ Millicores, MiB int64 }
+type Size struct {
+	Millicores int64 `json:"millicores"`
+	MiB        int64 `json:"mib"`
+}
 
 // SizeOf takes the CPU and the memory from a list.
 func SizeOf(list corev1.ResourceList) Size {

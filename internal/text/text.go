@@ -44,3 +44,6 @@ func Clock(t time.Time) string { return t.UTC().Format("15:04 MST") }
 
 // Moment words any time, to the minute.
 func Moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 MST") }
+
+// Weekly words a time of the coming week, in its own time zone.
+func Weekly(t time.Time) string { return t.Format("Mon 15:04 MST") }

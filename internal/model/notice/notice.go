@@ -4,6 +4,8 @@ package notice
 import (
 	"time"
 
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
 )
 
@@ -15,6 +17,13 @@ type Notice struct {
 	Node   string
 	Reason status.Reason
 	Detail string
+	// Offering and Price are the server's, in Currency.
+	Offering model.Offering
+	Price    model.Price
+	Currency string
+	// Removal and Lifetime are set for a server that has gone.
+	Removal  server.Removal
+	Lifetime time.Duration
 	// Took is the time since the server was ordered, if this process ordered it.
 	Took time.Duration
 }

@@ -28,6 +28,11 @@ type Load struct {
 	Used bool
 }
 
+// Utilization is the larger of the shares of a node's CPU and memory that are requested.
+func (l Load) Utilization(allocatable model.Size) float64 {
+	return max(float64(l.Requested.Millicores)/float64(max(1, allocatable.Millicores)), float64(l.Requested.MiB)/float64(max(1, allocatable.MiB)))
+}
+
 // Workload counts the pods of one controller, but for those that are stopping.
 type Workload struct {
 	Pods, Ready int

@@ -43,6 +43,12 @@ type Server struct {
 	SlowUntil             time.Time
 	RegisteredAt, ReadyAt time.Time
 
+	// Problem says what holds its create or its delete up.
+	Problem string
+	// ToldOfTaint is set once its user has heard that a taint keeps pods off its Node.
+	ToldOfTaint bool
+
+	Launch     Launch
 	Visibility Visibility
 	Join       Join
 	// Optional marks a successor: no pod waits for it, so its failure closes nothing for pods.

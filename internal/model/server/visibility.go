@@ -40,3 +40,14 @@ func (j *Join) Advance(to Join) { *j = max(*j, to) }
 
 // SeenJoining reports whether this process knows that the server's Node is new.
 func (s *Server) SeenJoining() bool { return s.Join != Unobserved || s.Origin == Ordered }
+
+// Launch says whether a worker follows the actions of the server's launch.
+type Launch uint8
+
+// The values of Launch.
+const (
+	NotFollowed Launch = iota
+	Followed
+	// Failed has provably failed, and the server is not gone yet.
+	Failed
+)

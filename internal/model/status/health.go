@@ -20,6 +20,13 @@ const (
 	Degraded Condition = "Degraded"
 )
 
+// Note adds a note, unless it is empty.
+func (p *Pool) Note(note string) {
+	if note != "" {
+		p.Notes = append(p.Notes, note)
+	}
+}
+
 // Finish sorts the pool's servers, and adds what follows from them and from its groups.
 func (p *Pool) Finish() {
 	slices.SortFunc(p.Servers, func(a, b Server) int {
@@ -37,7 +44,7 @@ func (p *Pool) Finish() {
 	}
 	if foreign > 0 && !p.Removed {
 		p.Notes = append(p.Notes, fmt.Sprintf("this provider did not build %d of the pool's servers, so they cannot be compared with its settings "+
-			"beyond their type and image; to roll them, set replace.maxAge below their age", foreign))
+			"beyond their type and image; `hcloud-autoscaler replace --pool %s` rolls them", foreign, p.Name))
 	}
 	var reason string
 	p.Condition, reason = conditionOf(*p)

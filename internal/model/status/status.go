@@ -2,7 +2,6 @@
 package status
 
 import (
-	"net/netip"
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
@@ -28,6 +27,8 @@ type Report struct {
 	Pools  []Pool   `json:"pools,omitzero"`
 	// Identity is what marks this cluster's servers.
 	Identity string `json:"identity,omitempty"`
+	// Autoscaler holds the flags of the autoscaler's by which the provider goes.
+	Autoscaler Autoscaler `json:"autoscaler"`
 	// Notes says what the provider has to do without.
 	Notes []string `json:"notes,omitempty"`
 	// Unclaimed holds the servers with a pool's label that may once have been ours, and have no Node here.
@@ -98,6 +99,13 @@ type Pool struct {
 	// BilledHours and BilledCost add up the hours that began under this process.
 	BilledHours int     `json:"billedHours"`
 	BilledCost  float64 `json:"billedCost"`
+	// Disruption is absent unless the pool is paused or outside its windows.
+	Disruption *Disruption `json:"disruption,omitempty"`
+	// UtilizationThreshold and UnneededSeconds say when the autoscaler removes a node of this pool.
+	UtilizationThreshold float64 `json:"utilizationThreshold"`
+	UnneededSeconds      int64   `json:"unneededSeconds"`
+	// StuckPods counts, by the reason of the gate, the waiting pods that may fit the pool and for which no pool can buy.
+	StuckPods map[Reason]int `json:"stuckPods,omitempty"`
 	// Mismatch says how the pool's Nodes differ from its settings. The groups' templates allow for it.
 	Mismatch string `json:"mismatch,omitempty"`
 	// Notes holds advice that was logged once and still applies.
@@ -167,8 +175,10 @@ const (
 	Unused        Reason = "unused-nodes"
 	Bought        Reason = "already-bought"
 	CostCap       Reason = "cost-cap"
-	ClusterLimit  Reason = "cluster-limit"
-	NodesDying    Reason = "nodes-dying"
+	// Maximum stands in StuckPods for a gate that has no reason.
+	Maximum      Reason = "maximum"
+	ClusterLimit Reason = "cluster-limit"
+	NodesDying   Reason = "nodes-dying"
 )
 
 // Failure is a launch or a delete that went wrong.
@@ -194,39 +204,3 @@ const (
 	Failed   State = "failed"
 	Deleting State = "deleting"
 )
-
-// Server is one server, or one that is being ordered.
-type Server struct {
-	Name string `json:"name"`
-	// ID is absent until Hetzner has accepted the create.
-	ID         int64      `json:"id,omitempty"`
-	Group      string     `json:"group"`
-	State      State      `json:"state"`
-	Created    time.Time  `json:"created"`
-	AgeSeconds int64      `json:"ageSeconds"`
-	IPv4       netip.Addr `json:"ipv4,omitzero"`
-	IPv6       netip.Addr `json:"ipv6,omitzero"`
-	PrivateIP  netip.Addr `json:"privateIP,omitzero"`
-	Node       Readiness  `json:"node,omitempty"`
-	// Coming is true while its Node is expected to turn Ready.
-	Coming bool `json:"coming,omitempty"`
-	// Outdated marks a server built from other settings than the pool's present ones.
-	Outdated bool `json:"outdated,omitempty"`
-	// Foreign marks a server that this provider did not build, so only its type and image can be compared.
-	Foreign bool `json:"foreign,omitempty"`
-	// Differs says in what it is out of date.
-	Differs []string `json:"differs,omitempty"`
-	// Replacement says why the server is to be replaced, and how far that has come.
-	Replacement string `json:"replacement,omitempty"`
-	// Blocked is set while it is to be replaced and something keeps it that only its user can lift.
-	Blocked bool `json:"blocked,omitempty"`
-	// Stays says why neither the autoscaler nor the provider removes it, although it is empty or not Ready.
-	Stays     string    `json:"stays,omitempty"`
-	PaidUntil time.Time `json:"paidUntil,omitzero"`
-	// Kept marks an empty node that stays for its paid hour.
-	Kept bool `json:"kept,omitempty"`
-	// OldPrice marks a server from before 2026-06-15, which may cost less than the list says.
-	OldPrice bool `json:"oldPrice,omitempty"`
-	// Problem says why the server is overdue or cannot be deleted.
-	Problem string `json:"problem,omitempty"`
-}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
 )
 
 // Flags are those of the autoscaler's flags that bind the provider too.
@@ -100,6 +101,14 @@ func (r *Range) Set(value string) error {
 		return errors.New("it must be min:max, in whole numbers")
 	}
 	return nil
+}
+
+// Status returns the flags that the status shows.
+func (f *Flags) Status() status.Autoscaler {
+	return status.Autoscaler{
+		ScaleDownEnabled: f.ScaleDownEnabled, SkipLocalStorage: f.SkipLocalStorage, SkipSystemPods: f.SkipSystemPods,
+		SkipCustomControllerPods: f.SkipCustomControllerPods, SystemPodTimeoutSeconds: int64(f.SystemPodTimeout.Seconds()),
+	}
 }
 
 // With applies a pool's overrides.

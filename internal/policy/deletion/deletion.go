@@ -23,6 +23,9 @@ type Effort struct {
 	Began time.Time
 	// By is the event that decided the delete.
 	By server.Event
+	// Removal and Because say why the server goes.
+	Removal server.Removal
+	Because string
 	// UnlessStarted marks a launch that timed out before the server had power.
 	UnlessStarted bool
 	// TriedAt is the end of the latest attempt, or when the first was put off.
@@ -35,6 +38,12 @@ type Effort struct {
 	Permanent bool
 	// Refusal is for the caller who waits.
 	Refusal string
+}
+
+// Begin returns the effort that an event has begun.
+func Begin(event server.Event, now time.Time) *Effort {
+	removal, because := server.RemovalBy(event)
+	return &Effort{Began: now, By: event, Removal: removal, Because: because}
 }
 
 // Step is what a delete needs next.

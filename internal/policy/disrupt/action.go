@@ -30,6 +30,8 @@ type Drain struct{ Command *Command }
 // Delete deletes a drained server and, in the same moment, shows its successor to the autoscaler.
 type Delete struct {
 	Server, Successor int64
+	Reason            Reason
+	Because           string
 	// Dead is set if the Node's pods could not be stopped, so the delete holds only while the Node is down.
 	Dead bool
 }

@@ -57,6 +57,11 @@ func (s *step) beginCommands() {
 			continue
 		}
 		s.queue.backlog++
+		if !c.Urgent {
+			c.record.requestedAt = time.Time{}
+		} else if c.record.requestedAt.IsZero() {
+			c.record.requestedAt = s.now
+		}
 		blocker, wait := s.consider(c, recentFailures, &inspections)
 		s.report(c, blocker, wait)
 	}
@@ -80,7 +85,7 @@ func (s *step) consider(c candidate, recentFailures int, inspections *inspection
 	if blocker := cmp.Or(s.halt, c.keptBy(), c.Refusal); blocker != "" {
 		return blocker, ""
 	}
-	if failed := c.record.failures(c.Node); s.now.Before(retryAt(failed)) {
+	if failed := c.record.failures(c.Node); s.now.Before(retryAt(failed)) && !c.record.requestedAt.After(failed.Last.Add(time.Second)) {
 		return fmt.Sprintf("%s; the next attempt is at %s, or once the server's label %s is removed",
 			cmp.Or(c.record.lastFailure, "the last attempt failed"), text.Moment(retryAt(failed)), model.FailedDrainsLabel), ""
 	}
@@ -100,7 +105,7 @@ func (s *step) consider(c candidate, recentFailures int, inspections *inspection
 	}
 
 	var offer *offering.Offer
-	wait = cmp.Or(wait, s.turn(c, recentFailures))
+	wait = cmp.Or(s.awaitedWindow(c), wait, s.turn(c, recentFailures))
 	if needsSuccessor && wait == "" {
 		offer, wait = s.chooseOffer(c)
 	}
@@ -121,10 +126,11 @@ func (s *step) turn(c candidate, recentFailures int) string {
 	case s.bought || s.underWay[c.Kind] >= s.Spec.Replace.MaxSurge:
 		return "its turn"
 	case c.Kind == Repair:
-	case recentFailures >= failingNodes:
-		return fmt.Sprintf("a pause to end, since %d of the pool's nodes could not be drained within %s", recentFailures, text.Duration(failureWindow))
 	case s.Obstructed || s.Expects(nil, s.now):
 		return "the pods that wait for a node, which would take the room on a new one"
+	case c.Urgent:
+	case recentFailures >= failingNodes:
+		return fmt.Sprintf("%s to pass since the last failures, because %d of the pool's nodes could not be drained", text.Duration(failureWindow), recentFailures)
 	case s.Cluster.inGap(s.now):
 		return "the autoscaler's turn to remove nodes, until " + text.Clock(s.Cluster.gapEndsAt)
 	}
@@ -133,9 +139,9 @@ func (s *step) turn(c candidate, recentFailures int) string {
 
 // chooseOffer returns what to buy, or what to wait for. It returns neither for a dead node that must make room first.
 func (s *step) chooseOffer(c candidate) (*offering.Offer, string) {
-	// A repair is tried again as the back-off allows, or no new node might ever be asked for.
+	// A repair or a request is tried again as the back-off allows, or no new node might ever be asked for.
 	notJoining := cmp.Or(s.Project.Backoffs.Get(backoff.SuccessorNotJoining, backoff.Subject{Pool: s.Spec.Name}), s.Health.NotJoining)
-	if notJoining.Failures > 0 && (c.Kind != Repair || notJoining.Until.After(s.now)) {
+	if notJoining.Failures > 0 && ((c.Kind != Repair && !c.Urgent) || notJoining.Until.After(s.now)) {
 		return nil, "a change of the settings or a new node that joins, since " + notJoining.Message
 	}
 	surge := 0
@@ -187,6 +193,7 @@ func (s *step) blocker(c candidate, needsSuccessor bool) string {
 // begin starts a command, with a purchase unless the offer is nil.
 func (s *step) begin(c candidate, offer *offering.Offer) {
 	command := &Command{Proposal: c.Proposal, Deadline: s.now.Add(Allowance(s.Pool.Pool)), Server: c.ID, Node: c.Kube.Name, buys: offer != nil}
+	command.window = s.window
 	command.takesOver = autoscaler.DrainAbandoned(c.Kube, s.now)
 	c.record.command, c.record.held = command, true
 	if command.buys || c.Kind == Repair {
@@ -207,10 +214,14 @@ func (s *step) begin(c candidate, offer *offering.Offer) {
 // report puts the candidate's state into the status, and tells of a blocker that lasts.
 func (s *step) report(c candidate, blocker, wait string) {
 	r := c.record
-	r.note.Replacement = "to be replaced, because " + c.Because + "; "
+	r.note.ReplaceReason, r.note.Replacement = string(c.Reason), "to be replaced, because "+c.Because+"; "
 	switch {
 	case r.command != nil:
+		r.note.Stage = string(r.command.Stage)
 		r.note.Replacement += r.command.progress(nil)
+	case s.Spec.Disruption.Paused:
+		r.note.Replacement += "waits, because " + Paused
+		blocker = ""
 	case blocker != "":
 		r.note.Replacement += "blocked: " + blocker
 	default:
@@ -225,7 +236,7 @@ func (s *step) report(c candidate, blocker, wait string) {
 	if r.note.Blocked && !r.toldOfBlock {
 		r.toldOfBlock = true
 		topic := notice.ReplacementBlocked
-		if c.Reason == Dead {
+		if c.Dead {
 			topic = notice.NodeLeftAlone
 		}
 		s.tell(topic, c.Node, blocker)

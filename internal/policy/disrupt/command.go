@@ -8,6 +8,7 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/schedule"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 
@@ -47,8 +48,10 @@ type Command struct {
 	buys bool
 	// takesOver is set if the autoscaler had given up its own deletion of the Node.
 	takesOver bool
-	liftedAt  time.Time
-	drain     drain
+	// window is the state of the pool's windows in the latest loop.
+	window   schedule.State
+	liftedAt time.Time
+	drain    drain
 }
 
 // shrinksPool is true while the old node is in the pool's size, and nothing is to take its place. The receiver may be nil.
@@ -105,7 +108,7 @@ func (s *step) rebuild(n, successor *Node) *Command {
 
 func (s *step) advance(r *record, n, successor *Node) {
 	c := r.command
-	c.Node = n.Kube.Name
+	c.Node, c.window = n.Kube.Name, s.window
 	switch {
 	case c.Stage == Deleting && n.Phase().InTarget():
 		s.giveUp(r, n, "its server was not deleted")
@@ -122,6 +125,7 @@ func (s *step) advance(r *record, n, successor *Node) {
 		return
 	}
 	r.held = true
+	r.note.ReplaceReason, r.note.Stage = string(c.Reason), string(c.Stage)
 	if c.Kind != Expiry {
 		r.note.Replacement = "to be replaced, because " + cmp.Or(c.Because, "an earlier process began that") + "; " + c.progress(successor)
 	}
@@ -145,6 +149,8 @@ func (s *step) pursue(r *record, n, successor *Node) {
 		s.giveUp(r, n, c.drain.failure)
 	case s.now.After(c.Deadline):
 		s.giveUp(r, n, "it was not drained by "+text.Clock(c.Deadline)+": "+cmp.Or(c.drain.waitsFor, s.doubt, "its successor was not Ready"))
+	case c.Reason != "" && c.needsWindow() && !s.window.Open && n.Load.Pods > 0:
+		s.undo(r, n, "its window has closed")
 	case s.doubt != "":
 	case !s.stillWanted(c, n):
 		s.undo(r, n, cmp.Or(n.keptBy(), "the reason for it has passed"))
@@ -170,7 +176,7 @@ func (s *step) stillWanted(c *Command, n *Node) bool {
 		return c.Kind == Replacement
 	}
 	// A drain that was meant for a working node is no ground to delete a dead one, nor the other way round.
-	if proposal.Unripe != "" || (c.Stage == Draining && (proposal.Reason == Dead) != (c.Reason == Dead)) {
+	if proposal.Unripe != "" || (c.Stage == Draining && proposal.Dead != c.Dead) {
 		return false
 	}
 	c.Proposal = proposal
@@ -179,7 +185,7 @@ func (s *step) stillWanted(c *Command, n *Node) bool {
 
 func (c *Command) delete(successor int64) Delete {
 	c.Stage = Deleting
-	return Delete{Server: c.Server, Successor: successor, Dead: c.Reason == Dead}
+	return Delete{Server: c.Server, Successor: successor, Reason: c.Reason, Because: c.Because, Dead: c.Dead}
 }
 
 func (c *Command) progress(successor *Node) string {

@@ -103,7 +103,7 @@ func (d *drain) next(c *Command, project *offering.Project, contents Contents, n
 	if !cordoned && autoscaler.Draining(tainted) && !c.takesOver {
 		return d.wait("the autoscaler removes it")
 	}
-	if c.Reason == Dead { // Its pods cannot stop. They go when the Node does.
+	if c.Dead { // Its pods cannot stop. They go when the Node does.
 		if blocker := rules.Blocker(contents.From.Pods, now); blocker != "" {
 			return d.stuck(blocker, obstaclePatience, now)
 		}
@@ -111,6 +111,9 @@ func (d *drain) next(c *Command, project *offering.Project, contents Contents, n
 	}
 	if step, waits := d.awaitSuccessors(project.Pods, len(stopping) > 0, now); waits {
 		return step
+	}
+	if len(running) > 0 && c.needsWindow() && (!c.window.Open || !now.Before(c.window.Until)) {
+		return d.wait("its window has closed")
 	}
 	if len(running) > 0 && !c.buys {
 		return d.wait(fit.Name(running[0]) + " has arrived") // The next loop undoes the command.
@@ -182,7 +185,7 @@ func (d *drain) finish(c *Command, contents Contents, now time.Time) DrainStep {
 		claims += len(fit.Claims(daemon))
 	}
 	switch waited := now.Sub(d.emptySince); {
-	case c.Reason == Dead:
+	case c.Dead:
 	case c.buys && waited < settleTime:
 		return d.wait("its last pod has just gone")
 	case len(contents.From.Status.VolumesAttached) > claims && waited < detachPatience:

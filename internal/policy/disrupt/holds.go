@@ -1,6 +1,7 @@
 package disrupt
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
@@ -58,12 +59,13 @@ func (s *step) keep(n *Node, r *record) {
 	}
 }
 
-// protect holds the nodes whose disks must not be lost, and those that an outage has cut off.
+// protect holds the nodes whose disks must not be lost, those that the user's settings keep, and those that an outage has cut off.
 func (s *step) protect(n *Node) {
 	why := ""
 	if n.HadNode() {
 		why = deletion.KeepsDisk(n.Server, n.LocalVolume)
 	}
+	why = cmp.Or(why, s.heldByUser(n))
 	held := why != ""
 	if !held && n.outage.lasts {
 		why = "so many Nodes went down with it that the fault is likely not its own"
@@ -74,8 +76,5 @@ func (s *step) protect(n *Node) {
 		return
 	}
 	r := s.recordOf(n)
-	r.held = held
-	if n.down() || n.Load.Pods == 0 {
-		r.note.Stays = why
-	}
+	r.held, r.note.Stays = held, why
 }

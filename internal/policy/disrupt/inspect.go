@@ -73,7 +73,7 @@ func (i *inspections) send(s *step) {
 		if c != nil {
 			c.record.askedAt, c.record.inspectedAt = s.now, time.Time{}
 			c.record.thorough = c == i.urgent && !c.record.toldOfBlock
-			s.do(Inspect{Server: c.ID, Node: c.Kube.Name, ReadServer: c.record.thorough, ReadHistory: c.Reason == Dead && !c.record.toldOfBlock})
+			s.do(Inspect{Server: c.ID, Node: c.Kube.Name, ReadServer: c.record.thorough, ReadHistory: c.Dead && !c.record.toldOfBlock})
 		}
 	}
 }
@@ -84,6 +84,7 @@ func (q *Queue) Inspected(p *Pool, n *Node, contents Contents, err error, now ti
 	if r == nil {
 		return
 	}
+	p.window = q.windows.at(p.Spec.Disruption.Windows, now)
 	p.timers, n.outage = p.Project.Flags.With(p.Spec.Autoscaling), r.outage
 	proposal, _, found := propose(p, n, now)
 	if !found {

@@ -19,7 +19,7 @@ type Reason string
 type method func(p *Pool, n *Node, now time.Time) (Proposal, bool)
 
 // methods come in the order of their urgency. The first that answers decides.
-var methods = []method{dead, abandoned, outdated, aged, empty, fallback}
+var methods = []method{requested, dead, abandoned, outdated, aged, empty, fallback}
 
 // Proposal is a reason to remove one node, and its terms.
 type Proposal struct {
@@ -32,6 +32,10 @@ type Proposal struct {
 	// Surge lets the new node pass the pool's maximum by maxSurge.
 	Surge   bool
 	Caution fit.Caution
+	// Dead is set if the node is down, so its pods cannot be evicted. The node is deleted only while it still is.
+	Dead bool
+	// Urgent lets the command run outside the pool's windows, and sooner than the pauses after failures allow.
+	Urgent bool
 
 	// Refusal says why the node stays until its user acts.
 	Refusal string

@@ -10,6 +10,7 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/deletion"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/schedule"
 )
 
 // Pool is one pool at the start of one of the autoscaler's loops.
@@ -29,6 +30,8 @@ type Pool struct {
 	timers autoscaler.Timers
 	// surplus is how many more nodes may go without a successor.
 	surplus int
+	// window is the state of its windows. Without any it is always open.
+	window schedule.State
 	// backlog is how many replacements waited in the last loop.
 	backlog int
 }
@@ -85,6 +88,8 @@ func (p *Pool) halted() string {
 	switch {
 	case !p.Project.Flags.ScaleDownEnabled:
 		return "the autoscaler runs with --scale-down-enabled=false"
+	case p.Spec.Disruption.Paused:
+		return Paused
 	case p.Unusable.Reason == status.Unlisted:
 		return p.Unusable.Message
 	}

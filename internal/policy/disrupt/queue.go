@@ -6,6 +6,7 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
 )
 
 // Queue holds one pool's commands, and what is known of the nodes that wait for one.
@@ -20,6 +21,9 @@ type Queue struct {
 	removals int
 	// Note says what keeps all of the pool's nodes, if that matters.
 	Note string
+	// Waiting is nil unless the pool is paused or outside its windows.
+	Waiting *status.Disruption
+	windows windows
 }
 
 // record is what the queue knows of one node.
@@ -31,18 +35,15 @@ type record struct {
 	failed       model.FailedDrains
 	relabelledAt time.Time
 
+	// requestedAt is when an urgent proposal for the node was first seen.
+	requestedAt time.Time
+
 	toldPaidUntil time.Time
 	keptLastLoop  bool
 
 	// These hold for one loop.
-	note        Note
+	note        status.Outlook
 	held, inUse bool
-}
-
-// Note is what the status says of a node.
-type Note struct {
-	Replacement, Stays string
-	Blocked, Kept      bool
 }
 
 // step is the work of one loop.
@@ -65,13 +66,14 @@ type step struct {
 func (q *Queue) Step(p *Pool, now time.Time) []Action {
 	s := &step{Pool: p, queue: q, now: now, halt: p.halted(), doubt: doubt(p.Project, now), underWay: map[Kind]int{}}
 	p.timers, p.backlog = p.Project.Flags.With(p.Spec.Autoscaling), q.backlog
+	p.window = q.windows.at(p.Spec.Disruption.Windows, now)
 	s.pulse = now.Sub(q.pulsedAt) >= p.timers.UnneededTime/3-p.Project.Flags.ScanInterval/2
 	if s.pulse {
 		q.pulsedAt = now
 	}
 	for _, r := range q.records {
 		r.keptLastLoop = r.note.Kept
-		r.note, r.held, r.inUse = Note{}, false, false
+		r.note, r.held, r.inUse = status.Outlook{}, false, false
 	}
 
 	s.watchOutages()
@@ -79,6 +81,7 @@ func (q *Queue) Step(p *Pool, now time.Time) []Action {
 	s.advanceCommands()
 	s.beginCommands()
 	s.updateLabels()
+	q.Waiting = s.waiting()
 
 	q.removals = 0
 	for id, r := range q.records {
@@ -144,10 +147,10 @@ func (q *Queue) Holds(id int64) bool { return q.records[id] != nil && q.records[
 // Removals counts the nodes that are about to leave the pool's size without a successor.
 func (q *Queue) Removals() int { return q.removals }
 
-// NoteOn returns what the status says of a server.
-func (q *Queue) NoteOn(id int64) Note {
+// Outlook returns what the status says of a server.
+func (q *Queue) Outlook(id int64) status.Outlook {
 	if r := q.records[id]; r != nil {
 		return r.note
 	}
-	return Note{}
+	return status.Outlook{}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/health"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 
@@ -44,6 +45,7 @@ func (p *Pool) Joined(s *server.Server, now time.Time) {
 		p.Project.Backoffs.Note(backoff.NodeReady, p.Subject(s.Offering))
 	}
 	if s.SeenJoining() {
+		p.LatestBoot = min(now.Sub(s.OrderedAt), 2*p.Spec.ReadyTimeout)
 		p.young = append(p.young, s)
 		p.forgiveTaints()
 	}
@@ -56,9 +58,9 @@ func notJoiningCause(s *server.Server) backoff.Cause {
 	return backoff.NotJoining
 }
 
-// TimedOut backs the offering off for a server that has not come, or the
-// autoscaler would buy another batch every 15 minutes. cause words the likely cause.
-func (p *Pool) TimedOut(s *server.Server, cause func() string, now time.Time) {
+// timedOut backs the offering off for a server that has not come, or the
+// autoscaler would buy another batch every 15 minutes.
+func (p *Pool) timedOut(s *server.Server, now time.Time) {
 	o := p.Offers.Of(s.Offering)
 	if s.Join == server.TimedOut || o == nil || p.Offers.Outdated(&s.Server) || o.joins.Straggler(s) {
 		return
@@ -78,7 +80,7 @@ func (p *Pool) TimedOut(s *server.Server, cause func() string, now time.Time) {
 	if e := backoffs.Get(kind, subject); e.Failures > 0 && !s.OrderedAt.After(e.Since) {
 		return
 	}
-	message := fmt.Sprintf("server %s had not joined after %s; %s", s.Name, text.Duration(s.Age(now)), cause())
+	message := fmt.Sprintf("server %s had not joined after %s; %s", s.Name, text.Duration(s.Age(now)), health.LikelyCause(s, p.Signs(s, now)))
 	backoffs.Start(kind, subject, status.NotJoining, message, s.OrderedAt, now)
 	if superseded {
 		backoffs.Lapse(kind, subject)
@@ -88,8 +90,13 @@ func (p *Pool) TimedOut(s *server.Server, cause func() string, now time.Time) {
 	}
 }
 
-// GivenUp counts the back-off again from when the autoscaler deletes a server that never came.
+// GivenUp is called when the autoscaler deletes a server that never came. Its patience
+// may be shorter than ours, so that is a timeout too, and the back-off counts from it.
 func (p *Pool) GivenUp(s *server.Server, now time.Time) {
+	if s.Join != server.TimedOut && s.Waited(now) < server.QuickestJoin {
+		return
+	}
+	p.timedOut(s, now)
 	if s.Join == server.TimedOut {
 		p.Project.Backoffs.Extend(notJoiningCause(s), p.Subject(s.Offering), now)
 	}
@@ -145,8 +152,8 @@ func (p *Pool) testingJoins(o *Offer, now time.Time) (Limit, bool) {
 	return Probe(status.NotJoining, "one server as a probe: "+cmp.Or(own.Message, latest.Message), underWay), true
 }
 
-// Hopeful reports whether an offering with no failures has a server on its way, or is about to be asked for one.
-func (p *Pool) Hopeful(now time.Time) bool {
+// hopeful reports whether an offering with no failures has a server on its way, or is about to be asked for one.
+func (p *Pool) hopeful(now time.Time) bool {
 	return len(p.Offers) > 1 && slices.ContainsFunc(p.Offers, func(o *Offer) bool {
 		if p.backoff(backoff.NotJoining, o).Failures > 0 || p.backoff(backoff.LaunchFailed, o).Failures > 0 {
 			return false

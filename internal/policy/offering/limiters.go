@@ -85,11 +85,11 @@ func (p *Pool) withinCap(o *Offer, _ time.Time) (Limit, bool) {
 	return limit, true
 }
 
-// Capped says why a cap keeps a pool with room from buying any offering, or is empty.
-func (p *Pool) Capped(now time.Time) (why string) {
+// whyCapped says why a cap keeps a pool with room from buying any offering, or is empty.
+func (p *Pool) whyCapped(now time.Time) (why string) {
 	for _, o := range p.Offers {
 		limit, _ := p.withinCap(o, now)
-		if limit.Reason == "" || p.Servers.Room() <= 0 {
+		if limit.Reason == "" || p.Servers.Room() <= 0 || p.Unusable.Reason == status.Unlisted {
 			return ""
 		}
 		why = limit.Message

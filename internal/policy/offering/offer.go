@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/health"
 )
 
@@ -20,7 +21,8 @@ type Offer struct {
 	// ResolveAt is when its names are next to be looked up.
 	ResolveAt time.Time
 
-	joins health.Joins
+	joins     health.Joins
+	toldLimit status.Reason
 	history
 }
 

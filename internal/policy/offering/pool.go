@@ -54,9 +54,15 @@ type Pool struct {
 	Unusable Limit
 
 	Spending cost.Spending
+	Bill     cost.Bill
 	Health   health.Pool
 	Observed nodetemplate.Observed
 
+	// LatestBoot is how long the latest new node took from its order until it was Ready.
+	LatestBoot time.Duration
+
+	// capped is set while a cap keeps the pool from buying anything.
+	capped bool
 	// young holds the new nodes that have yet to survive their first half hour.
 	young []*server.Server
 	// askedAgain is the offer for which the autoscaler has asked although its pods have servers.

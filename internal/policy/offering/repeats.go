@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/podview"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
@@ -86,8 +87,8 @@ func (p *Pool) AwaitingPurchase() (Limit, bool) {
 	return Limit{}, false
 }
 
-// Review moves the record of the pool's purchases on in time. It returns the new nodes that have turned out to take no pods.
-func (p *Pool) Review(now time.Time) (unused []Unused) {
+// Review moves the record of the pool's purchases on in time. It returns the news of new nodes that have turned out to take no pods.
+func (p *Pool) Review(now time.Time) (unused []notice.Notice) {
 	p.watchYoung(now)
 	if p.askedAgain != nil && (!slices.Contains(p.Offers, p.askedAgain) || !p.AlreadyBought(p.askedAgain, now)) {
 		p.askedAgain = nil

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/podview"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
@@ -28,12 +29,6 @@ const (
 	// newNodeAge is the age up to which a node may have been bought by an earlier process for pods that still wait.
 	newNodeAge = time.Hour
 )
-
-// Unused is a new node that takes no pods.
-type Unused struct {
-	Server *server.Server
-	Why    string
-}
 
 // refusal records that an offering's new node did not take one kind of pod.
 type refusal struct {
@@ -78,7 +73,7 @@ func (o *Offer) refuse(kind *podview.Kind, s *server.Server, newestPod int, why 
 	return next
 }
 
-func (p *Pool) reviewUse(o *Offer, now time.Time) (unused []Unused) {
+func (p *Pool) reviewUse(o *Offer, now time.Time) (unused []notice.Notice) {
 	o.unproven, o.unusedLimit = false, Limit{}
 	if len(o.last.servers)+len(o.refusals) == 0 || !p.Project.PodsKnown(now) {
 		return nil
@@ -120,7 +115,7 @@ func (p *Pool) reviewUse(o *Offer, now time.Time) (unused []Unused) {
 }
 
 // findRefusals looks for pods that go on waiting beside a node that was bought for them and has room.
-func (p *Pool) findRefusals(o *Offer, kinds []*podview.Kind, now time.Time) (unused []Unused) {
+func (p *Pool) findRefusals(o *Offer, kinds []*podview.Kind, now time.Time) (unused []notice.Notice) {
 	before := o.roomSince
 	o.roomSince = nil
 	for _, kind := range kinds {
@@ -148,7 +143,7 @@ func (p *Pool) findRefusals(o *Offer, kinds []*podview.Kind, now time.Time) (unu
 		why := fmt.Sprintf("Node %s is Ready and has room, yet pod %s/%s, for which it was bought, still waits; `kubectl describe pod` gives the scheduler's reason",
 			node.Name, pod.Namespace, pod.Name)
 		o.refuse(kind, s, o.last.newestPod, why, now)
-		unused = append(unused, Unused{s, why})
+		unused = append(unused, p.About(notice.NodeUnused, s, why))
 	}
 	return unused
 }

@@ -1,9 +1,10 @@
-// Package schedule raises a pool's minimum during given hours of given days.
+// Package schedule holds the weekly windows in which a pool has a higher minimum, or may lose nodes.
 package schedule
 
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -103,4 +104,32 @@ func Minimum(windows []Window, now time.Time) (minimum int) {
 		}
 	}
 	return minimum
+}
+
+// Length is how long the window is open each time, by the clock on the wall.
+func (w Window) Length() time.Duration {
+	minutes := w.To - w.From
+	if minutes < 0 {
+		minutes += Midnight
+	}
+	return time.Duration(minutes) * time.Minute
+}
+
+// State is whether any of some windows is open, and when that changes.
+type State struct {
+	Open bool
+	// Until is a week away at most.
+	Until time.Time
+}
+
+// StateOf goes through the week by the minute, so that windows which touch count as one, and clocks may change.
+func StateOf(windows []Window, now time.Time) State {
+	anyOpen := func(at time.Time) bool {
+		return slices.ContainsFunc(windows, func(w Window) bool { return w.open(at) })
+	}
+	state := State{Open: anyOpen(now), Until: now.Truncate(time.Minute).Add(time.Minute).In(windows[0].Zone)}
+	for anyOpen(state.Until) == state.Open && state.Until.Sub(now) < 7*24*time.Hour {
+		state.Until = state.Until.Add(time.Minute)
+	}
+	return state
 }

@@ -21,7 +21,7 @@ const (
 func checkMultiples(file clusterfile.File, flags int) error {
 	d, pools := ptr.Deref(file.Defaults, clusterfile.Pool{}), max(len(file.NodeConfigs), flags)
 	inherited := len(d.Labels) + len(d.ServerLabels) + len(d.Taints) + len(d.Firewalls) + len(d.Fallbacks) +
-		len(d.Schedule) + len(d.SSHKeys) + len(d.PlacementGroups)
+		len(d.Schedule) + len(d.Disruption.Windows) + len(d.SSHKeys) + len(d.PlacementGroups)
 	if inherited*pools > document.MaxValues {
 		return fmt.Errorf("defaults: %d values for each of %d pools are more than %d in all", inherited, pools, document.MaxValues)
 	}

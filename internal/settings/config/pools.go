@@ -108,6 +108,7 @@ func (l *loader) addPool(source poolSource, shape poolShape) {
 		l.checkOfferings(report, at("locations", own.Locations != nil), pool)
 	}
 	pool.Schedule = l.windows(report, at("schedule", own.Schedule != nil), entry.Schedule, pool.MaxSize)
+	pool.Disruption = l.disruption(report, at("disruption", own.Disruption.Windows != nil), entry.Disruption)
 	if age := pool.Replace.MaxAge; age > 0 && age < time.Hour {
 		report.warnf(model.ConfigInvalid, "%s is under an hour, and each new server is billed for a whole one", at("replace.maxAge", own.Replace.MaxAge != nil))
 	}

@@ -85,7 +85,7 @@ func endsEarly(last, next string) bool {
 	return strings.Contains(last, lastLine)
 }
 
-// losesSettings reports whether a pool would shrink, lose a cap or get other servers.
+// losesSettings reports whether a pool would shrink, lose a cap, a pause or its windows, or get other servers.
 func losesSettings(last, next *model.Config) bool {
 	if last.MaxMonthlyCost != nil && next.MaxMonthlyCost == nil {
 		return true
@@ -98,6 +98,7 @@ func losesSettings(last, next *model.Config) bool {
 		before, offering := last.Pools[at], after.Offerings[0]
 		return after.MinSize < before.MinSize || after.MaxSize < before.MaxSize || len(after.Schedule) < len(before.Schedule) ||
 			(before.MaxMonthlyCost != nil && after.MaxMonthlyCost == nil) || len(after.Labels) < len(before.Labels) || len(after.Taints) < len(before.Taints) ||
+			(before.Disruption.Paused && !after.Disruption.Paused) || len(after.Disruption.Windows) < len(before.Disruption.Windows) ||
 			model.SettingsHash(next, after, offering) != model.SettingsHash(last, before, offering)
 	})
 }

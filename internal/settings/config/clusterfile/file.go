@@ -47,6 +47,7 @@ type Pool struct {
 	KeepPaidHour       *Switch            `key:"keepPaidHour" doc:"Whether an empty node stays until its paid hour nearly ends. Default: true."`
 	MaxMonthlyCost     *Amount            `key:"maxMonthlyCost" doc:"Cap on the net monthly list price of the pool's servers."`
 	Replace            Replace            `key:"replace" doc:"Which nodes are replaced by new ones."`
+	Disruption         Disruption         `key:"disruption" doc:"When nodes may be removed or replaced, by the provider or by the autoscaler."`
 	Schedule           []Window           `key:"schedule" doc:"Times with a higher minimum. The servers are bought 5 minutes before."`
 }
 
@@ -59,13 +60,24 @@ type Replace struct {
 	MaxSurge     *Positive `key:"maxSurge" doc:"How many at a time. Default: 1."`
 }
 
-// Window is a time with a higher minimum.
-type Window struct {
+// Disruption says when a pool may lose nodes.
+type Disruption struct {
+	Paused  *Switch `key:"paused" doc:"Whether no node is removed or replaced. The pool still grows. Default: false."`
+	Windows []Hours `key:"windows" doc:"The times at which nodes with pods may be removed or replaced. Empty and dead nodes go at any time. Default: always."`
+}
+
+// Hours is a time of the week.
+type Hours struct {
 	Days     Days   `key:"days" doc:"The days on which it opens, such as Mon-Fri or Sat,Sun. Default: all."`
 	From     *Clock `key:"from" doc:"When it opens. Default: 00:00."`
 	To       *Clock `key:"to" doc:"When it closes; before from means on the next day. Default: 24:00."`
 	TimeZone Zone   `key:"timeZone" doc:"Such as Europe/Berlin. Default: UTC."`
-	MinSize  *Count `key:"minSize" doc:"The pool's minimum while it is open."`
+}
+
+// Window is a time with a higher minimum.
+type Window struct {
+	Hours
+	MinSize *Count `key:"minSize" doc:"The pool's minimum while it is open."`
 }
 
 // Images holds an image reference per architecture.
