@@ -26,7 +26,7 @@ import (
 	kubeutil "sigs.k8s.io/cluster-autoscaler/pkg/utils/kubernetes"
 	podutil "sigs.k8s.io/cluster-autoscaler/pkg/utils/pod"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
+	policy "github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/fit"
 )
 
@@ -47,7 +47,7 @@ var (
 func TestWeEvictNothingThatTheAutoscalerWouldKeep(t *testing.T) {
 	controllers := builtInControllers(t)
 	for setting := range 8 {
-		skips := autoscaler.Eviction{SkipLocalStorage: setting&1 != 0, SkipSystemPods: setting&2 != 0, SkipCustomControllerPods: setting&4 != 0, SystemPodTimeout: time.Hour}
+		skips := policy.Eviction{SkipLocalStorage: setting&1 != 0, SkipSystemPods: setting&2 != 0, SkipCustomControllerPods: setting&4 != 0, SystemPodTimeout: time.Hour}
 		flags := options.NodeDeleteOptions{
 			SkipNodesWithLocalStorage:         skips.SkipLocalStorage,
 			SkipNodesWithSystemPods:           skips.SkipSystemPods,
