@@ -25,31 +25,79 @@ func inherit(t *testing.T, pool string, ages ...time.Duration) func(*sim.Cloud) 
 	}
 }
 
-func keepsPaidHours(t *testing.T, flags []string, left time.Duration) {
+// keepsPaidHours has two empty nodes near the end of their hour, three far from it, and one with a light pod.
+func keepsPaidHours(t *testing.T, flags ...string) {
 	t.Helper()
-	const m = time.Minute
-	near := time.Hour - left
+	const m, near = time.Minute, 55*time.Minute + 30*time.Second
 	allWays(t, cluster.Config{
-		Pools: []cluster.Pool{{Name: "work", KeepPaidHour: true}}, Flags: flags,
-		Prepare: inherit(t, "work", m, 5*m, 10*m, 70*m, 1450*m, near, near, near+2*time.Hour),
+		Pools: []cluster.Pool{{Name: "work", KeepPaidHour: true}, {Name: "other", Tainted: true}}, Flags: flags,
+		Prepare: func(cloud *sim.Cloud) {
+			inherit(t, "work", m, 70*m, 1450*m, near, near+2*time.Hour)(cloud)
+			_, err := cloud.AddServer(sim.ServerSpec{Name: "busy", Age: 5 * m, Labels: map[string]string{model.PoolLabel: "work"}})
+			assert.NoError(t, err)
+		},
 	}, func(t *testing.T, s scene) {
-		require.True(t, cluster.Await(t.Context(), left, func() bool { return len(s.Servers("")) <= 5 }), "a new hour has begun")
+		s.placeAs("light", 1, lightOn("busy"))
+		s.place("other", 1) // A scale-up pauses the autoscaler's own scale-down.
+		s.await("two nodes have gone", func() bool { return len(s.Cloud.Deletions()) >= 2 })
 		time.Sleep(25 * time.Second)
-		require.Len(t, s.Cloud.Deletions(), 3)
+		assert.Zero(t, s.Disrupted(), "the light pod was moved onto a kept node")
+		require.Len(t, s.Cloud.Deletions(), 2)
 		for _, d := range s.Cloud.Deletions() {
 			used := d.Time.Sub(d.Server.Created) % time.Hour
-			assert.Greater(t, used, 54*m)
+			assert.Greater(t, used, 56*m)
 			t.Logf("deleted after %s of its hour", used.Round(time.Second))
 		}
 		assert.Contains(t, strings.Join(s.events("HetznerPaidHour"), "\n"), "paid until")
 	})
 }
 
-func TestPaidHoursAreKeptUnderShortTimers(t *testing.T) {
-	keepsPaidHours(t, cluster.QuickScaleDown(), 6*time.Minute)
+// lightOn shapes a small pod that prefers one node, and could run on any.
+func lightOn(node string) func(*corev1.PodTemplateSpec) {
+	return func(pod *corev1.PodTemplateSpec) {
+		cluster.Requesting("100m")(pod)
+		pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
+			PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{{Weight: 100, Preference: onHost(node)}},
+		}}
+	}
 }
 
-func TestPaidHoursAreKeptUnderDefaultTimers(t *testing.T) { keepsPaidHours(t, nil, 13*time.Minute) }
+func onHost(name string) corev1.NodeSelectorTerm {
+	return corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{
+		{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{name}},
+	}}
+}
+
+func TestPaidHoursAreKeptUnderStockFlags(t *testing.T) { keepsPaidHours(t) }
+
+func TestPaidHoursAreKeptUnderAnUnneededTimeOfOneScan(t *testing.T) {
+	keepsPaidHours(t, cluster.QuickScaleDown()...)
+}
+
+func TestPaidHoursAreKeptUnderAnUnneededTimeOfFourScans(t *testing.T) {
+	keepsPaidHours(t, append(cluster.QuickScaleDown(), "--scale-down-unneeded-time=40s")...)
+}
+
+func TestPaidHoursAreKeptUnderAnUnneededTimeOfManyScans(t *testing.T) {
+	keepsPaidHours(t, append(cluster.QuickScaleDown(), "--scale-down-unneeded-time=40s", "--scan-interval=2s")...)
+}
+
+func TestKeptNodeGoesAtOnceAtTheClustersLimit(t *testing.T) {
+	allWays(t, cluster.Config{
+		Pools:   []cluster.Pool{{Name: "kept", KeepPaidHour: true}, {Name: "wanted", Tainted: true}},
+		Flags:   []string{"--max-nodes-total=3"}, // The control plane counts.
+		Prepare: inherit(t, "kept", 5*time.Minute, 5*time.Minute),
+	}, func(t *testing.T, s scene) {
+		s.deploy("wanted", 1)
+		// That is far less than the 55 minutes that are paid, and than the autoscaler's own ten.
+		s.await("the pod is placed", func() bool {
+			require.LessOrEqual(t, len(s.Servers("")), 2)
+			return s.Placed("wanted") == 1
+		})
+		assert.Len(t, s.Bought("wanted"), 1)
+		t.Logf("%d of 2 kept nodes are left", len(s.Servers("kept")))
+	})
+}
 
 func TestPoolsHaveTheirOwnOptions(t *testing.T) {
 	quick := cluster.Keys{"autoscalingOptions": cluster.Keys{"scaleDownUnneededTime": "20s"}}
@@ -94,12 +142,12 @@ func TestCapAndScheduleNeedNoFlag(t *testing.T) {
 func TestScaleDownAtTheEndOfAnHourLeavesTheAutoscalerAbleToDrain(t *testing.T) {
 	allWays(t, cluster.Config{
 		Pools: []cluster.Pool{{Name: "work", KeepPaidHour: true}, {Name: "later", Tainted: true}}, Flags: cluster.QuickScaleDown(), Evicts: true,
-		Prepare: inherit(t, "work", slices.Repeat([]time.Duration{54 * time.Minute}, 30)...),
+		Prepare: inherit(t, "work", slices.Repeat([]time.Duration{56 * time.Minute}, 30)...),
 	}, func(t *testing.T, s scene) {
 		s.placeAs("small", 2, cluster.Requesting("100m"))
 		s.await("one node is left", func() bool { return len(s.Servers("work")) == 1 })
 
-		// A lost drain slot would keep the second of these nodes for good.
+		// Had our deletions cost the autoscaler its one drain slot, it would keep the second of these nodes for good.
 		s.place("later", 2)
 		s.placeAs("rest", 2, inPool("later", func(pod *corev1.PodTemplateSpec) {
 			cluster.Requesting("100m")(pod)

@@ -1,8 +1,8 @@
 // Package e2e_test runs the provider under a real cluster-autoscaler and a real
 // Kubernetes control plane. Only Hetzner and, in most tests, the kubelet are simulated.
 //
-// etcd, kube-apiserver and kube-scheduler must be on PATH. E2E_AUTOSCALER names
-// a stock cluster-autoscaler, E2E_AUTOSCALER_INTREE one with intree/ linked in,
+// etcd, kube-apiserver, kube-scheduler and kube-controller-manager must be on PATH. E2E_AUTOSCALER
+// names a stock cluster-autoscaler, E2E_AUTOSCALER_INTREE one with intree/ linked in,
 // and HCLOUD_OPENAPI Hetzner's OpenAPI document. Real kubelets need root, and
 // containerd in E2E_NODE_TOOLS. A test that lacks one of these skips.
 // The tests mostly wait, so raise go test's -parallel and -timeout.
@@ -59,40 +59,45 @@ type scene struct {
 	*cluster.Cluster
 	t        *testing.T
 	overGRPC bool
-	// hasExpander is false beside `serve`, where the autoscaler gets no flag for it.
-	hasExpander bool
+	// besideServe is set if the provider has a container of its own.
+	besideServe bool
 }
 
 // allWays runs a test beside `serve`, in the drop-in mode and compiled in, each in a cluster of its own.
 func allWays(t *testing.T, cfg cluster.Config, test func(*testing.T, scene)) {
 	t.Parallel()
-	for way, variable := range map[string]string{"grpc": "E2E_AUTOSCALER", "dropin": "E2E_AUTOSCALER", "intree": "E2E_AUTOSCALER_INTREE"} {
-		t.Run(way, func(t *testing.T) {
-			t.Parallel()
-			autoscaler := cluster.Autoscaler{Path: binaryFromEnv(t, variable), DropIn: way == "dropin"}
-			if err := controlplane.Missing(); err != nil {
-				t.Skip(err)
-			}
-			if way != "intree" {
-				autoscaler.Provider = providerBinary(t)
-			}
-			c, err := cluster.Start(t.Context(), t.TempDir(), cfg)
-			require.NoError(t, err)
-			t.Cleanup(func() {
-				if t.Failed() {
-					t.Log(c.Describe())
-				}
-				c.Stop()
-			})
-			require.NoError(t, c.RunAutoscaler(t.Context(), autoscaler))
-			require.NoError(t, c.AwaitAutoscaler(t.Context()))
+	t.Run("grpc", func(t *testing.T) {
+		runScenario(t, cfg, cluster.Autoscaler{Path: binaryFromEnv(t, "E2E_AUTOSCALER"), Provider: providerBinary(t), Expander: true}, test)
+	})
+	t.Run("dropin", func(t *testing.T) {
+		runScenario(t, cfg, cluster.Autoscaler{Path: binaryFromEnv(t, "E2E_AUTOSCALER"), Provider: providerBinary(t), DropIn: true}, test)
+	})
+	t.Run("intree", func(t *testing.T) {
+		runScenario(t, cfg, cluster.Autoscaler{Path: binaryFromEnv(t, "E2E_AUTOSCALER_INTREE")}, test)
+	})
+}
 
-			test(t, scene{c, t, way != "intree", way != "grpc"})
-
-			require.Zero(t, c.Exits(), "exits")
-			require.True(t, cfg.Evicts || c.Disrupted() == 0, "pods were disrupted")
-		})
+func runScenario(t *testing.T, cfg cluster.Config, autoscaler cluster.Autoscaler, test func(*testing.T, scene)) {
+	t.Parallel()
+	if err := controlplane.Missing(); err != nil {
+		t.Skip(err)
 	}
+	c, err := cluster.Start(t.Context(), t.TempDir(), cfg)
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(c.Describe())
+		}
+		c.Stop()
+	})
+	require.NoError(t, c.RunAutoscaler(t.Context(), autoscaler))
+	require.NoError(t, c.AwaitAutoscaler(t.Context()))
+
+	overGRPC := autoscaler.Provider != ""
+	test(t, scene{Cluster: c, t: t, overGRPC: overGRPC, besideServe: overGRPC && !autoscaler.DropIn})
+
+	require.Zero(t, c.Exits(), "exits")
+	require.True(t, cfg.Evicts || c.Disrupted() == 0, "pods were disrupted")
 }
 
 // await fails the test unless done becomes true. The limit is far above what any step needs.

@@ -67,7 +67,7 @@ func TestFromAFullPoolToTheTeardown(t *testing.T) {
 		assert.Regexp(t, `web: .*does not tolerate.*\n.*egress: .*\n.*big: .*sold out`, s.command("explain", "default/work-big-1", "--address", s.StatusAddress()))
 		assert.Contains(t, s.command("status", "big", "--address", s.StatusAddress()), "Pool big: Blocked")
 
-		if s.hasExpander {
+		if !s.besideServe {
 			request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+s.MetricsAddress+"/metrics", nil)
 			require.NoError(t, err)
 			reply, err := http.DefaultClient.Do(request)

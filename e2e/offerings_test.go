@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -35,6 +36,11 @@ func (s scene) events(reason string) (messages []string) {
 	return messages
 }
 
+func (s scene) providerStatus(pools ...string) string {
+	s.t.Helper()
+	return s.command(slices.Concat([]string{"status"}, pools, []string{"--address", s.StatusAddress()})...)
+}
+
 func TestPodsGetTheOfferingThatTheyNeed(t *testing.T) {
 	allWays(t, cluster.Config{Pools: manyFallbacks, Flags: []string{"--expander=random"}}, func(t *testing.T, s scene) {
 		s.deployAs("unfit", 1, cluster.Requesting("99"))
@@ -50,6 +56,24 @@ func TestPodsGetTheOfferingThatTheyNeed(t *testing.T) {
 		s.deployAs("volume", 1, selecting("csi.hetzner.cloud/location", "hel1"))
 		s.await("all three placed", func() bool { return s.Placed("large")+s.Placed("arm")+s.Placed("volume") == 3 })
 		assert.Equal(t, map[string]int{"cx23/fsn1": 10, "cx43/fsn1": 1, "cax11/fsn1": 1, "cx23/hel1": 1}, byOffering(s.Bought("")))
+	})
+}
+
+// Only a hand-written `serve` can lack the expander.
+func TestWithoutTheExpanderAPoolOffersOnlyItsBestOffering(t *testing.T) {
+	t.Parallel()
+	t.Run("grpc", func(t *testing.T) {
+		autoscaler := cluster.Autoscaler{Path: binaryFromEnv(t, "E2E_AUTOSCALER"), Provider: providerBinary(t)}
+		runScenario(t, cluster.Config{Pools: manyFallbacks, Flags: []string{"--expander=random"}}, autoscaler, func(t *testing.T, s scene) {
+			s.deployAs("large", 1, cluster.Requesting("7500m"))
+			s.place("work", 3)
+			assert.Equal(t, map[string]int{"cx23/fsn1": 3}, byOffering(s.Bought("")))
+			assert.Contains(t, s.providerStatus(), "does not use our expander")
+
+			s.Cloud.SetStock("cx23", "fsn1", 0)
+			s.place("work", 4)
+			assert.Positive(t, byOffering(s.Bought(""))["cx43/fsn1"], "the next offering stands in for one that is sold out")
+		})
 	})
 }
 
@@ -87,9 +111,7 @@ func TestListsSpreadServersAndFindTheCheapestTotal(t *testing.T) {
 		s.place("mixed", 1)
 		assert.Equal(t, map[string]int{"cx23/fsn1": 1}, byOffering(s.Bought("mixed")))
 		s.place("mixed", 12)
-		if s.hasExpander {
-			assert.GreaterOrEqual(t, byOffering(s.Bought("mixed"))["cx33/fsn1"], 3)
-		}
+		assert.GreaterOrEqual(t, byOffering(s.Bought("mixed"))["cx33/fsn1"], 3)
 		t.Log(byOffering(s.Bought("mixed")))
 		assert.Equal(t, map[string]int{"cx23/fsn1": 3, "cx23/nbg1": 3, "cx23/hel1": 3}, byOffering(s.Bought("spread")))
 	})

@@ -28,6 +28,8 @@ type Autoscaler struct {
 	Provider string
 	// DropIn has the provider stand in for the autoscaler, and run it.
 	DropIn bool
+	// Expander wires in the expander of `serve`, as the chart does.
+	Expander bool
 }
 
 // chartFlags are those of the chart that bear on speed.
@@ -71,10 +73,10 @@ func (c *Cluster) RunAutoscaler(ctx context.Context, a Autoscaler) error {
 	}
 
 	serve := SharedFlags(flags)
-	if c.cfg.AsChart {
+	if a.Expander || c.cfg.AsChart {
 		expander := process.FreeAddress().String()
 		serve = append(serve, "--expander-listen="+expander, "--expander-cert-dir="+c.dir)
-		flags = append(flags, "--expander=grpc,"+map[bool]string{true: "priority", false: "least-waste"}[c.cfg.Ranked], "--grpc-expander-url="+expander, "--grpc-expander-cert="+c.path("tls.crt"))
+		flags = append(flags, "--expander=grpc,"+ownExpander(flags), "--grpc-expander-url="+expander, "--grpc-expander-cert="+c.path("tls.crt"))
 	}
 	listen, err := c.RunProvider(ctx, a.Provider, serve...)
 	if err != nil {
@@ -85,6 +87,16 @@ func (c *Cluster) RunAutoscaler(ctx context.Context, a Autoscaler) error {
 		return err
 	}
 	return c.run("autoscaler", a.Path, append(flags, "--cloud-provider=externalgrpc", "--cloud-config="+cloudConfig), nil)
+}
+
+// ownExpander returns the autoscaler's choice among pools, which follows ours among a pool's offerings.
+func ownExpander(flags []string) string {
+	for _, arg := range slices.Backward(flags) {
+		if name, found := strings.CutPrefix(arg, "--expander="); found {
+			return name
+		}
+	}
+	return "least-waste"
 }
 
 // SharedFlags returns those of the autoscaler's flags that `serve` must get too. Each has the form --name or --name=value.

@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/informers"
 	corelisters "k8s.io/client-go/listers/core/v1"
+	storagelisters "k8s.io/client-go/listers/storage/v1"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/controlplane"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/process"
@@ -64,6 +65,9 @@ type Config struct {
 	// Kubelet has the last word on a stand-in's labels, taints and status. It is asked again and again,
 	// also while the Node starts up and after its server has gone, and may change its mind.
 	Kubelet func(sim.Server, *corev1.Node)
+	// RunsPods has pods turn Ready and take time to stop, under the real controllers of
+	// disruption budgets, StatefulSets and volumes. Otherwise a pod only gets a Node.
+	RunsPods bool
 	// Evicts says that pods are expected to be moved.
 	Evicts bool
 	// Prepare sets the project up before the autoscaler starts.
@@ -79,10 +83,11 @@ type Cluster struct {
 	// MetricsAddress is the autoscaler's own.
 	MetricsAddress string
 
-	dir    string
-	delays delays
-	api    *httptest.Server
-	pods   corelisters.PodLister
+	dir         string
+	delays      delays
+	api         *httptest.Server
+	pods        corelisters.PodLister
+	attachments storagelisters.VolumeAttachmentLister
 	// life ends with Stop, and running waits for all that heeds it.
 	life    context.Context
 	stop    context.CancelFunc
@@ -93,6 +98,8 @@ type Cluster struct {
 	members    map[int64]*member // by server id
 	workloads  map[string]*workload
 	disrupted  int
+	kubelets   kubelets
+	detaching  firstSeen
 	standInErr error
 
 	loops        loops
@@ -111,6 +118,7 @@ func Start(ctx context.Context, dir string, cfg Config) (*Cluster, error) {
 		ControlPlane: plane,
 		Cloud:        sim.New(sim.Options{Jitter: 0.2, WriteLatency: WriteLatency, RateLimit: cfg.RateLimit}),
 		dir:          dir, cfg: cfg, members: map[int64]*member{}, workloads: map[string]*workload{},
+		kubelets: kubelets{bound: firstSeen{}, stopped: firstSeen{}}, detaching: firstSeen{},
 	}
 	if !cfg.InstantNodes {
 		c.delays = realDelays
@@ -141,6 +149,12 @@ func (c *Cluster) start(ctx context.Context) error {
 	}
 	factory := informers.NewSharedInformerFactory(c.Client, 0)
 	c.pods = factory.Core().V1().Pods().Lister()
+	if c.cfg.RunsPods {
+		c.attachments = factory.Storage().V1().VolumeAttachments().Lister()
+		if err := c.RunControllers("disruption", "statefulset", "persistentvolume-binder", "attachdetach"); err != nil {
+			return err
+		}
+	}
 	if _, err := factory.Core().V1().ConfigMaps().Informer().AddEventHandler(c.loops.handler()); err != nil {
 		return err
 	}
@@ -159,7 +173,10 @@ func (c *Cluster) start(ctx context.Context) error {
 func (c *Cluster) standIn(ctx context.Context) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.standInErr = errors.Join(c.syncNodes(ctx), c.syncPods(ctx), c.syncBudgets(ctx))
+	c.standInErr = errors.Join(c.syncNodes(ctx), c.syncPods(ctx))
+	if c.cfg.RunsPods {
+		c.standInErr = errors.Join(c.standInErr, c.runPods(ctx), c.syncAttachments(ctx))
+	}
 }
 
 // Stop ends every program.

@@ -17,7 +17,10 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
-const csiLocationLabel = "csi.hetzner.cloud/location"
+const (
+	csiDriver        = "csi.hetzner.cloud"
+	csiLocationLabel = csiDriver + "/location"
+)
 
 // Uninitialized is the taint with which a kubelet registers, and which the cloud controller manager lifts.
 var Uninitialized = corev1.Taint{Key: "node.cloudprovider.kubernetes.io/uninitialized", Value: "true", Effect: corev1.TaintEffectNoSchedule}
@@ -43,7 +46,7 @@ func (c *Cluster) nodeFor(m *member) *corev1.Node {
 		node.Spec.Taints = append(node.Spec.Taints, Uninitialized)
 	}
 	switch {
-	case !m.gone.IsZero():
+	case !m.gone.IsZero(), m.cutOff:
 		setUnready(node, corev1.ConditionUnknown, corev1.TaintNodeUnreachable)
 	case !m.hasReached(c.delays.ready):
 		SetNotReady(node)
@@ -76,6 +79,7 @@ func registeredNode(m *member) *corev1.Node {
 			},
 		},
 	}
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, "volumes.kubernetes.io/controller-managed-attach-detach", "true")
 	if s.Name == controlPlaneNode {
 		node.Spec.Taints = []corev1.Taint{{Key: "node-role.kubernetes.io/control-plane", Effect: corev1.TaintEffectNoSchedule}}
 	}
@@ -136,7 +140,7 @@ func csiNodeFor(s sim.Server) *storagev1.CSINode {
 	return &storagev1.CSINode{
 		ObjectMeta: metav1.ObjectMeta{Name: s.Name},
 		Spec: storagev1.CSINodeSpec{Drivers: []storagev1.CSINodeDriver{{
-			Name: "csi.hetzner.cloud", NodeID: strconv.FormatInt(s.ID, 10), TopologyKeys: []string{csiLocationLabel},
+			Name: csiDriver, NodeID: strconv.FormatInt(s.ID, 10), TopologyKeys: []string{csiLocationLabel},
 			Allocatable: &storagev1.VolumeNodeResources{Count: new(int32(16))},
 		}}},
 	}

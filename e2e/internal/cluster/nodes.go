@@ -39,6 +39,8 @@ type member struct {
 	joined time.Time
 	// gone is zero while the server exists.
 	gone time.Time
+	// cutOff is set while its kubelet cannot reach the control plane.
+	cutOff bool
 	// written is what the stand-ins have put on the Node so far, or nil before it exists.
 	written    *corev1.Node
 	hasCSINode bool
@@ -56,6 +58,13 @@ func (c *Cluster) Nodes() (n int) {
 		}
 	}
 	return n
+}
+
+// SetReachable cuts a server that has a Node off from the control plane, or connects it again.
+func (c *Cluster) SetReachable(server int64, reachable bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.members[server].cutOff = !reachable
 }
 
 // livingNodes returns the names of the Nodes whose server exists.

@@ -8,8 +8,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -23,7 +21,6 @@ type workload struct {
 	replicas int
 	pods     []string
 	serial   int
-	budget   *policyv1.PodDisruptionBudget
 }
 
 // Deploy sets the number of pods for a pool, or for AnyPool. Each fills a node with two cores.
@@ -42,7 +39,7 @@ func (c *Cluster) DeployAs(ctx context.Context, name string, replicas int, shape
 	defer c.mu.Unlock()
 	w := c.workloads[name]
 	if w == nil {
-		set := replicaSet(strings.TrimSuffix("work-"+name, "-"))
+		set := replicaSet(setName(name))
 		shape(&set.Spec.Template)
 		set, err := c.Client.AppsV1().ReplicaSets(metav1.NamespaceDefault).Create(ctx, set, metav1.CreateOptions{})
 		if err != nil {
@@ -50,6 +47,11 @@ func (c *Cluster) DeployAs(ctx context.Context, name string, replicas int, shape
 		}
 		w = &workload{set: set}
 		c.workloads[name] = w
+	}
+	// The disruption controller reads from the ReplicaSet how many pods there should be.
+	w.set.Spec.Replicas, w.set.ResourceVersion = new(int32(replicas)), "" //nolint:gosec // A test has few pods.
+	if _, err := c.Client.AppsV1().ReplicaSets(metav1.NamespaceDefault).Update(ctx, w.set, metav1.UpdateOptions{}); err != nil {
+		return err
 	}
 	w.replicas = replicas
 	return c.syncPods(ctx)
@@ -81,8 +83,8 @@ func (c *Cluster) pod(name string) *corev1.Pod {
 	return pod
 }
 
-// syncPods plays the kubelet, which finishes evicted pods, the pod garbage
-// collector and the ReplicaSet controller.
+// syncPods plays the ReplicaSet controller and the pod garbage collector. It
+// also finishes evicted pods at once, unless runPods does that.
 func (c *Cluster) syncPods(ctx context.Context) error {
 	api := c.Client.CoreV1().Pods(metav1.NamespaceDefault)
 	nodes := c.livingNodes()
@@ -93,8 +95,10 @@ func (c *Cluster) syncPods(ctx context.Context) error {
 			if !lost && i < w.replicas {
 				continue
 			}
-			if err := api.Delete(ctx, name, *metav1.NewDeleteOptions(0)); err != nil && !apierrors.IsNotFound(err) {
-				return err
+			if stopping := lost && pod.DeletionTimestamp != nil && c.cfg.RunsPods; !stopping {
+				if err := api.Delete(ctx, name, *metav1.NewDeleteOptions(0)); unlessNotFound(err) != nil {
+					return err
+				}
 			}
 			w.pods = slices.Delete(w.pods, i, i+1)
 			if lost {
@@ -114,6 +118,8 @@ func (c *Cluster) syncPods(ctx context.Context) error {
 	}
 	return nil
 }
+
+func setName(workload string) string { return strings.TrimSuffix("work-"+workload, "-") }
 
 func replicaSet(name string) *appsv1.ReplicaSet {
 	spec := corev1.PodSpec{Containers: []corev1.Container{{

@@ -1,7 +1,7 @@
 // Package controlplane starts a real etcd, kube-apiserver and kube-scheduler on loopback.
 //
-// There is no controller manager, so nothing makes pods from a Deployment,
-// default service accounts, or taints from a Node's conditions.
+// No controller runs unless it is asked for, so nothing makes pods from a
+// Deployment, default service accounts, or taints from a Node's conditions.
 package controlplane
 
 import (
@@ -39,7 +39,7 @@ type ControlPlane struct {
 
 // Missing returns an error that names the programs that are not on PATH, or nil.
 func Missing() error {
-	missing := slices.DeleteFunc([]string{"etcd", "kube-apiserver", "kube-scheduler"}, func(name string) bool {
+	missing := slices.DeleteFunc([]string{"etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager"}, func(name string) bool {
 		_, err := exec.LookPath(name)
 		return err == nil
 	})
@@ -60,6 +60,13 @@ func Start(ctx context.Context, dir string, flags ...string) (*ControlPlane, err
 		return nil, fmt.Errorf("start the control plane: %w", err)
 	}
 	return c, nil
+}
+
+// RunControllers starts kube-controller-manager with only the named controllers.
+func (c *ControlPlane) RunControllers(names ...string) error {
+	_, err := c.run("kube-controller-manager", "--kubeconfig="+c.Kubeconfig, "--secure-port=0", "--leader-elect=false",
+		"--controllers="+strings.Join(names, ","), "--flex-volume-plugin-dir="+c.path("flex-volumes"))
+	return err
 }
 
 // Stop ends all programs and removes etcd's data. The logs stay.
