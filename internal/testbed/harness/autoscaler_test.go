@@ -4,6 +4,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 var (
@@ -20,6 +22,7 @@ func TestWhatKeepsTheAutoscalerFromRemovingNodes(t *testing.T) {
 		"nothing":           {smallPod, func(*Autoscaler) {}, 1},
 		"an emptyDir":       {Pod{Millicores: 100, EmptyDir: true}, func(*Autoscaler) {}, 4},
 		"an operator":       {Pod{Millicores: 100, Owner: Operator}, func(*Autoscaler) {}, 4},
+		"a spread by host":  {Pod{Millicores: 100, Spread: corev1.LabelHostname}, func(*Autoscaler) {}, 4},
 		"a budget of none":  {smallPod, func(a *Autoscaler) { a.Kubernetes.SetBudget(0) }, 4},
 		"a large DaemonSet": {smallPod, func(a *Autoscaler) { a.AddDaemonSet("logs", 900, 0) }, 4},
 		"its flag":          {smallPod, func(a *Autoscaler) { a.ScaleDownDisabled = true }, 4},

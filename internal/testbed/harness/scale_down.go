@@ -127,7 +127,9 @@ func (a *Autoscaler) newSimulation() *simulation {
 		s.allowed[budget] = budget.Status.DisruptionsAllowed
 	}
 	for _, h := range a.hosts {
-		if !a.isDeleting(h) {
+		if a.isDeleting(h) {
+			s.layout = append(s.layout, h.drained())
+		} else {
 			s.layout = append(s.layout, h.clone())
 		}
 	}
@@ -137,6 +139,11 @@ func (a *Autoscaler) newSimulation() *simulation {
 	return s
 }
 
+// drained returns the node with no pods and no room. It still counts towards the skew of a spread.
+func (s *space) drained() *space {
+	return &space{name: s.name, labels: s.labels, millicores: -1, closed: true}
+}
+
 // remove takes a node out if all its pods can move, those that the simulation put there included.
 func (s *simulation) remove(name string) bool {
 	at := slices.IndexFunc(s.layout, func(node *space) bool { return node.name == name })
@@ -144,14 +151,15 @@ func (s *simulation) remove(name string) bool {
 	if slices.ContainsFunc(moving, s.blocks) {
 		return false
 	}
-	rest := slices.Delete(slices.Clone(s.layout), at, at+1)
+	trial := slices.Clone(s.layout)
 	if len(moving) > 0 {
-		rest = rest.clone()
+		trial = trial.clone()
 	}
-	if !rest.place(moving) {
+	trial[at] = trial[at].drained()
+	if !trial.place(moving) {
 		return false
 	}
-	s.layout = rest
+	s.layout = slices.Delete(trial, at, at+1)
 	for budget := range s.allowed {
 		for _, p := range moving {
 			if covers(budget, p.Workload) {
