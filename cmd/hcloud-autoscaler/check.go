@@ -19,10 +19,11 @@ func newCheckCommand() *cobra.Command {
 	format := outputText
 	cmd := &cobra.Command{
 		Use:   "check [FILE]",
-		Short: "Report every problem of a configuration",
+		Short: "Report every problem of a configuration, and preview it",
 		Long: `Check reads a cluster config or Helm values, and the same --nodes values and
 HCLOUD_* variables as serve. With a token it also looks up what the pools name at
-Hetzner, and shows stock and prices. It changes nothing.
+Hetzner, shows stock and prices, and says what the settings would do to the servers
+that run now. It changes nothing.
 
 It exits with 1 if a finding is an error, and with 2 for wrong usage.`,
 		Example: "  hcloud-autoscaler check --offline values.yaml",
@@ -53,6 +54,7 @@ It exits with 1 if a finding is an error, and with 2 for wrong usage.`,
 	flags := cmd.Flags()
 	flags.StringArrayVar(&opts.Source.Nodes, "nodes", nil, "a pool, as `min:max:type:location:name`; repeat it for each pool")
 	flags.BoolVar(&opts.Offline, "offline", false, "use no token and no network")
+	flags.StringVar(&opts.Cluster, "cluster", "", "preview the servers of the cluster with this `name` or UID (default the configured name, then the project's only cluster)")
 	flags.BoolVar(&opts.Strict, "strict", false, "fail on warnings too")
 	flags.StringVar(&shownPool, "show-user-data", "", "print only the user data of this `pool`, without the secrets that come from files")
 	flags.VarP(&format, "output", "o", "text or json")

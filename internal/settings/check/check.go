@@ -17,10 +17,12 @@ import (
 
 // Codes of the findings that only a check makes.
 const (
-	Exposed      model.Code = "exposed"
-	OldPrice     model.Code = "old-price"
-	TokenMissing model.Code = "token-missing"
-	APIFailed    model.Code = "api-failed"
+	Exposed         model.Code = "exposed"
+	OldPrice        model.Code = "old-price"
+	ReplacesServers model.Code = "replaces-servers"
+	PoolRemoved     model.Code = "pool-removed"
+	TokenMissing    model.Code = "token-missing"
+	APIFailed       model.Code = "api-failed"
 )
 
 // Options says what to check, and how.
@@ -29,6 +31,8 @@ type Options struct {
 	// File is a cluster config or Helm values, in place of the variables that name one.
 	File            string
 	Offline, Strict bool
+	// Cluster is the name or the UID whose servers the preview takes, in place of the configured name.
+	Cluster string
 	// Transport carries the requests. Nil is the network.
 	Transport http.RoundTripper
 }
@@ -36,7 +40,7 @@ type Options struct {
 // Run makes the check. A failure of the API is a finding like any other.
 func Run(ctx context.Context, opts Options) Report {
 	cfg := load(opts)
-	report := Report{Pools: []Pool{}, Findings: append(model.Findings{}, cfg.Findings...), strict: opts.Strict}
+	report := Report{Pools: []Pool{}, Findings: append(model.Findings{}, cfg.Findings...), MaxMonthlyCost: capOf(cfg.MaxMonthlyCost), strict: opts.Strict}
 	if len(cfg.Pools) == 0 && !report.Failed() {
 		report.add(model.Warning, model.ConfigInvalid, "", "there is no pool: describe one in nodeConfigs, or pass --nodes")
 	}
@@ -59,7 +63,7 @@ func Run(ctx context.Context, opts Options) Report {
 			"no API token: set "+config.EnvToken+" or "+config.EnvTokenFile+", or pass --offline to check without Hetzner")
 	// A bad HCLOUD_ENDPOINT must not send the token to the default one.
 	case config.Fatal(cfg) == nil:
-		report.lookUp(ctx, cfg, opts.Transport, offerings)
+		report.lookUp(ctx, cfg, opts, offerings)
 	}
 
 	for i, pool := range cfg.Pools {

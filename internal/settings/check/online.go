@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
@@ -14,9 +13,9 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/allot"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/api"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/catalog"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/teardown"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/cost"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/config"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
@@ -25,10 +24,10 @@ import (
 const deadline = time.Minute
 
 // lookUp fills in offerings, which parallels cfg.Pools, and adds what Hetzner finds wrong.
-func (r *Report) lookUp(ctx context.Context, cfg *model.Config, transport http.RoundTripper, offerings [][]Offering) {
+func (r *Report) lookUp(ctx context.Context, cfg *model.Config, opts Options, offerings [][]Offering) {
 	ctx, cancel := context.WithTimeout(ctx, deadline)
 	defer cancel()
-	client := api.New(cfg.Token, cfg.Endpoint, cfg.RequestReserve, transport)
+	client := api.New(cfg.Token, cfg.Endpoint, cfg.RequestReserve, opts.Transport)
 	cat := catalog.New(client)
 
 	// This comes first so that the token is tried even with no pool.
@@ -41,28 +40,35 @@ func (r *Report) lookUp(ctx context.Context, cfg *model.Config, transport http.R
 		r.add(model.Warning, APIFailed, "", "prices are left out: "+api.Redact(err, cfg.Token).Error())
 	}
 	r.Currency = prices.Currency
+	preview := &previewer{offers: map[string]offering.Offers{}, now: time.Now()}
+	preview.project.Config, preview.project.Catalog = cfg, cost.Catalog{Types: map[string]*model.ServerType{}, InUse: map[string]*model.ServerType{}, Prices: prices}
 
 	for i, pool := range cfg.Pools {
-		for j, offering := range pool.Offerings {
-			if offering.ServerType == "" || offering.Location == "" {
+		for j, o := range pool.Offerings {
+			if o.ServerType == "" || o.Location == "" {
 				continue // Already reported.
 			}
-			plan, err := cat.Resolve(ctx, cfg, pool, offering)
+			plan, err := cat.Resolve(ctx, cfg, pool, o)
 			if err != nil {
 				r.apiFailed(cfg, err)
 				return
 			}
 			r.addNew(plan.Findings)
 			offerings[i][j].fill(plan)
+			preview.addOffer(pool, j, plan)
 			if price, ok := cost.Server(catalog.DescribeType(plan.Type), plan.Location, prices, pool.PublicIPv4); ok && r.Currency != "" {
 				offerings[i][j].Price, offerings[i][j].monthly = poolPrice(price, pool), price.Monthly
 			}
 		}
 	}
-	if err := cmp.Or(r.checkAddresses(ctx, client, cfg, offerings), r.checkOldPrices(ctx, client, cfg)); err != nil {
+	servers, err := preview.listServers(ctx, client)
+	if err := cmp.Or(err, r.checkAddresses(ctx, client, cfg, offerings)); err != nil {
 		r.apiFailed(cfg, err)
 		return
 	}
+	cluster := cmp.Or(opts.Cluster, cfg.ClusterName)
+	r.checkOldPrices(cfg, servers, cluster)
+	r.addPreview(preview, servers, cluster)
 	r.Online = true
 }
 
@@ -86,26 +92,51 @@ func (r *Report) checkAddresses(ctx context.Context, client *api.Client, cfg *mo
 	return nil
 }
 
+// addOffer describes one of a pool's offerings as the provider would after its own look-up.
+func (p *previewer) addOffer(pool model.Pool, index int, plan catalog.Plan) {
+	cfg, o := p.project.Config, pool.Offerings[index]
+	offer := &offering.Offer{Offering: o, Tier: pool.Tiers[index], Hash: model.SettingsHash(cfg, pool, o), Digests: model.SettingDigests(cfg, pool, o)}
+	if plan.Type != nil {
+		offer.Resolved.Offering = model.Offering{ServerType: plan.Type.Name, Location: plan.Location}
+		types, described := p.project.Catalog.Types, catalog.DescribeType(plan.Type)
+		types[o.ServerType], types[plan.Type.Name] = described, described
+	}
+	if plan.Image != nil {
+		offer.Resolved.Image = model.Image{ID: plan.Image.ID, Created: plan.Image.Created, ReadAt: time.Now()}
+	}
+	if err := plan.Err(); err != nil {
+		offer.Resolved.Problem = err.Error()
+	}
+	p.offers[pool.Name] = append(p.offers[pool.Name], offer)
+}
+
+// listServers returns the project's servers that are in any pool, and notes their types.
+func (p *previewer) listServers(ctx context.Context, client *api.Client) (servers []model.Server, err error) {
+	opts := hcloud.ServerListOpts{Sort: []string{"id:asc"}, ListOpts: hcloud.ListOpts{PerPage: api.PageSize, LabelSelector: model.PoolLabel}}
+	listed, err := api.Retry(ctx, func() ([]*hcloud.Server, error) { return client.Server.AllWithOpts(ctx, opts) })
+	if err != nil {
+		return nil, fmt.Errorf("list servers: %w", err)
+	}
+	for _, raw := range listed {
+		s := catalog.DescribeServer(raw)
+		p.project.Catalog.InUse[s.Offering.ServerType] = catalog.DescribeType(raw.ServerType)
+		servers = append(servers, s)
+	}
+	return servers, nil
+}
+
 // checkOldPrices warns of the policies that would give an older server's price up.
-func (r *Report) checkOldPrices(ctx context.Context, client *api.Client, cfg *model.Config) error {
-	replaces := func(p model.Pool) bool {
-		return p.Replace.Outdated || p.Replace.MaxAge > 0 || (p.Replace.FromFallback && len(p.Offerings) > 1)
-	}
-	if !slices.ContainsFunc(cfg.Pools, replaces) {
-		return nil
-	}
-	servers, err := teardown.List(ctx, client, model.PriceList{})
+func (r *Report) checkOldPrices(cfg *model.Config, servers []model.Server, cluster string) {
 	for _, pool := range cfg.Pools {
-		old := slices.DeleteFunc(slices.Clone(servers), func(s teardown.Server) bool {
-			onFirstChoice := (model.Offering{ServerType: s.ServerType, Location: s.Location}) == pool.Offerings[0]
-			return !s.OldPrice || s.Pool != pool.Name || (s.Cluster != "" && cfg.ClusterName != "" && s.Cluster != cfg.ClusterName) ||
-				(onFirstChoice && !pool.Replace.Outdated && pool.Replace.MaxAge == 0)
+		old := slices.DeleteFunc(slices.Clone(servers), func(s model.Server) bool {
+			onFallback := len(pool.Offerings) > 1 && s.Offering != pool.Offerings[0]
+			replaced := pool.Replace.Outdated || pool.Replace.MaxAge > 0 || (pool.Replace.FromFallback && onFallback)
+			return !replaced || !cost.OldPrice(s.CreatedAt) || s.Pool != pool.Name || !mayBelongTo(cluster, s)
 		})
-		if len(old) > 0 && replaces(pool) {
+		if len(old) > 0 {
 			r.add(model.Warning, OldPrice, pool.Name, "the pool has "+text.Count(len(old), "server")+" from before 2026-06-15, whose older and lower price a replacement would end")
 		}
 	}
-	return err
 }
 
 func (o *Offering) fill(plan catalog.Plan) {

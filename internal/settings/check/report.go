@@ -24,6 +24,10 @@ type Report struct {
 
 	// Cost is absent without prices.
 	Cost *Cost `json:"cost,omitempty"`
+	// MaxMonthlyCost is the cap on all pools together, if there is one.
+	MaxMonthlyCost *float64 `json:"maxMonthlyCost,omitempty"`
+	// Preview is absent unless the check is online.
+	Preview *Preview `json:"preview,omitempty"`
 
 	strict bool
 	// faulty holds the other pools, for the table.
@@ -79,6 +83,7 @@ type Pool struct {
 	Taints         []Taint           `json:"taints"`
 	ServerLabels   map[string]string `json:"serverLabels"`
 	UserDataSHA256 string            `json:"userDataSHA256"`
+	Rules
 }
 
 // Offering is a type in a location. The fields after Image need the API.
@@ -145,7 +150,7 @@ func describe(pool model.Pool, offerings []Offering, state State) Pool {
 		Name: pool.Name, State: state, MinSize: pool.MinSize, MaxSize: pool.MaxSize,
 		Offering: offerings[0], Fallbacks: offerings[1:],
 		Labels: map[string]string{}, Taints: []Taint{}, ServerLabels: map[string]string{},
-		UserDataSHA256: hex.EncodeToString(digest[:]),
+		UserDataSHA256: hex.EncodeToString(digest[:]), Rules: rulesOf(pool),
 	}
 	maps.Copy(out.Labels, pool.Labels)
 	maps.Copy(out.ServerLabels, pool.ServerLabels)

@@ -30,7 +30,7 @@ const (
 	yellow = "1;33"
 )
 
-// WriteText writes a table of the pools, the findings with errors first, and a verdict.
+// WriteText writes a table of the pools, their rules, the preview, the findings with errors first, and a verdict.
 func (r Report) WriteText(w io.Writer, coloured bool) error {
 	paint := func(colour, word string) string {
 		if !coloured {
@@ -41,6 +41,14 @@ func (r Report) WriteText(w io.Writer, coloured bool) error {
 	var out bytes.Buffer
 	if err := r.writeTable(&out); err != nil {
 		return err
+	}
+	for _, paragraph := range [][]string{r.ruleLines(), r.Preview.lines()} {
+		for _, line := range paragraph {
+			fmt.Fprintln(&out, text.Printable(line))
+		}
+		if len(paragraph) > 0 {
+			out.WriteByte('\n')
+		}
 	}
 	for _, group := range []struct {
 		severity model.Severity
