@@ -28,6 +28,7 @@ func newRootCommand() *cobra.Command {
 		newDemoCommand(),
 		newExplainCommand(),
 		newPurgeCommand(),
+		newReplaceCommand(),
 		newServeCommand(),
 		newServersCommand(),
 		newStatusCommand(),

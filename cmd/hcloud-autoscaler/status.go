@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/cmd/hcloud-autoscaler/internal/serve"
@@ -16,7 +18,7 @@ func newStatusCommand() *cobra.Command {
 		Short: "Show the pools, servers and reasons of a running provider",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			document, err := fetchStatus(cmd, address)
+			document, err := fetchStatus(cmd.Context(), address)
 			if err == nil && len(args) > 0 {
 				document, err = document.Only(args[0])
 			}
@@ -43,10 +45,10 @@ func addAddressFlag(cmd *cobra.Command, address *string) {
 	cmd.Flags().StringVar(address, "address", serve.DefaultHTTPListen, "the provider's HTTP `address`, as host:port or a URL")
 }
 
-func fetchStatus(cmd *cobra.Command, address string) (statusview.Document, error) {
+func fetchStatus(ctx context.Context, address string) (statusview.Document, error) {
 	location, err := statusview.Locate(address)
 	if err != nil {
 		return statusview.Document{}, usageErrorf("--address: %w", err)
 	}
-	return statusview.Fetch(cmd.Context(), location)
+	return statusview.Fetch(ctx, location)
 }

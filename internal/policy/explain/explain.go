@@ -1,7 +1,8 @@
-// Package explain says why a pod has no node, from the provider's status.
+// Package explain says why a pod has no node and why a node stays, from the provider's status.
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +15,10 @@ import (
 
 // expendableBelow is the default of --expendable-pods-priority-cutoff.
 const expendableBelow = -10
+
+func expendable(pod *corev1.Pod) bool {
+	return pod.Spec.Priority != nil && *pod.Spec.Priority < expendableBelow
+}
 
 // outlook is what a pool holds out for a pod.
 type outlook uint8
@@ -42,7 +47,29 @@ var remedies = map[status.Reason]string{
 	status.StartFailed: "wait, or add another type or location to the pool",
 }
 
-// Lines returns one line for each pool, or one that says why pools are beside the point.
+// verdict is what one pool holds out for a pod, and why.
+type verdict struct {
+	pool    string
+	outlook outlook
+	// obstacle is set if the pod fits none of the pool's offerings.
+	obstacle fit.Obstacle
+	text     string
+}
+
+// compare puts the pool first that comes nearer to giving the pod a node.
+func (v verdict) compare(other verdict) int {
+	switch {
+	case v.outlook != other.outlook:
+		return cmp.Compare(other.outlook, v.outlook)
+	case v.obstacle.Closer(other.obstacle):
+		return -1
+	case other.obstacle.Closer(v.obstacle):
+		return 1
+	}
+	return 0
+}
+
+// Lines returns one line for each pool, the most promising first, or one that says why pools are beside the point.
 func Lines(p fit.Pod, report status.Report) (lines []string) {
 	switch spec := p.Pod.Spec; {
 	case spec.NodeName != "":
@@ -51,14 +78,18 @@ func Lines(p fit.Pod, report status.Report) (lines []string) {
 		return []string{"The pod has ended."}
 	case len(spec.SchedulingGates) > 0:
 		return []string{"The pod waits at the scheduling gate " + spec.SchedulingGates[0].Name + ", and nothing is bought until that is removed."}
-	case spec.Priority != nil && *spec.Priority < expendableBelow:
+	case expendable(p.Pod):
 		lines = append(lines, "The pod's priority is below -10, and by default the autoscaler buys nothing for such a pod.")
 	case len(report.Pools) == 0:
 		return []string{"There is no pool."}
 	}
+	var verdicts []verdict
 	for _, pool := range report.Pools {
-		_, line := inPool(p, pool)
-		lines = append(lines, pool.Name+": "+line)
+		verdicts = append(verdicts, inPool(p, pool))
+	}
+	slices.SortStableFunc(verdicts, verdict.compare)
+	for _, v := range verdicts {
+		lines = append(lines, v.pool+": "+v.text)
 	}
 	if names := p.Unjudged(); len(names) > 0 {
 		lines = append(lines, "Not judged, and may stand in the way too: "+strings.Join(names, ", ")+".")
@@ -70,20 +101,20 @@ func Lines(p fit.Pod, report status.Report) (lines []string) {
 func Closed(p fit.Pod, report status.Report) string {
 	var reasons []string
 	for _, pool := range report.Pools {
-		switch outlook, line := inPool(p, pool); outlook {
+		switch v := inPool(p, pool); v.outlook {
 		case open:
 			return ""
 		case closed:
-			reasons = append(reasons, "pool "+pool.Name+": "+line)
+			reasons = append(reasons, "pool "+pool.Name+": "+v.text)
 		case noFit, atMaximum:
 		}
 	}
 	return strings.Join(reasons, ". ")
 }
 
-func inPool(p fit.Pod, pool status.Pool) (outlook, string) {
+func inPool(p fit.Pod, pool status.Pool) verdict {
 	if pool.Removed {
-		return noFit, "the pool is no longer in the configuration"
+		return verdict{pool: pool.Name, text: "the pool is no longer in the configuration"}
 	}
 	var fitting []status.Group
 	closest := fit.Obstacle{Text: "its server types are not known yet; see status"}
@@ -102,8 +133,14 @@ func inPool(p fit.Pod, pool status.Pool) (outlook, string) {
 		if pool.Mismatch != "" {
 			closest.Text += ". " + pool.Mismatch
 		}
-		return noFit, closest.Text
+		return verdict{pool: pool.Name, obstacle: closest, text: closest.Text}
 	}
+	outlook, text := supply(pool, fitting)
+	return verdict{pool: pool.Name, outlook: outlook, text: text}
+}
+
+// supply says whether the pool can give the pod a server of one of the groups that it fits.
+func supply(pool status.Pool, fitting []status.Group) (outlook, string) {
 	for _, g := range fitting {
 		if at := slices.IndexFunc(pool.Servers, func(s status.Server) bool { return s.Group == g.ID && s.Coming }); at >= 0 {
 			if s := pool.Servers[at]; s.Problem != "" {

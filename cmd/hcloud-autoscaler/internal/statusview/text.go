@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/explain"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 
 const indent = "  "
@@ -94,6 +97,13 @@ func (v *view) pool(pool status.Pool) {
 	for _, note := range pool.Notes {
 		v.linef(indent+"Note: %s", note)
 	}
+	// A pause and a closed window are among the notes, but a window that is about to close is not.
+	if at := slices.IndexFunc(pool.Servers, func(s status.Server) bool { return explain.PoolWide(s.Stays) }); at >= 0 && pool.Disruption == nil {
+		v.linef(indent+"Note: %s", pool.Servers[at].Stays)
+	}
+	for _, reason := range slices.Sorted(maps.Keys(pool.StuckPods)) {
+		v.linef(indent+"Waiting: %s for which no server can be bought (%s)", text.Count(pool.StuckPods[reason], "pod"), reason)
+	}
 	groups, servers := map[string]status.Group{}, map[[2]string]int{}
 	for _, g := range pool.Groups {
 		groups[g.ID] = g
@@ -103,7 +113,7 @@ func (v *view) pool(pool status.Pool) {
 	v.table(indent, []string{"TYPE", "LOCATION", "SERVERS", "CAN BE BOUGHT"}, rows(offerings, func(g status.Group) []string {
 		return []string{g.ServerType, g.Location, strconv.Itoa(servers[[2]string{g.ServerType, g.Location}]), v.canBeBought(g)}
 	}))
-	v.table(indent, []string{"SERVER", "ID", "TYPE", "LOCATION", "STATE", "NODE", "AGE", "ADDRESSES", "NOTE"}, rows(pool.Servers, func(s status.Server) []string {
+	v.table(indent, []string{"SERVER", "ID", "TYPE", "LOCATION", "STATE", "NODE", "PODS", "FULL", "AGE", "ADDRESSES", "NOTE"}, rows(pool.Servers, func(s status.Server) []string {
 		return server(s, groups[s.Group])
 	}))
 	v.table(indent, []string{"FAILURE", "SERVER", "REASON", "MESSAGE"}, rows(pool.Failures, func(f status.Failure) []string {
@@ -147,12 +157,18 @@ func (v *view) once(cause string) string {
 }
 
 func server(s status.Server, group status.Group) []string {
+	pods, full := "-", "-"
+	if load := s.Load; load != nil {
+		pods, full = strconv.Itoa(load.Pods), fmt.Sprintf("%d%%", int(100*explain.Utilization(load)))
+	}
 	return []string{
 		s.Name, cmp.Or(when(s.ID != 0, strconv.FormatInt(s.ID, 10)), "-"), group.ServerType, group.Location, string(s.State), cmp.Or(string(s.Node), "-"),
-		age(s.AgeSeconds), addresses(s.IPv4, s.IPv6, s.PrivateIP),
+		pods, full, age(s.AgeSeconds), addresses(s.IPv4, s.IPv6, s.PrivateIP),
 		notes(
 			when(s.Kept, "unneeded, but paid until "+s.PaidUntil.UTC().Format("15:04 MST")),
 			cmp.Or(s.Replacement, when(s.Outdated, "out of date ("+strings.Join(s.Differs, ", ")+")")),
+			when(!explain.PoolWide(s.Stays) && !strings.Contains(s.Replacement, s.Stays), "stays, because "+s.Stays),
+			when(s.FailedDrains > 0, text.Count(s.FailedDrains, "failed replacement")),
 			s.Problem, when(s.OldPrice && s.Replacement == "", oldPrice),
 		),
 	}
