@@ -56,7 +56,7 @@ func TestEachObstacleIsNamed(t *testing.T) {
 		"Not judged": func(p *fit.Pod, _ *status.Pool) {
 			p.Pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{WhenUnsatisfiable: corev1.DoNotSchedule}}
 		},
-		"raise maxSize": shut(""), "but it is sold out": shut(status.OutOfStock), "but the cap": shut(status.CostCap), "but the pool's servers do not join": shut(status.NotJoining),
+		"raise maxSize": shut(""), "but it is sold out": shut(status.OutOfStock), "but the cap": shut(status.CostCap), "but new servers do not join": shut(status.NotJoining),
 	} {
 		pod, pool := fit.Pod{Pod: requesting("3")}, status.Pool{Name: "web", Groups: []status.Group{offering("cx23", "2"), offering("cx33", "4")}}
 		change(&pod, &pool)
