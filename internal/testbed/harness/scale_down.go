@@ -127,7 +127,7 @@ func (a *Autoscaler) newSimulation() *simulation {
 		s.allowed[budget] = budget.Status.DisruptionsAllowed
 	}
 	for _, h := range a.hosts {
-		if a.isDeleting(h) {
+		if a.isDeleting(h) || !h.takesPods() {
 			s.layout = append(s.layout, h.drained())
 		} else {
 			s.layout = append(s.layout, h.clone())

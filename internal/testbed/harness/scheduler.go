@@ -145,11 +145,14 @@ func (c *Cluster) bind(p *Pod, h *host) {
 	}
 }
 
+// takesPods is false for a Node without its server's provider id, which the model takes for unusable.
+func (h *host) takesPods() bool { return h.node.Spec.ProviderID == ProviderID(h.id) }
+
 // bestHost avoids the Nodes that the autoscaler has marked, and then takes the emptiest.
 func (c *Cluster) bestHost(l layout, p *Pod) (best *host) {
 	var bestScore float64
 	for _, h := range c.hosts {
-		if !l.fits(&h.space, p) || h.node.Spec.ProviderID != ProviderID(h.id) {
+		if !l.fits(&h.space, p) || !h.takesPods() {
 			continue
 		}
 		with := h.space
