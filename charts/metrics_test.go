@@ -2,67 +2,45 @@ package charts_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
-	"github.com/go-logr/logr/testr"
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
 
-	hetzner "github.com/hcloudautoscaler/hcloud-autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/harness"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
 // exported runs the provider until it has exported every metric that it declares.
 func exported(t *testing.T) []*dto.MetricFamily {
 	t.Helper()
-	file := filepath.Join(t.TempDir(), "config")
-	require.NoError(t, os.WriteFile(file, []byte(`
-imagesForArch: {amd64: ubuntu-24.04}
-defaults: {maxSize: 5, serverType: cx33, location: fsn1, cloudInit: "#cloud-config"}
-nodeConfigs: {web: {}}
-`), 0o600))
-	env := map[string]string{"HCLOUD_TOKEN": sim.Token, "HCLOUD_ENDPOINT": sim.Endpoint, "HCLOUD_CLUSTER_CONFIG_FILE": file}
-	cfg, err := hetzner.LoadClusterConfig(nil, func(name string) string { return env[name] })
-	require.NoError(t, err)
-
-	registry := prometheus.NewPedanticRegistry()
+	const pool = "nodeConfigs:\n  web: {maxSize: 1, serverType: cx23, location: fsn1}\n"
 	var families []*dto.MetricFamily
-	synctest.Test(t, func(t *testing.T) {
-		cloud := sim.New(sim.Options{})
-		_, err := cloud.AddServer(sim.ServerSpec{Name: "unclaimed", Labels: map[string]string{model.PoolLabel: "web"}, Age: 24 * time.Hour})
-		require.NoError(t, err)
-		provider, err := hetzner.New(cfg, hetzner.Options{Transport: cloud, Registerer: registry, Logger: testr.New(t)})
-		require.NoError(t, err)
-		defer provider.Cleanup()
-		launch := func() {
-			require.NoError(t, provider.Refresh(t.Context()))
-			require.NoError(t, provider.NodeGroup("web").IncreaseSize(t.Context(), 1))
-			time.Sleep(25 * time.Second)
-		}
-
-		launch()
-		var node corev1.Node
-		node.Name, node.Spec.ProviderID = cloud.Servers()[1].Name, fmt.Sprintf("hcloud://%d", cloud.Servers()[1].ID)
-		require.NotNil(t, provider.NodeGroupForNode(&node))
-		cloud.SetFate(sim.First(1, "web", sim.Fate{Fail: sim.CommandStart}))
-		launch()
-
-		families, err = registry.Gather()
-		require.NoError(t, err)
-	})
-
 	declared := make(chan *prometheus.Desc, 1000)
-	registry.Describe(declared)
+	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
+		w.Configure(harness.BaseConfig + pool)
+		w.AddServer(sim.ServerSpec{Name: "unclaimed", Labels: map[string]string{model.PoolLabel: "web"}, Age: 24 * time.Hour})
+		w.ConnectKubernetes()
+		w.Boot()
+		a := harness.NewAutoscaler(w)
+		a.Submit(2, harness.Pod{Millicores: 1500})
+		a.Run(3 * time.Minute)
+		a.Annotate(w.Cloud.Servers()[1].ID, model.ReplaceAnnotation, "true")
+		w.Cloud.SetStock("cx23", "fsn1", 0)
+		w.Configure(harness.BaseConfig + strings.Replace(pool, "maxSize: 1", "maxSize: 2", 1))
+		a.Run(90 * time.Second)
+
+		var err error
+		families, err = w.Registry.Gather()
+		w.NoError(err)
+		w.Registry.Describe(declared)
+	})
 	require.Len(t, families, len(declared), "the run above must bring out every metric")
 	return families
 }

@@ -24,6 +24,7 @@ type series map[string]map[string][]string
 var reasons = []status.Reason{
 	status.OutOfStock, status.Quota, status.Full, status.Token, status.Config, status.APIError, status.StartFailed,
 	status.Timeout, status.DeleteRefused, status.NotJoining, status.UserData, status.Fallback, status.Unlisted, status.Unused,
+	status.NodesDying, status.Maximum, status.CostCap, status.ClusterLimit,
 }
 
 func scraped(t *testing.T) series {
@@ -42,6 +43,10 @@ func scraped(t *testing.T) series {
 		}
 		all[name] = labels
 	}
+	// The run has one replacement. Every reason for one is among the removals, which start at zero.
+	replacements := all["hcloud_autoscaler_pool_replacements"]
+	replacements["reason"] = all["hcloud_autoscaler_removals_total"]["reason"]
+	replacements["progress"] = append(replacements["progress"], "under-way", "blocked", "failing")
 	return all
 }
 

@@ -45,6 +45,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'hcloud_autoscaler_gate_closed{pool="web", group="web", reason="unused-nodes"}', values: 1x10}
+      - {series: 'hcloud_autoscaler_gate_closed{pool="ci", group="ci", reason="nodes-dying"}', values: 1x10}
       - {series: 'hcloud_autoscaler_gate_closed{pool="db", group="db", reason="out-of-stock"}', values: 1x10}
     alert_rule_test:
       - {alertname: HetznerNodesNotWorking, eval_time: 4m}
@@ -54,6 +55,10 @@ tests:
           - exp_labels: {pool: web, group: web, reason: unused-nodes, severity: warning}
             exp_annotations:
               summary: New servers of group web do not become working nodes (unused-nodes).
+              description: "`hcloud-autoscaler status` names the likely cause."
+          - exp_labels: {pool: ci, group: ci, reason: nodes-dying, severity: warning}
+            exp_annotations:
+              summary: New servers of group ci do not become working nodes (nodes-dying).
               description: "`hcloud-autoscaler status` names the likely cause."
 
   - name: unclaimed servers and a removed pool fire, and a server that is claimed soon does not
@@ -201,3 +206,163 @@ tests:
             exp_annotations:
               summary: Pool web cannot grow within maxMonthlyCost.
               description: "`hcloud-autoscaler status` shows the cap and what takes it up."
+
+  - name: waiting pods fire one alert for each reason, through the retries of a stock-out, and a short wait does not
+    interval: 1m
+    input_series:
+      - {series: 'hcloud_autoscaler_pool_stuck_pods{pool="web", reason="maximum"}', values: 10x20 stale}
+      - {series: 'hcloud_autoscaler_pool_stuck_pods{pool="db", reason="cost-cap"}', values: 1x20 stale}
+      - {series: 'hcloud_autoscaler_pool_stuck_pods{pool="ci", reason="cluster-limit"}', values: 1x20 stale}
+      - {series: 'hcloud_autoscaler_pool_stuck_pods{pool="arm", reason="out-of-stock"}', values: 3 3 stale _x2 3 3 stale _x7 3 3 stale _x17 3 3 stale _x27 3 3 stale}
+      - {series: 'hcloud_autoscaler_pool_stuck_pods{pool="big", reason="quota"}', values: 1x20 stale}
+      - {series: 'hcloud_autoscaler_pool_stuck_pods{pool="brief", reason="maximum"}', values: 5x7 stale}
+      - {series: 'hcloud_autoscaler_pool_stuck_pods{pool="brief", reason="out-of-stock"}', values: 5x7 stale}
+      - {series: 'hcloud_autoscaler_pool_stuck_pods{pool="brief", reason="api-error"}', values: 5x7 stale}
+    alert_rule_test:
+      - {alertname: HetznerPodsWaitAtLimit, eval_time: 14m}
+      - {alertname: HetznerPodsWaitForStock, eval_time: 9m}
+      - {alertname: HetznerPodsWaitOnFault, eval_time: 9m}
+      - alertname: HetznerPodsWaitAtLimit
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {pool: web, reason: maximum, severity: warning}
+            exp_annotations:
+              summary: Pods wait because pool web is at a limit (maximum).
+              description: Raise the pool's maxSize (maximum), maxMonthlyCost (cost-cap), or the autoscaler's --max-nodes-total, --cores-total or --memory-total (cluster-limit).
+          - exp_labels: {pool: db, reason: cost-cap, severity: warning}
+            exp_annotations:
+              summary: Pods wait because pool db is at a limit (cost-cap).
+              description: Raise the pool's maxSize (maximum), maxMonthlyCost (cost-cap), or the autoscaler's --max-nodes-total, --cores-total or --memory-total (cluster-limit).
+          - exp_labels: {pool: ci, reason: cluster-limit, severity: warning}
+            exp_annotations:
+              summary: Pods wait because pool ci is at a limit (cluster-limit).
+              description: Raise the pool's maxSize (maximum), maxMonthlyCost (cost-cap), or the autoscaler's --max-nodes-total, --cores-total or --memory-total (cluster-limit).
+      - alertname: HetznerPodsWaitForStock
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {pool: arm, reason: out-of-stock, severity: warning}
+            exp_annotations:
+              summary: Pods wait because the servers of pool arm are sold out.
+              description: Add server types or locations to the pool, which needs no restart. A type can be sold out for days.
+      - alertname: HetznerPodsWaitOnFault
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {pool: big, reason: quota, severity: warning}
+            exp_annotations:
+              summary: Pods wait because pool big cannot buy a server (quota).
+              description: Mend the quota, setting or failure that `hcloud-autoscaler status` shows for the pool.
+      - {alertname: HetznerPodsWaitAtLimit, eval_time: 27m}
+      - {alertname: HetznerPodsWaitForStock, eval_time: 105m}
+      - alertname: HetznerPodsWaitForStock
+        eval_time: 63m
+        exp_alerts:
+          - exp_labels: {pool: arm, reason: out-of-stock, severity: warning}
+            exp_annotations:
+              summary: Pods wait because the servers of pool arm are sold out.
+              description: Add server types or locations to the pool, which needs no restart. A type can be sold out for days.
+      - {alertname: HetznerPodsWaitOnFault, eval_time: 58m}
+
+  - name: a blocked replacement fires, but not a pause, a fallback, a dead node or the hour after one failure
+    interval: 1m
+    input_series:
+      - {series: 'hcloud_autoscaler_pool_replacements{pool="web", reason="outdated", progress="blocked"}', values: 1x100 stale}
+      - {series: 'hcloud_autoscaler_pool_replacements{pool="db", reason="outdated", progress="held"}', values: 1x110}
+      - {series: 'hcloud_autoscaler_pool_replacements{pool="db", reason="fallback", progress="blocked"}', values: 1x110}
+      - {series: 'hcloud_autoscaler_pool_replacements{pool="db", reason="dead", progress="blocked"}', values: 1x110}
+      - {series: 'hcloud_autoscaler_pool_replacements{pool="ci", reason="aged", progress="blocked"}', values: 1x60 stale}
+    alert_rule_test:
+      - {alertname: HetznerReplacementBlocked, eval_time: 59m}
+      - alertname: HetznerReplacementBlocked
+        eval_time: 95m
+        exp_alerts:
+          - exp_labels: {pool: web, reason: outdated, severity: warning}
+            exp_annotations:
+              summary: A node of pool web is due for replacement (outdated) and is blocked.
+              description: "`hcloud-autoscaler status` names the pod, disruption budget or setting in the way. Change that, or drain the node yourself."
+      - {alertname: HetznerReplacementBlocked, eval_time: 105m}
+
+  - name: a replacement that keeps failing fires until the node has gone
+    interval: 1m
+    input_series:
+      - {series: 'hcloud_autoscaler_pool_replacements{pool="web", reason="aged", progress="failing"}', values: 1x10 stale}
+      - {series: 'hcloud_autoscaler_pool_replacements{pool="db", reason="aged", progress="under-way"}', values: 1x20}
+      - {series: 'hcloud_autoscaler_pool_replacements{pool="db", reason="aged", progress="blocked"}', values: 1x20}
+    alert_rule_test:
+      - {alertname: HetznerReplacementFailing, eval_time: 4m}
+      - alertname: HetznerReplacementFailing
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {pool: web, reason: aged, severity: warning}
+            exp_annotations:
+              summary: The replacement of a node of pool web (aged) keeps failing.
+              description: Each attempt may buy a server. Mend what the Node's HetznerReplacementFailed Event names, then run `hcloud-autoscaler replace NODE`.
+      - {alertname: HetznerReplacementFailing, eval_time: 12m}
+
+  - name: a roll that replaces nothing fires, but not a slow one, one that waits for its window, or a fallback
+    interval: 1m
+    input_series:
+      - {series: 'hcloud_autoscaler_pool_replacements{pool="web", reason="outdated", progress="waiting"}', values: 3x240}
+      - {series: 'hcloud_autoscaler_removals_total{pool="web", reason="outdated"}', values: 0x240}
+      - {series: 'hcloud_autoscaler_removals_total{pool="web", reason="scale-down"}', values: 0+1x240}
+      - {series: 'hcloud_autoscaler_pool_replacements{pool="slow", reason="outdated", progress="waiting"}', values: 9x240}
+      - {series: 'hcloud_autoscaler_removals_total{pool="slow", reason="outdated"}', values: 0x100 1x140}
+      - {series: 'hcloud_autoscaler_pool_replacements{pool="db", reason="outdated", progress="held"}', values: 3x240}
+      - {series: 'hcloud_autoscaler_pool_replacements{pool="db", reason="fallback", progress="waiting"}', values: 3x240}
+    alert_rule_test:
+      - {alertname: HetznerReplacementStalled, eval_time: 179m}
+      - alertname: HetznerReplacementStalled
+        eval_time: 185m
+        exp_alerts:
+          - exp_labels: {pool: web, reason: outdated, severity: warning}
+            exp_annotations:
+              summary: Pool web has nodes to replace (outdated), and has replaced none for 3 hours.
+              description: "`hcloud-autoscaler status` says what they wait for. If new servers do not join, undo the last change to the pool. If they are sold out, add a type or location."
+
+  - name: a dead node that stays fires, and one that comes back does not
+    interval: 1m
+    input_series:
+      - {series: 'hcloud_autoscaler_pool_nodes_left_alone{pool="web"}', values: 1x40 0x5}
+      - {series: 'hcloud_autoscaler_pool_nodes_left_alone{pool="db"}', values: 1x20 0x25}
+    alert_rule_test:
+      - {alertname: HetznerDeadNodeLeftAlone, eval_time: 19m}
+      - alertname: HetznerDeadNodeLeftAlone
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {pool: web, severity: warning}
+            exp_annotations:
+              summary: Pool web has a node that is not Ready and will not be replaced.
+              description: It is still billed. `hcloud-autoscaler explain node/NAME` says why it stays. Repair it, or save its data and delete its server.
+      - {alertname: HetznerDeadNodeLeftAlone, eval_time: 42m}
+
+  - name: a surcharge fires after a day, through a restart, and one that was gone for an hour does not
+    interval: 5m
+    input_series:
+      - {series: 'hcloud_autoscaler_pool_hourly_surcharge{pool="web", pod="old"}', values: 0.01x100 stale}
+      - {series: 'hcloud_autoscaler_pool_hourly_surcharge{pool="web", pod="new"}', values: _x102 0.01x200 0x20}
+      - {series: 'hcloud_autoscaler_pool_hourly_surcharge{pool="db"}', values: 0.01x100 0x12 0.01x210}
+    alert_rule_test:
+      - {alertname: HetznerFallbackSurcharge, eval_time: 23h}
+      - alertname: HetznerFallbackSurcharge
+        eval_time: 24h30m
+        exp_alerts:
+          - exp_labels: {pool: web, severity: info}
+            exp_annotations:
+              summary: Pool web has paid extra for fallbacks for a day.
+              description: "`hcloud-autoscaler status` shows the surcharge and what keeps each node. Add a cheaper type or location, or let the pods be evicted."
+      - {alertname: HetznerFallbackSurcharge, eval_time: 26h}
+
+  - name: an announced end fires until the config has moved on
+    interval: 1m
+    input_series:
+      - {series: 'hcloud_autoscaler_pool_announced_ends{pool="web"}', values: 2x20 0x5}
+      - {series: 'hcloud_autoscaler_pool_announced_ends{pool="db"}', values: 0x25}
+    alert_rule_test:
+      - {alertname: HetznerEndAnnounced, eval_time: 10m}
+      - alertname: HetznerEndAnnounced
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {pool: web, severity: warning}
+            exp_annotations:
+              summary: Hetzner has announced the end of a server type or image of pool web.
+              description: "`hcloud-autoscaler status` names it and the date. Put another in the config before then, or the pool cannot buy it any more."
+      - {alertname: HetznerEndAnnounced, eval_time: 22m}

@@ -24,7 +24,7 @@ groups:
 
       - alert: HetznerNodesNotWorking
         # The pool may be healthy all the same, since another of its types or locations works.
-        expr: max without (instance, pod) (hcloud_autoscaler_gate_closed{reason=~"not-joining|unused-nodes"}) == 1
+        expr: max without (instance, pod) (hcloud_autoscaler_gate_closed{reason=~"not-joining|unused-nodes|nodes-dying"}) == 1
         for: 5m
         labels:
           severity: warning
@@ -52,8 +52,106 @@ groups:
           summary: Pool {{ $labels.pool }} cannot grow within maxMonthlyCost.
           description: "`hcloud-autoscaler status` shows the cap and what takes it up."
 
+      - alert: HetznerPodsWaitAtLimit
+        # Looking back 5 minutes bridges a change of leader.
+        expr: max without (instance, pod) (max_over_time(hcloud_autoscaler_pool_stuck_pods{reason=~"maximum|cost-cap|cluster-limit"}[5m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Pods wait because pool {{ $labels.pool }} is at a limit ({{ $labels.reason }}).
+          description: Raise the pool's maxSize (maximum), maxMonthlyCost (cost-cap), or the autoscaler's --max-nodes-total, --cores-total or --memory-total (cluster-limit).
+
+      - alert: HetznerPodsWaitForStock
+        # Pods count as stuck only for some minutes after each refused create, and the autoscaler
+        # waits up to 30 minutes between attempts. So this fires for pods that are stuck and also
+        # were 10 to 40 minutes before, and it holds until the next attempt would have come.
+        expr: |
+          max_over_time((
+            max without (instance, pod) (hcloud_autoscaler_pool_stuck_pods{reason="out-of-stock"})
+            and max without (instance, pod) (max_over_time(hcloud_autoscaler_pool_stuck_pods{reason="out-of-stock"}[30m] offset 10m))
+          )[35m:30s]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: Pods wait because the servers of pool {{ $labels.pool }} are sold out.
+          description: Add server types or locations to the pool, which needs no restart. A type can be sold out for days.
+
+      - alert: HetznerPodsWaitOnFault
+        # It bridges the time between attempts as HetznerPodsWaitForStock does.
+        expr: |
+          max_over_time((
+            max without (instance, pod) (hcloud_autoscaler_pool_stuck_pods{reason!~"maximum|cost-cap|cluster-limit|out-of-stock"})
+            and max without (instance, pod) (max_over_time(hcloud_autoscaler_pool_stuck_pods{reason!~"maximum|cost-cap|cluster-limit|out-of-stock"}[30m] offset 10m))
+          )[35m:30s]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: Pods wait because pool {{ $labels.pool }} cannot buy a server ({{ $labels.reason }}).
+          description: Mend the quota, setting or failure that `hcloud-autoscaler status` shows for the pool.
+
+      - alert: HetznerReplacementBlocked
+        # A node is blocked for an hour after its first failed drain, which needs nobody.
+        # A dead node and a dear fallback have alerts of their own.
+        expr: max without (instance, pod, progress) (hcloud_autoscaler_pool_replacements{progress="blocked", reason!~"dead|fallback"}) > 0
+        for: 90m
+        labels:
+          severity: warning
+        annotations:
+          summary: A node of pool {{ $labels.pool }} is due for replacement ({{ $labels.reason }}) and is blocked.
+          description: "`hcloud-autoscaler status` names the pod, disruption budget or setting in the way. Change that, or drain the node yourself."
+
+      - alert: HetznerReplacementFailing
+        expr: max without (instance, pod, progress) (hcloud_autoscaler_pool_replacements{progress="failing"}) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The replacement of a node of pool {{ $labels.pool }} ({{ $labels.reason }}) keeps failing.
+          description: Each attempt may buy a server. Mend what the Node's HetznerReplacementFailed Event names, then run `hcloud-autoscaler replace NODE`.
+
+      - alert: HetznerReplacementStalled
+        # No drain fails if the new servers are sold out or never join, so this looks for progress instead.
+        expr: |
+          sum without (instance, pod, progress) (hcloud_autoscaler_pool_replacements{progress=~"waiting|under-way", reason=~"outdated|aged|requested"}) > 0
+          unless sum without (instance, pod) (increase(hcloud_autoscaler_removals_total[15m])) > 0
+        for: 3h
+        labels:
+          severity: warning
+        annotations:
+          summary: Pool {{ $labels.pool }} has nodes to replace ({{ $labels.reason }}), and has replaced none for 3 hours.
+          description: "`hcloud-autoscaler status` says what they wait for. If new servers do not join, undo the last change to the pool. If they are sold out, add a type or location."
+
+      - alert: HetznerDeadNodeLeftAlone
+        expr: max without (instance, pod) (hcloud_autoscaler_pool_nodes_left_alone) > 0
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: Pool {{ $labels.pool }} has a node that is not Ready and will not be replaced.
+          description: It is still billed. `hcloud-autoscaler explain node/NAME` says why it stays. Repair it, or save its data and delete its server.
+
+      - alert: HetznerFallbackSurcharge
+        # Looking back keeps a restart from beginning the day again.
+        expr: max without (instance, pod) (max_over_time(hcloud_autoscaler_pool_hourly_surcharge[15m])) > 0
+        for: 1d
+        labels:
+          severity: info
+        annotations:
+          summary: Pool {{ $labels.pool }} has paid extra for fallbacks for a day.
+          description: "`hcloud-autoscaler status` shows the surcharge and what keeps each node. Add a cheaper type or location, or let the pods be evicted."
+
+      - alert: HetznerEndAnnounced
+        expr: max without (instance, pod) (hcloud_autoscaler_pool_announced_ends) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Hetzner has announced the end of a server type or image of pool {{ $labels.pool }}.
+          description: "`hcloud-autoscaler status` names it and the date. Put another in the config before then, or the pool cannot buy it any more."
+
       - alert: HetznerLaunchesFailing
-        # A series begins with its first failures, which increase() would miss.
+        # The series of a rare reason begins with its first failures, which increase() would miss.
         expr: |
           sum without (instance, pod, outcome, reason) (
             (hcloud_autoscaler_launches_total{outcome="failed"} unless hcloud_autoscaler_launches_total offset 30m)

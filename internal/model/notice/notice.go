@@ -63,6 +63,7 @@ const (
 	Deleting        Topic = "Deleting server"
 	DeleteCancelled Topic = "The server will not be deleted"
 	Deleted         Topic = "Server deleted"
+	DeletedAgain    Topic = "Deleted a server again, since it had come back after its delete"
 	LeftPool        Topic = "Server has left its pool"
 	ListingWorks    Topic = "Listing servers works again"
 )
