@@ -65,3 +65,22 @@ func TestEachObstacleIsNamed(t *testing.T) {
 		assert.Equal(t, strings.HasPrefix(want, "but"), Closed(pod, report) != "", want)
 	}
 }
+
+func TestThePoolThatNearlyFitsComesFirst(t *testing.T) {
+	full := offering("cx33", "4")
+	full.Buyable = false
+	report := status.Report{Pools: []status.Pool{
+		{Name: "removed", Removed: true},
+		{Name: "tainted", Groups: []status.Group{offering("cx33", "4", corev1.Taint{Key: "ci", Effect: corev1.TaintEffectNoSchedule})}},
+		{Name: "tiny", Groups: []status.Group{offering("cpx11", "1")}},
+		{Name: "small", Groups: []status.Group{offering("cx23", "2")}},
+		{Name: "full", Groups: []status.Group{full}},
+		{Name: "open", Groups: []status.Group{offering("cx33", "4")}},
+	}}
+	var order []string
+	for _, line := range Lines(fit.Pod{Pod: requesting("3")}, report) {
+		pool, _, _ := strings.Cut(line, ":")
+		order = append(order, pool)
+	}
+	assert.Equal(t, []string{"open", "full", "small", "tiny", "tainted", "removed"}, order)
+}
