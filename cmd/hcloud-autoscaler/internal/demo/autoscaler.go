@@ -20,6 +20,7 @@ const provisionTime = readyTimeout + 1500*time.Millisecond
 // follows the same rules, but counts whole nodes where that one places pods.
 type autoscaler struct {
 	provider pb.CloudProviderClient
+	expander pb.ExpanderClient
 	timeline *timeline
 	nodes    []*pb.Node
 	// groupOf holds each Node's group, by its name.
@@ -32,9 +33,9 @@ type autoscaler struct {
 // claim is one workload's use of one pool.
 type claim struct{ workload, pool string }
 
-func newAutoscaler(provider pb.CloudProviderClient, timeline *timeline) *autoscaler {
+func newAutoscaler(provider pb.CloudProviderClient, expander pb.ExpanderClient, timeline *timeline) *autoscaler {
 	return &autoscaler{
-		provider: provider, timeline: timeline,
+		provider: provider, expander: expander, timeline: timeline,
 		groupOf: map[string]string{}, firstSeen: map[string]time.Time{}, backedOff: map[string]bool{}, asked: map[claim]int{},
 	}
 }
@@ -67,9 +68,6 @@ func (a *autoscaler) scale(ctx context.Context, demand []workload) error {
 			return err
 		}
 		sizes[pool], room[pool] = int(target.GetTargetSize()), int(group.GetMaxSize()-target.GetTargetSize())
-		if room[pool] > 0 && !a.placed(demand) { // This is how the provider knows that pods are waiting.
-			_, _ = a.provider.NodeGroupGetOptions(ctx, &pb.OptionsRequest{Id: pool})
-		}
 		if err := a.removeLost(ctx, pool); err != nil {
 			return err
 		}
@@ -95,7 +93,11 @@ func (a *autoscaler) grow(ctx context.Context, w workload, missing int, room map
 	delta := min(missing, room[pool])
 	room[pool] -= delta
 	a.timeline.say(byAutoscaler, "%s: asks for %s, for %s", pool, text.Count(delta, "node"), w.name)
-	_, err := a.provider.NodeGroupIncreaseSize(ctx, &pb.ResizeRequest{Id: pool, Delta: int32(delta)}) //nolint:gosec // A handful.
+	request := &pb.ResizeRequest{Id: pool, Delta: int32(delta)} //nolint:gosec // A handful.
+	err := a.consultExpander(ctx, w, pool, request.GetDelta())
+	if err == nil {
+		_, err = a.provider.NodeGroupIncreaseSize(ctx, request)
+	}
 	if err != nil {
 		a.backedOff[pool] = true
 		a.timeline.say(byAutoscaler, "%s: backs off: %s", pool, status.Convert(err).Message())

@@ -39,7 +39,7 @@ func Run(ctx context.Context, out io.Writer) error {
 
 func run(ctx context.Context, out io.Writer, cloud *sim.Cloud) error {
 	// The zero logger would mean klog, whose lines would break up the timeline.
-	service, err := serve.New(serve.Settings{Getenv: getenv, Transport: cloud, Log: logr.FromSlogHandler(slog.DiscardHandler)})
+	service, err := serve.New(serve.Settings{Getenv: getenv, Transport: cloud, Expander: true, Log: logr.FromSlogHandler(slog.DiscardHandler)})
 	if err != nil {
 		return err
 	}
@@ -66,13 +66,18 @@ func run(ctx context.Context, out io.Writer, cloud *sim.Cloud) error {
 		return err
 	}
 	defer conn.Close()
+	expander, err := serveExpander(ctx, service, loopback, &servers)
+	if err != nil {
+		return err
+	}
+	defer expander.Close()
 
 	fmt.Fprint(out, introduction)
 	timeline := newTimeline(out)
 	s := story{
 		cloud:      cloud,
 		timeline:   timeline,
-		autoscaler: newAutoscaler(pb.NewCloudProviderClient(conn), timeline),
+		autoscaler: newAutoscaler(pb.NewCloudProviderClient(conn), pb.NewExpanderClient(expander), timeline),
 		statusURL:  &url.URL{Scheme: "http", Host: httpListener.Addr().String(), Path: "/status"},
 	}
 	return errors.Join(s.play(ctx), summarize(out, cloud))

@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -29,8 +30,13 @@ func (t *timeline) watchCloud(cloud *sim.Cloud) {
 		}
 	}
 	news("created", func(sim.Server) bool { return true }, func(pool string, batch []sim.Server) {
-		s := batch[0]
-		t.say(byHetzner, "%s: creates %s (%s, %s, %s)", pool, text.Count(len(batch), "server"), s.ServerType, archNames[s.Architecture], s.Location)
+		counts := map[string]int{}
+		for _, s := range batch {
+			counts[fmt.Sprintf("%s, %s, %s", s.ServerType, archNames[s.Architecture], s.Location)]++
+		}
+		for _, offering := range slices.Sorted(maps.Keys(counts)) {
+			t.say(byHetzner, "%s: creates %s (%s)", pool, text.Count(counts[offering], "server"), offering)
+		}
 	})
 	news("failed", func(s sim.Server) bool { return s.Failed }, func(pool string, batch []sim.Server) {
 		for _, s := range batch {
