@@ -73,7 +73,7 @@ func TestOutdatedNodesAreReplacedThroughARestart(t *testing.T) {
 }
 
 func TestRollStopsWhenTheNewSettingsNeverJoin(t *testing.T) {
-	changeUserData(t, newUserData+cluster.BrokenJoin, nil, func(t *testing.T, s scene) {
+	changeUserData(t, newUserData+cluster.BrokenJoin, []string{"--max-node-provision-time=1m"}, func(t *testing.T, s scene) {
 		s.await("the new server has gone", func() bool { return len(s.Cloud.Deletions()) > 0 })
 		time.Sleep(25 * time.Second)
 		assert.Len(t, s.Bought(""), 4)
