@@ -177,6 +177,14 @@ func TestAWindowASpentBudgetAndAConflictAreNoRefusal(t *testing.T) {
 	assert.Contains(t, w.Advice(), "kubectl annotate node "+first+" "+second+" hcloud-autoscaler/replace-")
 }
 
+func TestABudgetThatIsNotYetCountedIsNoRefusal(t *testing.T) {
+	w := newWorld(t)
+	w.setBudget(policyv1.PodDisruptionBudgetStatus{})
+	w.budgets[0].Generation = 1
+	require.NoError(t, w.Request(t.Context(), w.report, []string{first}))
+	assert.Equal(t, 1, w.requested())
+}
+
 func TestOfPoolLeavesOutServersThatComeOrGo(t *testing.T) {
 	w := newWorld(t)
 	w.pool().Servers = append(w.pool().Servers, status.Server{NodeName: "new", Coming: true}, status.Server{NodeName: "old", State: status.Deleting})

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
@@ -84,13 +85,18 @@ func blockers(node explain.Node, report status.Report) []string {
 	case s.Stays != "" && !explain.PoolWide(s.Stays) && (s.Node == status.NodeReady || s.State == status.Off):
 		return []string{s.Stays}
 	}
-	// A budget that is only waiting for a pod to be Ready will allow an eviction again by itself.
 	node.Contents.Budgets = slices.Clone(node.Contents.Budgets)
 	for i := range node.Contents.Budgets {
-		budget := &node.Contents.Budgets[i].Status
-		budget.DisruptionsAllowed = max(budget.DisruptionsAllowed, budget.ExpectedPods-budget.DesiredHealthy)
+		if budget := &node.Contents.Budgets[i]; mayRecover(budget) {
+			budget.Status.DisruptionsAllowed = 1
+		}
 	}
 	return node.Blockers(report)
+}
+
+// mayRecover reports whether a budget may allow an eviction once its pods are Ready, or once its controller has counted them.
+func mayRecover(budget *policyv1.PodDisruptionBudget) bool {
+	return budget.Status.ExpectedPods > budget.Status.DesiredHealthy || budget.Status.ObservedGeneration < budget.Generation
 }
 
 // annotate uses an update, since the autoscaler's service account may not patch a Node, and the command may run in its pod.
