@@ -1,59 +1,78 @@
 package cloudinit
 
 import (
+	"maps"
+	"path"
 	"slices"
-
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/cloudinit/finding"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/cloudinit/limit"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/cloudinit/shell"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/cloudinit/unpack"
 )
 
-// boot follows a server's first boot and returns the waits that block it.
-func boot(p unpack.Payload, budget *limit.Budget) []finding.Wait {
-	server := shell.NewServer(budget)
-	waits := runModules(server, p)
-	if !slices.ContainsFunc(waits, func(w finding.Wait) bool { return !w.Certain() }) || !budget.HalfLeft() {
-		return waits
-	}
-	// A file that the user data creates is not expected on a new server. A second
-	// run knows those files, and so can decide "[ -f /etc/installed ] && exit".
-	return runModules(server.Fresh(), p)
+// The directories from which cloud-init runs scripts.
+const (
+	instanceScripts = "/var/lib/cloud/instance/scripts"
+	sharedScripts   = "/var/lib/cloud/scripts/"
+)
+
+// walker visits the shell in user data. It follows functions, plain assignments, and the scripts and units
+// that the user data writes. Any other value is unknown, and what depends on one is a warning at most.
+type walker struct {
+	budget *budget
+	files  map[string]file
+	// early is set during bootcmd and boothooks, and once during scripts that a reboot does not repeat.
+	early, once bool
+
+	// vars also holds the positional parameters, as "@", joined by the separator.
+	vars map[string]string
+	// locals holds the values to restore when the current function returns.
+	locals    map[string]string
+	functions map[string]function
+	// foreign is set once code that we cannot read may have set variables.
+	foreign bool
+	stdin   string
+
+	// trail is the call chain that leads to the current statement.
+	trail []hop
+	depth int
+	// doubt says why the current statement may not be reached. It is empty if every server gets there.
+	doubt string
+	loop  loopNotes
+	// reboot is the place of a reboot that no other command has followed yet.
+	reboot   string
+	findings []Finding
+	// reported holds the places of the waits found so far, and whether each was certain.
+	reported map[string]bool
 }
 
-// runModules keeps the order of cloud-init's modules.
-func runModules(server *shell.Server, p unpack.Payload) []finding.Wait {
-	runScripts(server, p.Boothooks)
-	writeScripts(server, p.Scripts)
-	runScripts(server, p.Bootcmd)
-	writeFiles(server, p.Files)
-
-	server.BeginFinalStage()
-	writeScripts(server, p.Runcmd)
-	writeFiles(server, p.DeferredFiles)
-	server.RunDirectory(unpack.InstanceScripts + "/vendor")
-	for _, frequency := range []string{"per-once", "per-boot", "per-instance"} {
-		server.RunDirectory(unpack.SharedScripts + "/" + frequency)
+// boot returns the faults in the scripts and files of p. It keeps the order of cloud-init's modules.
+func boot(p payload, b *budget) []Finding {
+	w := &walker{budget: b, files: map[string]file{}, vars: map[string]string{}, functions: map[string]function{}, reported: map[string]bool{}}
+	w.early = true
+	for _, f := range p.early {
+		w.start(f)
 	}
-	server.RunDirectory(unpack.InstanceScripts)
-	return server.Waits()
+	w.early = false
+	for _, f := range slices.Concat(p.scripts, p.files) {
+		w.write(f)
+	}
+	for _, dir := range []string{sharedScripts + "per-once", sharedScripts + "per-boot", sharedScripts + "per-instance", instanceScripts} {
+		w.once = dir == instanceScripts
+		for _, name := range slices.Sorted(maps.Keys(w.files)) {
+			if path.Dir(name) == dir {
+				w.start(w.files[name])
+			}
+		}
+	}
+	for _, f := range p.all() {
+		f.appends = w.files[f.path].appends
+		for _, rule := range textRules {
+			w.findings = append(w.findings, rule(f, b)...)
+		}
+	}
+	return w.findings
 }
 
-func runScripts(server *shell.Server, scripts []unpack.Script) {
-	for _, s := range scripts {
-		server.WriteScript(s.Path, s.Text, s.Source)
-		server.Run(s.Path)
-	}
-}
-
-func writeScripts(server *shell.Server, scripts []unpack.Script) {
-	for _, s := range scripts {
-		server.WriteScript(s.Path, s.Text, s.Source)
-	}
-}
-
-func writeFiles(server *shell.Server, files []unpack.File) {
-	for _, f := range files {
-		server.WriteFile(f.Path, f.Content, f.Executable, f.Append)
+// start runs a script, unless cloud-init cannot.
+func (w *walker) start(f file) {
+	if f.executable && isScript(f.content) && isShell(f.content) {
+		w.runChild(f, nil)
 	}
 }

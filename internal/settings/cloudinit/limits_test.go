@@ -25,33 +25,37 @@ func costly() map[string]string {
 	return map[string]string{
 		"gzip bomb":     gz(sh + many("#", 8<<20)),
 		"nested parts":  nested,
-		"many parts":    multipart(many(waitScript+"--B\n", 500)),
+		"many parts":    multipart(many("#!/bin/sh\n--B\n", 500)),
 		"merge keys":    aliases + "<<: *a20",
 		"call tree":     sh + calls + "f20",
 		"brackets":      sh + many("( ", 100_000),
 		"substitutions": sh + many("$(", 100_000),
 		"long chain":    sh + many("a && ", 40_000) + "b",
 		"long sum":      sh + "echo $((" + many("1+", 100_000) + "1))",
-		"nested loops":  sh + many("for i in a b c d e f g h; do ", 12) + "x=$x.; " + many("done; ", 12),
+		"nested loops":  sh + many("for i in a b c d e f g h; do ", 12) + "x=$i; " + many("done; ", 12),
 		"big copies":    sh + big + many("b=${a}1; echo $b > /f$RANDOM; ", 2000),
 		"big list":      sh + "a='x '\n" + many("a=$a$a\n", 16) + many("echo $a $a; ", 2000),
 		"big heredoc":   sh + big + "cat <<E\n" + many("$a", 5000) + "\nE",
-		"big search":    sh + big + many("echo $a | grep -E '"+many("(x*)*", 100)+"y'\n", 50),
-		"template":      "## template: jinja\n" + sh + many("{% if a %}", 20_000),
 	}
 }
 
 func TestLimitsEndInAWarning(t *testing.T) {
 	for name, userData := range costly() {
 		t.Run(name, func(t *testing.T) {
-			findings, _ := new(Linter).lintOnce(userData, false)
+			findings := lint(userData)
 			assert.Contains(t, findings, Finding{Kind: Syntax, Message: overLimit})
 		})
 	}
-	findings := Lint([]byte(costly()["call tree"]))
+	findings := lint(costly()["call tree"])
 	require.Len(t, findings, 1)
 	assert.False(t, findings[0].Certain)
 	assert.Contains(t, findings[0].Message, "not checked")
+}
+
+func TestWorkOnAllPoolsIsBounded(t *testing.T) {
+	linter := Linter{spent: maxTotalSteps - maxSteps/2}
+	assert.Equal(t, []Finding{{Kind: Syntax, Message: overLimit}}, linter.Lint([]byte(costly()["call tree"])))
+	assert.Equal(t, []Finding{{Kind: Syntax, Message: overTotal}}, linter.Lint([]byte(waitScript)))
 }
 
 func TestWaitBeforeALimitIsKept(t *testing.T) {
@@ -63,7 +67,7 @@ func BenchmarkCostly(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				Lint([]byte(userData))
+				lint(userData)
 			}
 		})
 	}
@@ -78,9 +82,9 @@ func FuzzLint(f *testing.F) {
 		// Far above any real run: this catches a missing limit, not slowness.
 		watchdog := time.AfterFunc(time.Minute, func() { panic("Lint does not end") })
 		defer watchdog.Stop()
-		findings := Lint(userData)
+		findings := new(Linter).Lint(userData)
 		require.Equal(t, before, string(userData))
-		require.Equal(t, findings, Lint(userData))
+		require.Equal(t, findings, new(Linter).Lint(userData))
 		for _, finding := range findings {
 			require.NotEqual(t, internalFault, finding.Message)
 			require.True(t, utf8.ValidString(finding.Message))

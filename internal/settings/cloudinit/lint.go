@@ -1,87 +1,90 @@
-// Package cloudinit finds user data that can never finish: waits for the end of
-// cloud-init that run inside cloud-init, and cloud-config that does not load.
+// Package cloudinit finds user data with which a node cannot join: waits for the end of
+// cloud-init that run inside cloud-init, and cloud-config or shell that cannot be read.
 //
-// It unpacks the user data as cloud-init does and follows the shell in it with
-// an abstract interpreter. Nothing is ever run, fetched or changed.
+// The unpacker (unpack.go) takes the user data apart as cloud-init does. The walker (boot.go)
+// then visits its shell in the order of a first boot, and applies the rules in rules.go.
+// Nothing is ever run or fetched.
 package cloudinit
 
 import (
+	"regexp"
 	"slices"
-
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/cloudinit/finding"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/cloudinit/limit"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/cloudinit/unpack"
+	"strings"
+	"unicode/utf8"
 )
 
-type (
-	// Finding is one fault in user data.
-	Finding = finding.Finding
-	// Kind is the sort of fault that a finding reports.
-	Kind = finding.Kind
-)
-
-// The kinds of finding.
-const (
-	Deadlock  = finding.Deadlock
-	Syntax    = finding.Syntax
-	NeedsBash = finding.NeedsBash
-	Label     = finding.Label
-)
+// Kind is the sort of fault that a finding reports.
+type Kind int
 
 const (
-	maxFindings = 10
+	// Deadlock is a wait for something that happens only after the wait ends.
+	Deadlock Kind = iota + 1
+	// Syntax is user data that cloud-init, a shell or the linter cannot read in full.
+	Syntax
+	// NeedsBash is a fault only where /bin/sh is dash.
+	NeedsBash
+	// Label is a label with which the kubelet does not start.
+	Label
+)
 
+// Finding is one fault in user data.
+type Finding struct {
+	Kind Kind
+	// Certain is false when the outcome depends on the image or on something that only the server knows.
+	Certain bool
+	// Message is safe to log: of the user data it holds only paths, line numbers and the names of units and functions.
+	Message string
+}
+
+const (
 	internalFault = "the linter failed on this user data, which was therefore not checked; please report that as a bug"
 	overTotal     = "the pools before this one have used up the time for checking user data, so this was not checked"
 	overLimit     = "the user data is too large or too deeply nested to check in full; part of it was not checked"
 )
 
-// Lint returns the faults of userData, the certain ones first. User data that
-// is not meant for cloud-init has none. It is safe for concurrent use.
-func Lint(userData []byte) []Finding { return new(Linter).Lint(userData) }
-
 // Linter bounds the work on all the user data of one configuration.
 type Linter struct{ spent int }
 
-// Lint is the function of that name, until the total is spent.
-func (l *Linter) Lint(userData []byte) []Finding {
-	if l.spent >= limit.TotalSteps {
+// Lint returns the faults of userData, the certain ones first. User data that is not meant for cloud-init has none.
+func (l *Linter) Lint(userData []byte) (findings []Finding) {
+	if l.spent >= maxTotalSteps {
 		return []Finding{{Kind: Syntax, Message: overTotal}}
 	}
-	findings, hasConditions := l.lintOnce(string(userData), true)
-	if hasConditions {
-		others, _ := l.lintOnce(string(userData), false)
-		findings = finding.EitherRendering(findings, others)
-	}
-	var certain, uncertain []Finding
-	for _, f := range findings {
-		if f.Certain {
-			certain = append(certain, f)
-		} else {
-			uncertain = append(uncertain, f)
-		}
-	}
-	findings = slices.Concat(certain, uncertain)
-	return findings[:min(len(findings), maxFindings)]
-}
-
-// lintOnce lints one rendering of the Jinja templates in userData, and reports
-// whether there is another.
-func (l *Linter) lintOnce(userData string, conditionsHold bool) (findings []Finding, hasConditions bool) {
-	// A bug here must not crash the autoscaler. The value of the panic is
-	// dropped, since it may quote the user data.
+	b := &budget{}
+	// A bug here must not crash the autoscaler. The value of the panic may quote the user data, so it is dropped.
 	defer func() {
+		l.spent += b.steps
 		if recover() != nil {
 			findings = []Finding{{Kind: Syntax, Message: internalFault}}
 		}
 	}()
-	budget, forMistakes := limit.NewBudget(), limit.NewBudget()
-	payload := unpack.UserData(userData, conditionsHold, budget)
-	waits := boot(payload, budget)
-	findings = slices.Concat(payload.Faults, mistakes(payload, forMistakes))
-	l.spent += budget.Used() + forMistakes.Used()
-	if budget.Exceeded() {
-		findings = append(findings, Finding{Kind: Syntax, Message: overLimit})
+	p := unpack(string(userData), b)
+	all := slices.Concat(p.faults, boot(p, b))
+	if b.exceeded {
+		all = append(all, Finding{Kind: Syntax, Message: overLimit})
 	}
-	return append(findings, finding.Deadlocks(waits)...), payload.HasConditions
+	for _, certain := range []bool{true, false} {
+		for _, f := range all {
+			f.Certain = f.Certain && !p.conditional
+			repeated := slices.ContainsFunc(findings, func(shown Finding) bool { return shown.Message == f.Message })
+			if f.Certain == certain && !repeated && len(findings) < maxFindings {
+				findings = append(findings, f)
+			}
+		}
+	}
+	return findings
+}
+
+// fetches matches user data that may get its settings from where we cannot look.
+var fetches = regexp.MustCompile(`(?m)^#include|[A-Za-z0-9+/]{200}|NodeupConfig|ConfigServer`)
+
+// Text returns the user data with all that cloud-init unpacks from it, and whether that is all there is to read.
+func Text(userData []byte) (text string, readable bool) {
+	files := unpack(string(userData), &budget{}).all()
+	parts := []string{string(userData)}
+	for _, f := range files {
+		parts = append(parts, f.content)
+	}
+	hidden := slices.ContainsFunc(parts[min(1, len(files)):], fetches.MatchString)
+	return strings.Join(parts, "\n"), utf8.Valid(userData) && !hidden
 }

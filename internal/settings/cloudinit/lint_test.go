@@ -36,7 +36,7 @@ const (
 
 func expect(t *testing.T, userData string, want verdict) {
 	t.Helper()
-	findings := Lint([]byte(userData))
+	findings := lint(userData)
 	got := fine
 	if len(findings) > 0 {
 		got = map[Finding]verdict{
@@ -49,3 +49,5 @@ func expect(t *testing.T, userData string, want verdict) {
 		t.Errorf("got %s, want %s: %v", got, want, findings)
 	}
 }
+
+func lint(userData string) []Finding { return new(Linter).Lint([]byte(userData)) }

@@ -24,7 +24,12 @@ func TestMistakes(t *testing.T) {
 			config + "write_files:\n- path: /a\n  content: |\n    - name: node-labels\n      value: node-restriction.kubernetes.io/a=b\n",
 		},
 		"tab in its indentation at line 3": {config + "runcmd:\n\t- a\n"},
-		"near line 6":                      {config + "runcmd:\n- a\ntimezone: UTC\n\n- b\n", config + "a: 1\nruncmd:\n  - a\n  - b\n - c\nd: e\n"},
+		"a no-break space, U+00A0, at line 3": {
+			config + "runcmd:\n\u00a0\u00a0- a\n", config + "runcmd:\n  -\u00a0a\n", config + "a: 1\nruncmd:\u00a0[a]\nb: 2\n",
+		},
+		"a zero-width space, U+200B, at line 4":     {config + "runcmd:\n- a\n\u200b- b\n- c\n"},
+		"an invisible character, U+001B, at line 3": {config + "runcmd:\n- echo \x1b[0m\n"},
+		"near line 6": {config + "runcmd:\n- a\ntimezone: UTC\n\n- b\n", config + "a: 1\nruncmd:\n  - a\n  - b\n - c\nd: e\n"},
 		"": {
 			"version: v1alpha1\nmachine:\n  type: worker\n", `{"ignition": {"version": "3.3.0"}}`, "#!/usr/bin/env -S bash -e -u\njoin", config + "# a\\n: b\nruncmd: [a]",
 			bash + "a=(1 2)\ncat <<EOF\nnever closed", bash + "a\nexit 0\n'payload", config + "runcmd: [a &>/dev/null, join, reboot, echo bye]",
@@ -33,7 +38,7 @@ func TestMistakes(t *testing.T) {
 		},
 	} {
 		for _, sample := range samples {
-			if findings := Lint([]byte(sample)); want == "" {
+			if findings := lint(sample); want == "" {
 				assert.Empty(t, findings, sample)
 			} else if assert.NotEmpty(t, findings, sample) {
 				assert.Contains(t, findings[0].Message, want, sample)

@@ -27,6 +27,6 @@ func TestMutatedCasesDoNotPanic(t *testing.T) {
 			words[random.IntN(len(words))] = pool[random.IntN(len(pool))]
 		}
 		userData := strings.Join(words, " ")
-		require.NotContains(t, Lint([]byte(userData)), Finding{Kind: Syntax, Message: internalFault}, userData)
+		require.NotContains(t, lint(userData), Finding{Kind: Syntax, Message: internalFault}, userData)
 	}
 }

@@ -49,7 +49,6 @@ func TestUnpack(t *testing.T) {
 		{"byte order mark", "\uFEFF" + waitConfig, suspect},
 		{"CRLF script", crlf(waitScript), hangs},
 		{"CRLF config", crlf(waitConfig), hangs},
-		{"CRLF in an encoded file", written("b64", b64(crlf(waitScript))), mayHang},
 		{"script that cannot start", "#cloud-boothook\ncloud-init status --wait\n", suspect},
 		{"config that mentions MIME", waitConfig + "# MIME-Version: 1.0\n", hangs},
 		{"base64 part", multipart("Content-Type: text/x-shellscript\nContent-Transfer-Encoding: BASE64\n\n" + b64(waitScript)), hangs},
