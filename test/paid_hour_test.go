@@ -175,7 +175,7 @@ func TestFallbacksAreReplacedAtTheEndOfTheirPaidHour(t *testing.T) {
 		"replicas":       {"9", func(int) harness.Pod { return ordinary }, ""},
 		"at the maximum": {"3", func(int) harness.Pod { return ordinary }, "at list prices it costs 19.99 EUR a month, and a cx23 5.99"},
 		"Jobs":           {"9", func(int) harness.Pod { return harness.Pod{Millicores: 1500, Owner: harness.Job} }, "once the Job has ended"},
-		"only replicas":  {"9", func(i int) harness.Pod { return harness.Pod{Millicores: 1500, Workload: fmt.Sprint("app", i)} }, "a second replica or the annotation"},
+		"only replicas":  {"9", func(i int) harness.Pod { return harness.Pod{Millicores: 1500, Workload: fmt.Sprint("app", i)} }, "a second replica, replace.consolidate or the annotation"},
 		"safe to evict": {"9", func(i int) harness.Pod {
 			return harness.Pod{Millicores: 1500, Workload: fmt.Sprint("app", i), Annotations: map[string]string{harness.SafeToEvict: "true"}}
 		}, ""},

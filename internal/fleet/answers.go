@@ -130,7 +130,7 @@ func (f *Fleet) OptionsRead(g *Group, defaults autoscaler.GroupOptions, client a
 	if !g.options.Open(client) {
 		return defaults
 	}
-	return defaults.With(g.pool.Spec.Autoscaling)
+	return defaults.With(g.pool.Overrides())
 }
 
 // holds reports whether the autoscaler must not remove the server's Node in this loop.
@@ -142,7 +142,7 @@ func (v *View) holds(s *Server) bool {
 		return false
 	}
 	// The pool's options might keep the node, but its group cannot be sent them.
-	optionsWithheld := s.group.options.Shut(v.client) && s.pool.Spec.Autoscaling != (model.Autoscaling{})
+	optionsWithheld := s.group.options.Shut(v.client) && s.pool.Overrides() != (model.Autoscaling{})
 	return (v.disruption.HoldsAll() || optionsWithheld) && !v.unready(s)
 }
 

@@ -58,7 +58,7 @@ func (f *Fleet) carryOut(p *pool, actions []disrupt.Action, now time.Time) {
 		switch a := action.(type) {
 		case disrupt.Buy:
 			order := f.newOrder(p.groupOf(a.Offer), server.Successor, now)
-			order.Replaces = a.Replaces
+			order.Replaces, order.AlsoReplaces = a.Replaces, a.AlsoReplaces
 			f.buy(order, 1, a.Why)
 		case disrupt.Release:
 			f.release(f.named(a.Server))

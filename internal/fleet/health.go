@@ -29,7 +29,7 @@ func (f *Fleet) reconcile(p *pool, now time.Time) {
 	if p.Observed.Expire(now) {
 		p.outdateTemplates()
 	}
-	p.turn.Pass(max(f.project.Flags.UnneededTime, f.project.Flags.With(p.Spec.Autoscaling).UnneededTime), now)
+	p.turn.Pass(max(f.project.Flags.UnneededTime, p.Timers().UnneededTime), now)
 	f.tell(p.LimitNews(func(o *offering.Offer) string { return p.groupOf(o).ID }, now))
 	if p.Health.WatchMinimum(p.belowMinimum() && p.BestThatCanGrow(now) != nil, now) {
 		f.emit(Notice{Topic: notice.Advice, Pool: p.Spec.Name, Detail: p.Health.MinimumNote(p.size(), p.Spec.MinSize)})

@@ -20,8 +20,8 @@ type Order struct {
 	Settings
 	Identity model.Identity
 	Servers  []*Server
-	// Replaces is the id of the server that a successor is for.
-	Replaces int64
+	// Replaces and AlsoReplaces are the ids of the servers that a successor is for.
+	Replaces, AlsoReplaces int64
 
 	group *Group
 	at    time.Time
@@ -75,7 +75,7 @@ func (f *Fleet) queue(order *Order) *Server {
 }
 
 func (f *Fleet) ordered(order *Order, name string) *Server {
-	wanted := model.Server{Name: name, Pool: order.Pool.Name, Offering: order.Offering, Hash: order.Hash, Replaces: order.Replaces}
+	wanted := model.Server{Name: name, Pool: order.Pool.Name, Offering: order.Offering, Hash: order.Hash, Replaces: order.Replaces, AlsoReplaces: order.AlsoReplaces}
 	s := f.newServer(server.Order(wanted, order.at), order.group.pool)
 	s.order, s.Visibility = order, order.visibility
 	if o := s.pool.Offers.Of(order.Offering); o != nil {

@@ -86,7 +86,7 @@ func (p *pool) occupied() (n int) {
 // minimum is the size below which the pool does not shrink now.
 func (p *pool) minimum() int { return max(p.Spec.MinSize, p.scheduled) }
 
-// The next four methods make the pool an offering.Servers.
+// The next five methods make the pool an offering.Servers.
 
 func (p *pool) Room() int      { return p.Spec.MaxSize - p.occupied() }
 func (p *pool) Shortfall() int { return p.minimum() - p.size() }
@@ -95,6 +95,15 @@ func (p *pool) In(location string) (n int) {
 	for _, g := range p.groups {
 		if g.offering.Location == location && !g.overdue {
 			n += len(g.members) + len(g.unannounced)
+		}
+	}
+	return n
+}
+
+func (p *pool) Cores() (n int) {
+	for _, g := range p.groups {
+		if t := p.Project.Catalog.Type(g.offering); t != nil && !g.overdue {
+			n += t.Cores * (len(g.members) + len(g.unannounced))
 		}
 	}
 	return n

@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
-	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/podview"
@@ -34,8 +33,8 @@ type podSummarizer struct{ last *podview.Needs }
 
 func (s *podSummarizer) summarize(pod *corev1.Pod) *podview.Pod {
 	summary := &podview.Pod{
-		UID: pod.UID, Owner: fit.Owner(pod), Node: pod.Spec.NodeName, State: stateOf(pod), Daemon: fit.IsDaemon(pod),
-		Requests: model.SizeOf(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})),
+		UID: pod.UID, Owner: fit.Owner(pod), Node: pod.Spec.NodeName, State: stateOf(pod), Daemon: fit.IsDaemon(pod), Job: fit.IsJob(pod),
+		Requests: fit.SizeOf(pod),
 	}
 	// No server is bought for a DaemonSet's pod, which waits for one particular node.
 	if summary.State == podview.Unschedulable && summary.Daemon {
@@ -70,7 +69,7 @@ func stateOf(pod *corev1.Pod) podview.State {
 func needsOf(pod *corev1.Pod, requests model.Size) *podview.Needs {
 	needs := &podview.Needs{
 		Requests: requests, Selector: pod.Spec.NodeSelector, Tolerations: pod.Spec.Tolerations,
-		Incomplete: fit.DependsOnMore(pod), Spread: fit.IsSpreadOverZones(pod),
+		Incomplete: fit.DependsOnMore(pod), Apart: fit.DependsOnOtherPods(pod), Spread: fit.IsSpreadOverZones(pod),
 	}
 	if pod.Spec.Affinity != nil {
 		needs.Affinity = pod.Spec.Affinity.NodeAffinity

@@ -122,7 +122,7 @@ type Disruption struct {
 
 // Replace says which of a pool's nodes are replaced.
 type Replace struct {
-	FromFallback, Outdated bool
+	FromFallback, Outdated, Consolidate bool
 	// NotReadyFor is nil unless the user has set it. It and MaxAge are zero for never.
 	NotReadyFor *time.Duration
 	MaxAge      time.Duration

@@ -30,6 +30,8 @@ const (
 	DigestsLabel = OwnLabelPrefix + "config-parts"
 	// ReplacesLabel holds the id of the server that this one was bought to replace.
 	ReplacesLabel = OwnLabelPrefix + "replaces"
+	// AlsoReplacesLabel holds the id of a second one, if two nodes are merged.
+	AlsoReplacesLabel = OwnLabelPrefix + "also-replaces"
 	// FailedDrainsLabel holds how often the server's replacement was given up, and when last.
 	FailedDrainsLabel = OwnLabelPrefix + "failed-drains"
 	// PlacementLabel marks a placement group that we made.

@@ -52,6 +52,9 @@ func (s Size) Plus(other Size) Size { return Size{s.Millicores + other.Millicore
 // Minus takes one size from another.
 func (s Size) Minus(other Size) Size { return Size{s.Millicores - other.Millicores, s.MiB - other.MiB} }
 
+// Times multiplies a size.
+func (s Size) Times(n int) Size { return Size{s.Millicores * int64(n), s.MiB * int64(n)} }
+
 // Holds reports whether other is no larger, in CPU and in memory.
 func (s Size) Holds(other Size) bool { return s.Millicores >= other.Millicores && s.MiB >= other.MiB }
 

@@ -19,7 +19,7 @@ type Server struct {
 	// These come from its labels.
 	Pool, Cluster, ClusterUID, Hash, Digests string
 	Subnet                                   netip.Prefix
-	Replaces                                 int64
+	Replaces, AlsoReplaces                   int64
 	Flow                                     Flow
 	FailedDrains                             FailedDrains
 	// Protected is set while Hetzner refuses to delete it, and Rescue while its next boot is into the rescue system.

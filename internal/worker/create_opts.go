@@ -20,6 +20,9 @@ func createOpts(order *fleet.Order, name string, plan catalog.Plan) hcloud.Serve
 	if order.Replaces != 0 {
 		labels[model.ReplacesLabel] = strconv.FormatInt(order.Replaces, 10)
 	}
+	if order.AlsoReplaces != 0 {
+		labels[model.AlsoReplacesLabel] = strconv.FormatInt(order.AlsoReplaces, 10)
+	}
 	maps.Copy(labels, order.Identity.Labels())
 	if flow == model.SubnetFlow {
 		labels[model.SubnetLabel] = model.SubnetLabelValue(order.Pool.Subnet)

@@ -42,7 +42,7 @@ func (w *Workers) tellOfFailure(server int64, err error) {
 }
 
 func (w *Workers) inspect(a disrupt.Inspect) {
-	contents, err := (&drain.Reader{Client: w.Kubernetes}).Read(w.ctx, a.Node, "")
+	contents, err := (&drain.Reader{Client: w.Kubernetes}).Read(w.ctx, a.Node, "", a.Partners...)
 	if err == nil && a.ReadServer {
 		err = w.ReadServer(w.ctx, a.Server)
 	}

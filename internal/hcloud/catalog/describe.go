@@ -37,6 +37,7 @@ func DescribeServer(s *hcloud.Server) model.Server {
 	out.Digests, out.ClusterUID = s.Labels[model.DigestsLabel], s.Labels[model.ClusterUIDLabel]
 	out.Subnet = model.ParseSubnetLabel(s.Labels[model.SubnetLabel])
 	out.Replaces, _ = strconv.ParseInt(s.Labels[model.ReplacesLabel], 10, 64) // Most have none.
+	out.AlsoReplaces, _ = strconv.ParseInt(s.Labels[model.AlsoReplacesLabel], 10, 64)
 	out.FailedDrains = model.ParseFailedDrains(s.Labels[model.FailedDrainsLabel])
 	out.Protected, out.Rescue = s.Protection.Delete, s.RescueEnabled
 	out.InOwnPlacementGroup = s.PlacementGroup != nil && s.PlacementGroup.Labels[model.PlacementLabel] != ""

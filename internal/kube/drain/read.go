@@ -29,20 +29,33 @@ const timeout = time.Minute
 
 // Reader reads one Node again and again. It remembers the volumes, since a bound claim keeps its volume.
 type Reader struct {
-	Client  rest.Interface
-	volumes map[types.NamespacedName]*corev1.PersistentVolume
+	Client     rest.Interface
+	volumes    map[types.NamespacedName]*corev1.PersistentVolume
+	hadVolumes bool
 }
 
-// Read reads a Node and all that decides whether its pods can move. The successor may be empty.
-func (r *Reader) Read(ctx context.Context, node, successor string) (c disrupt.Contents, err error) {
+// Read reads a Node and all that decides whether its pods can move. The successor may
+// be empty. The pods of a partner count as the Node's, since they would move with them.
+func (r *Reader) Read(ctx context.Context, node, successor string, partners ...string) (c disrupt.Contents, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if c.From, err = readNode(ctx, r.Client, node); err != nil {
 		return c, err
 	}
+	for _, name := range partners {
+		partner, err := readNode(ctx, r.Client, name)
+		if err != nil {
+			return c, err
+		}
+		c.From.Pods = append(c.From.Pods, slices.DeleteFunc(partner.Pods, fit.IsDaemon)...)
+	}
 	pods := slices.DeleteFunc(slices.Clone(c.From.Pods), fit.IsDaemon)
+	r.hadVolumes = r.hadVolumes || len(c.From.Status.VolumesAttached) > 0 || len(r.volumes) > 0
 	if len(pods) == 0 {
-		return c, nil
+		if r.hadVolumes {
+			c.Attached, err = countAttachments(ctx, r.Client, node)
+		}
+		return c, err
 	}
 	if successor != "" {
 		if c.To, err = readNode(ctx, r.Client, successor); err != nil {
@@ -104,6 +117,23 @@ func (r *Reader) readVolumes(ctx context.Context, pods []*corev1.Pod) (map[types
 	}
 	r.volumes = volumes
 	return volumes, nil
+}
+
+// countAttachments does not go by the Node's status, which drops a volume before its detach begins.
+// Without the right to list them it counts none, since Hetzner detaches volumes at the delete anyway.
+func countAttachments(ctx context.Context, client rest.Interface, node string) (n int, err error) {
+	var attachments struct {
+		Items []struct{ Spec struct{ NodeName string } }
+	}
+	if err := kube.GetJSON(ctx, client, &attachments, "storage.k8s.io/v1/volumeattachments"); err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
+		return 0, fmt.Errorf("list volume attachments: %w", err)
+	}
+	for _, attachment := range attachments.Items {
+		if attachment.Spec.NodeName == node {
+			n++
+		}
+	}
+	return n, nil
 }
 
 func readDrivers(ctx context.Context, client rest.Interface, node string) (map[string]int, error) {

@@ -16,7 +16,9 @@ type Pod struct {
 	Node       string
 	State      State
 	// Daemon marks a pod that goes with its node: a DaemonSet's, or a mirror pod.
-	Daemon   bool
+	Daemon bool
+	// Job marks a pod of a Job, whose work an eviction would lose.
+	Job      bool
 	Requests model.Size
 	// Waiting is set only in the state Unschedulable.
 	Waiting *Waiting
@@ -54,6 +56,8 @@ type Needs struct {
 	Tolerations []corev1.Toleration
 	// Incomplete is set if more decides where the pod fits, such as a volume or other pods.
 	Incomplete bool
+	// Apart is set if other pods can keep it off a node that has room.
+	Apart bool
 	// Spread is set if it must be spread over zones, or any other domain that is wider than a node.
 	Spread bool
 }

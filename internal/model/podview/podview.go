@@ -17,11 +17,13 @@ const emptyNodeMemory = 8 * 24 * time.Hour
 
 // Load is what runs on one node.
 type Load struct {
-	// Pods counts those that would need another node.
-	Pods int
+	// Pods counts those that would need another node, and Jobs those of them that belong to a Job.
+	Pods, Jobs int
 	// All also counts daemons and stopping pods, as Requested does.
 	All       int
 	Requested model.Size
+	// Daemons is the part of Requested that any node of the pool would carry.
+	Daemons model.Size
 	// EmptySince is when Pods was last above zero, or else when the watch began.
 	EmptySince time.Time
 	// Used is set once Pods has been above zero.
@@ -107,7 +109,13 @@ func (v *View) count(pod *Pod, n int, now time.Time) {
 	if pod.Node != "" {
 		load := v.Load(pod.Node)
 		load.All += n
-		load.Requested = load.Requested.Plus(model.Size{Millicores: int64(n) * pod.Requests.Millicores, MiB: int64(n) * pod.Requests.MiB})
+		load.Requested = load.Requested.Plus(pod.Requests.Times(n))
+		if pod.Daemon {
+			load.Daemons = load.Daemons.Plus(pod.Requests.Times(n))
+		}
+		if pod.Job && pod.State != Stopping {
+			load.Jobs += n
+		}
 		if !pod.Daemon && pod.State != Stopping {
 			load.Pods += n
 			load.Used = true

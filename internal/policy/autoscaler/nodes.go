@@ -18,6 +18,8 @@ const (
 	templateLabel      = "cluster-autoscaler.kubernetes.io/template-node"
 	templatePrefix     = "template-node-for-"
 
+	candidateTaint = "DeletionCandidateOfClusterAutoscaler"
+
 	// DeletionTaint is on a Node that is being deleted. Its value is the Unix time.
 	DeletionTaint = "ToBeDeletedByClusterAutoscaler"
 )
@@ -49,6 +51,10 @@ func KindOf(node *corev1.Node) NodeKind {
 // Draining reports whether pods are kept off the Node in order to delete it.
 // Were the taint renamed, no delete would be retried.
 func Draining(node model.Node) bool { return node.HasTaint(DeletionTaint) }
+
+// Unneeded reports whether the autoscaler has found that the Node's pods fit elsewhere.
+// Were the taint renamed, a smaller node would at times be bought for one that was about to go.
+func Unneeded(node model.Node) bool { return node.HasTaint(candidateTaint) }
 
 func taintedAt(node model.Node, key string) time.Time {
 	for _, t := range node.Taints {

@@ -13,15 +13,17 @@ type Action interface{ action() }
 type Inspect struct {
 	Server int64
 	Node   string
+	// Partners names the Nodes whose pods would move together with those of the first.
+	Partners []string
 	// ReadServer also reads the server afresh, and ReadHistory looks in its history for a boot into rescue.
 	ReadServer, ReadHistory bool
 }
 
 // Buy orders the successor of a server.
 type Buy struct {
-	Replaces int64
-	Offer    *offering.Offer
-	Why      string
+	Replaces, AlsoReplaces int64
+	Offer                  *offering.Offer
+	Why                    string
 }
 
 // Drain takes the steps that Queue.NextStep gives, until that says to stop.

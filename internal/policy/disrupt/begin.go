@@ -52,6 +52,9 @@ func (s *step) beginCommands() {
 	s.queue.backlog = 0
 	var inspections inspections
 	for _, c := range candidates {
+		if c.record.command != nil { // It has become the second node of a merge.
+			continue
+		}
 		if c.Kind == Expiry {
 			s.considerEmpty(c)
 			continue
@@ -97,7 +100,7 @@ func (s *step) consider(c candidate, recentFailures int, inspections *inspection
 	if wait == "" && s.Incomplete {
 		wait = "all of the pool's servers to be known"
 	}
-	if !needsSuccessor && c.Kind == Replacement { // It has no pods to inspect, and takes no turn.
+	if !needsSuccessor && c.Kind.evicts() { // It has no pods to inspect, and takes no turn.
 		if wait == "" {
 			s.begin(c, nil)
 		}
@@ -123,12 +126,12 @@ func (s *step) consider(c candidate, recentFailures int, inspections *inspection
 // turn says what must pass before the pool takes on another command of this kind, or is empty.
 func (s *step) turn(c candidate, recentFailures int) string {
 	switch {
-	case s.bought || s.underWay[c.Kind] >= s.Spec.Replace.MaxSurge:
+	case c.Kind == Repair && !s.bought && s.repairs < s.Spec.Replace.MaxSurge:
+	case c.Kind == Repair, s.bought, s.moves >= s.Spec.Replace.MaxSurge, s.moves > 0 && c.Kind != Replacement:
 		return "its turn"
-	case c.Kind == Repair:
-	case s.Obstructed || s.Expects(nil, s.now):
+	case s.Expects(nil, s.now), s.Obstructed && c.Kind != Growth:
 		return "the pods that wait for a node, which would take the room on a new one"
-	case c.Urgent:
+	case c.Urgent, c.Kind == Growth:
 	case recentFailures >= failingNodes:
 		return fmt.Sprintf("%s to pass since the last failures, because %d of the pool's nodes could not be drained", text.Duration(failureWindow), recentFailures)
 	case s.Cluster.inGap(s.now):
@@ -174,6 +177,11 @@ func (p *Pool) offersFor(proposal Proposal, n *Node) offering.Offers {
 	if proposal.Offers != nil {
 		return proposal.Offers
 	}
+	if p.Spec.Replace.Consolidate && !proposal.Dead {
+		if offers := p.Holding(&n.Server.Server, n.Load); len(offers) > 0 {
+			return offers
+		}
+	}
 	return p.Successors(&n.Server.Server)
 }
 
@@ -196,19 +204,31 @@ func (s *step) begin(c candidate, offer *offering.Offer) {
 	command.window = s.window
 	command.takesOver = autoscaler.DrainAbandoned(c.Kube, s.now)
 	c.record.command, c.record.held = command, true
-	if command.buys || c.Kind == Repair {
-		s.underWay[c.Kind]++
-	}
+	s.count(command)
 	if command.buys {
 		command.Stage, s.bought = Buying, true
 		s.tell(notice.Replacing, c.Node, c.Because)
-		s.do(Buy{Replaces: c.ID, Offer: offer, Why: "to replace " + c.Name + ", because " + c.Because})
+		if c.Partner != nil {
+			s.beginFollower(command, c.Partner)
+		}
+		s.do(Buy{Replaces: c.ID, AlsoReplaces: command.follower, Offer: offer, Why: "to replace " + c.Name + ", because " + c.Because})
 		return
 	}
 	command.Stage = Draining
 	s.countAsLeaving(c.Node)
 	s.tell(notice.Removing, c.Node, c.Because)
 	s.do(Drain{command})
+}
+
+func (s *step) beginFollower(leader *Command, n *Node) {
+	leader.Partner = nil
+	follower := *leader
+	follower.Server, follower.Node, follower.leader = n.ID, n.Kube.Name, leader.Server
+	leader.follower = n.ID
+	r := s.recordOf(n)
+	r.command, r.held = &follower, true
+	s.countAsLeaving(n)
+	s.tell(notice.Replacing, n, leader.Because)
 }
 
 // report puts the candidate's state into the status, and tells of a blocker that lasts.
@@ -229,6 +249,12 @@ func (s *step) report(c candidate, blocker, wait string) {
 	}
 	if blocker == "" {
 		r.blockedSince, r.toldOfBlock = time.Time{}, false
+		return
+	}
+	if c.Kind == Saving || c.Kind == Growth {
+		if c.Reason != Downsize {
+			r.refuse(c.Proposal, s.now)
+		}
 		return
 	}
 	r.blockedSince = cmp.Or(r.blockedSince, s.now)

@@ -46,6 +46,10 @@ type Command struct {
 	Node, Successor string
 
 	buys bool
+	// In a merge, each node has a command. That of the second names the first as its leader, which names it as its follower.
+	leader, follower int64
+	// abandoned is set once the follower has been undone.
+	abandoned bool
 	// takesOver is set if the autoscaler had given up its own deletion of the Node.
 	takesOver bool
 	// window is the state of the pool's windows in the latest loop.
@@ -55,7 +59,9 @@ type Command struct {
 }
 
 // shrinksPool is true while the old node is in the pool's size, and nothing is to take its place. The receiver may be nil.
-func (c *Command) shrinksPool() bool { return c != nil && c.Stage == Draining && !c.buys }
+func (c *Command) shrinksPool() bool {
+	return c != nil && (c.Stage == Buying || c.Stage == Draining) && (!c.buys || c.leader != 0)
+}
 
 // Allowance is how long a command of the pool may take.
 func Allowance(p *offering.Pool) time.Duration {
@@ -69,6 +75,9 @@ func (s *step) advanceCommands() {
 	for i := range s.Nodes {
 		if n := &s.Nodes[i]; n.Visibility == server.Successor && (n.Phase().InTarget() || n.Phase() == server.Unconfirmed) {
 			successors[n.Replaces] = cmp.Or(successors[n.Replaces], n)
+			if n.AlsoReplaces != 0 {
+				successors[n.AlsoReplaces] = n
+			}
 		}
 	}
 	for i := range s.Nodes {
@@ -99,7 +108,12 @@ func (s *step) rebuild(n, successor *Node) *Command {
 	switch {
 	case n.ID == 0 || !n.Phase().InTarget():
 	case successor != nil && s.now.Sub(successor.OrderedAt) < Allowance(s.Pool.Pool):
-		return &Command{Stage: Buying, Deadline: successor.OrderedAt.Add(Allowance(s.Pool.Pool)), Server: n.ID, buys: true}
+		c := &Command{Stage: Buying, Deadline: successor.OrderedAt.Add(Allowance(s.Pool.Pool)), Server: n.ID, buys: true, follower: successor.AlsoReplaces}
+		if successor.AlsoReplaces == n.ID {
+			c.leader, c.follower = successor.Replaces, 0
+			s.countAsLeaving(n)
+		}
+		return c
 	case n.Kube.HasTaint(model.DrainTaint):
 		return &Command{Stage: Undoing, Server: n.ID}
 	}
@@ -120,6 +134,9 @@ func (s *step) advance(r *record, n, successor *Node) {
 		s.pursue(r, n, successor)
 	}
 
+	if leader := s.queue.commandOf(c.leader); leader != nil && c.Stage == Undoing {
+		leader.abandoned = true
+	}
 	if c.Stage == Undoing {
 		s.lift(r, n)
 		return
@@ -129,10 +146,8 @@ func (s *step) advance(r *record, n, successor *Node) {
 	if c.Kind != Expiry {
 		r.note.Replacement = "to be replaced, because " + cmp.Or(c.Because, "an earlier process began that") + "; " + c.progress(successor)
 	}
-	if c.buys || c.Kind == Repair {
-		s.underWay[c.Kind]++
-	}
-	if c.Kind == Replacement && c.Stage != Deleting && successor != nil && successor.HadNode() {
+	s.count(c)
+	if c.Kind.evicts() && c.Stage != Deleting && successor != nil && successor.HadNode() {
 		s.Cluster.holdForMove(s.Project.Flags.UnneededTime, s.now)
 	}
 }
@@ -154,6 +169,8 @@ func (s *step) pursue(r *record, n, successor *Node) {
 	case s.doubt != "":
 	case !s.stillWanted(c, n):
 		s.undo(r, n, cmp.Or(n.keptBy(), "the reason for it has passed"))
+	case c.Stage == Buying && c.abandoned:
+		s.undo(r, n, "the node that it was to be merged with stays")
 	case c.Stage == Buying && successor.Phase() == server.Ready && successor.works():
 		c.Stage, c.Successor = Draining, successor.Kube.Name
 		s.do(Drain{c})
@@ -162,6 +179,18 @@ func (s *step) pursue(r *record, n, successor *Node) {
 			c.drain.waitsFor = "its successor is not Ready"
 			return
 		}
+		s.handOver(c, successor)
+	}
+}
+
+// handOver has a drained node deleted. The successor takes the place of a merge's first node, which therefore goes last.
+func (s *step) handOver(c *Command, successor *Node) {
+	switch {
+	case c.leader != 0:
+		s.do(c.delete(0))
+	case s.queue.commandOf(c.follower).shrinksPool():
+		c.drain.waitsFor = "the node that it is merged with is still being drained"
+	default:
 		s.do(c.delete(successor.ID))
 	}
 }
@@ -173,14 +202,14 @@ func (s *step) stillWanted(c *Command, n *Node) bool {
 		return false
 	}
 	if proposal.Kind == Expiry && c.buys { // The node is empty because we have drained it, so it goes for the first reason.
-		return c.Kind == Replacement
+		return c.Kind.evicts()
 	}
 	// A drain that was meant for a working node is no ground to delete a dead one, nor the other way round.
 	if proposal.Unripe != "" || (c.Stage == Draining && proposal.Dead != c.Dead) {
 		return false
 	}
-	c.Proposal = proposal
-	return c.buys || c.Kind == Repair || (n.Load.Pods == 0 && s.mayLose(n))
+	c.Proposal, c.Partner = proposal, nil // A Node is a snapshot of one loop.
+	return (c.buys && c.leader == 0) || c.Kind == Repair || ((c.buys || n.Load.Pods == 0) && s.mayLose(n))
 }
 
 func (c *Command) delete(successor int64) Delete {

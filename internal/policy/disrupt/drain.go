@@ -28,7 +28,8 @@ const (
 
 // drain is the progress of a command's evictions.
 type drain struct {
-	evicted []evicted
+	cordoned bool
+	evicted  []evicted
 	// waitsFor says what holds it up, since stuckSince if that is an obstacle.
 	waitsFor   string
 	stuckSince time.Time
@@ -76,6 +77,10 @@ func (q *Queue) NextStep(c *Command, project *offering.Project, contents Content
 		return DrainStep{Do: Pause}, nil
 	}
 	step := c.drain.next(c, project, contents, now)
+	// Until both nodes of a merge are cordoned, a pod could move from one to the other.
+	if other := q.commandOf(cmp.Or(c.leader, c.follower)); step.Do == Evict && other != nil && other.Stage != Undoing && !other.drain.cordoned {
+		return c.drain.wait("the node that it is merged with is not cordoned yet"), nil
+	}
 	if c.drain.done && !c.buys {
 		q.removals--
 		return step, []Action{c.delete(0)}
@@ -98,9 +103,9 @@ func (d *drain) next(c *Command, project *offering.Project, contents Contents, n
 	rules := rulesFor(project, c.Proposal, contents)
 	running, stopping := splitPods(contents.From.Pods, now)
 	tainted := model.Node{Taints: contents.From.Spec.Taints}
-	cordoned := tainted.HasTaint(model.DrainTaint)
+	d.cordoned = tainted.HasTaint(model.DrainTaint)
 	// The node is held from the command's start, so this read shows any deletion that the autoscaler has begun.
-	if !cordoned && autoscaler.Draining(tainted) && !c.takesOver {
+	if !d.cordoned && autoscaler.Draining(tainted) && !c.takesOver {
 		return d.wait("the autoscaler removes it")
 	}
 	if c.Dead { // Its pods cannot stop. They go when the Node does.
@@ -123,7 +128,7 @@ func (d *drain) next(c *Command, project *offering.Project, contents Contents, n
 	} else if obstacle != "" {
 		return d.stuck(obstacle, obstaclePatience, now)
 	}
-	if !cordoned {
+	if !d.cordoned {
 		return DrainStep{Do: Cordon}
 	}
 	if len(running) > 0 {
@@ -188,7 +193,7 @@ func (d *drain) finish(c *Command, contents Contents, now time.Time) DrainStep {
 	case c.Dead:
 	case c.buys && waited < settleTime:
 		return d.wait("its last pod has just gone")
-	case len(contents.From.Status.VolumesAttached) > claims && waited < detachPatience:
+	case contents.Attached > claims && waited < detachPatience:
 		return d.wait("its volumes are still attached")
 	}
 	d.waitsFor, d.done = "", true

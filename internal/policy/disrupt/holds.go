@@ -66,6 +66,9 @@ func (s *step) protect(n *Node) {
 		why = deletion.KeepsDisk(n.Server, n.LocalVolume)
 	}
 	why = cmp.Or(why, s.heldByUser(n))
+	if why == "" && s.Spec.Replace.Consolidate && n.Load.Jobs > 0 && !n.down() {
+		why = "it runs a Job, which consolidation never interrupts"
+	}
 	held := why != ""
 	if !held && n.outage.lasts {
 		why = "so many Nodes went down with it that the fault is likely not its own"

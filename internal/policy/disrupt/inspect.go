@@ -26,6 +26,8 @@ type Contents struct {
 	// Move lacks Pods. Without a successor it lacks To as well, and Drivers are those of From.
 	fit.Move
 	Budgets []policyv1.PodDisruptionBudget
+	// Attached counts the volumes that are attached to From. It is read only once its pods have gone.
+	Attached int
 }
 
 // inspection is the latest look at what runs on a node.
@@ -34,7 +36,9 @@ type inspection struct {
 	// misfits says for each offering that cannot take the node's pods why not.
 	misfits map[model.Offering]string
 	// thorough is set if the server was read too, as it must be before a command begins.
-	thorough             bool
+	thorough bool
+	// proposal is what the node is inspected for.
+	proposal             Proposal
 	askedAt, inspectedAt time.Time
 
 	blockedSince time.Time
@@ -49,6 +53,9 @@ type inspections struct{ urgent, routine *candidate }
 // consider reports whether the candidate's inspection is fresh enough to begin by, and otherwise asks for one when that is due.
 func (i *inspections) consider(s *step, c candidate, couldGo bool) (fresh bool) {
 	r, life := c.record, 2*s.Project.Flags.ScanInterval+5*time.Second
+	if r.proposal.Reason != c.Reason || partnerOf(r.proposal) != partnerOf(c.Proposal) {
+		r.blocker, r.misfits, r.askedAt, r.inspectedAt = "", nil, time.Time{}, time.Time{}
+	}
 	blocked := s.blocker(c, true) != ""
 	if couldGo && !blocked && r.thorough && s.now.Sub(r.inspectedAt) <= life {
 		return true
@@ -57,7 +64,7 @@ func (i *inspections) consider(s *step, c candidate, couldGo bool) (fresh bool) 
 	if couldGo {
 		slot, interval = &i.urgent, min(life/2, 5*time.Second)
 	}
-	if couldGo && r.toldOfBlock {
+	if couldGo && (r.toldOfBlock || (blocked && c.Kind == Saving)) {
 		interval = blockedInspection
 	}
 	// A node that is not known to be blocked goes first, so that those which are hold up no other.
@@ -70,26 +77,35 @@ func (i *inspections) consider(s *step, c candidate, couldGo bool) (fresh bool) 
 
 func (i *inspections) send(s *step) {
 	for _, c := range []*candidate{i.urgent, i.routine} {
-		if c != nil {
-			c.record.askedAt, c.record.inspectedAt = s.now, time.Time{}
-			c.record.thorough = c == i.urgent && !c.record.toldOfBlock
-			s.do(Inspect{Server: c.ID, Node: c.Kube.Name, ReadServer: c.record.thorough, ReadHistory: c.Dead && !c.record.toldOfBlock})
+		if c == nil {
+			continue
 		}
+		r := c.record
+		r.askedAt, r.inspectedAt, r.proposal = s.now, time.Time{}, c.Proposal
+		r.thorough = c == i.urgent && !r.toldOfBlock
+		inspect := Inspect{Server: c.ID, Node: c.Kube.Name, ReadServer: r.thorough, ReadHistory: c.Dead && !r.toldOfBlock}
+		if c.Partner != nil {
+			r.proposal.Partner = new(*c.Partner) // The snapshot is reused.
+			inspect.Partners = []string{c.Partner.Kube.Name}
+		}
+		s.do(inspect)
 	}
+}
+
+func partnerOf(proposal Proposal) int64 {
+	if proposal.Partner == nil {
+		return 0
+	}
+	return proposal.Partner.ID
 }
 
 // Inspected takes in what is on a node, or the error that kept it from being read.
 func (q *Queue) Inspected(p *Pool, n *Node, contents Contents, err error, now time.Time) {
 	r := q.records[n.ID]
-	if r == nil {
+	if r == nil || r.proposal.Reason == "" {
 		return
 	}
-	p.window = q.windows.at(p.Spec.Disruption.Windows, now)
-	p.timers, n.outage = p.Project.Flags.With(p.Spec.Autoscaling), r.outage
-	proposal, _, found := propose(p, n, now)
-	if !found {
-		return
-	}
+	proposal := r.proposal
 	r.inspectedAt, r.misfits = now, nil
 	if err != nil {
 		r.blocker = "cannot " + err.Error()

@@ -52,7 +52,7 @@ func (s *step) labelChange(n *Node) (change model.LabelChange, needed bool) {
 	// Or a restart would resume a command that was undone.
 	if n.Replaces != 0 && n.Visibility != server.Successor && s.now.Sub(n.OrderedAt) < Allowance(s.Pool.Pool) &&
 		slices.ContainsFunc(s.Nodes, func(old Node) bool { return old.ID == n.Replaces && old.Phase().InTarget() }) {
-		return model.LabelChange{Remove: []string{model.ReplacesLabel}}, true
+		return model.LabelChange{Remove: []string{model.ReplacesLabel, model.AlsoReplacesLabel}}, true
 	}
 	if o := s.Offers.Of(n.Offering); o != nil && n.Hash != o.Hash && changesInPlace(s.drift(n)) {
 		change = model.LabelChange{Set: map[string]string{model.HashLabel: o.Hash, model.DigestsLabel: o.Digests}, DropOld: true}

@@ -19,7 +19,7 @@ type Reason string
 type method func(p *Pool, n *Node, now time.Time) (Proposal, bool)
 
 // methods come in the order of their urgency. The first that answers decides.
-var methods = []method{requested, dead, abandoned, outdated, aged, empty, fallback}
+var methods = []method{requested, dead, abandoned, outdated, aged, empty, upsize, fallback, merge, downsize}
 
 // Proposal is a reason to remove one node, and its terms.
 type Proposal struct {
@@ -36,6 +36,9 @@ type Proposal struct {
 	Dead bool
 	// Urgent lets the command run outside the pool's windows, and sooner than the pauses after failures allow.
 	Urgent bool
+
+	// Partner is a second node that the new one is to replace.
+	Partner *Node
 
 	// Refusal says why the node stays until its user acts.
 	Refusal string
@@ -55,9 +58,16 @@ const (
 	// Repair is the replacement of a node that does no work. It evicts nothing,
 	// waits for no other kind, and deletes first if there is no room to buy.
 	Repair
+	// Saving is a replacement that only saves money. One runs at a time, and nobody is alerted if it cannot.
+	Saving
+	// Growth is a replacement for the sake of waiting pods, which any other would wait for.
+	Growth
 	// Expiry removes an empty node. Until then the node is kept from the autoscaler.
 	Expiry
 )
+
+// evicts is true of the kinds that move running pods.
+func (k Kind) evicts() bool { return k != Repair && k != Expiry }
 
 func propose(p *Pool, n *Node, now time.Time) (proposal Proposal, urgency int, found bool) {
 	if n.Phase() != server.Ready || n.Visibility != server.Announced || n.Kube.Name == "" {

@@ -32,6 +32,8 @@ type Pool struct {
 	surplus int
 	// window is the state of its windows. Without any it is always open.
 	window schedule.State
+	// growth is the one upsize that would help most, once that has been worked out.
+	growth *growth
 	// backlog is how many replacements waited in the last loop.
 	backlog int
 }
@@ -48,6 +50,8 @@ type Node struct {
 	// leaving is set if the pool's surplus allows for its loss already.
 	leaving bool
 	outage  outage
+	// record is nil for a node that the queue has not had to remember.
+	record *record
 }
 
 // works is false for a node that is not Ready, or that the autoscaler drains.

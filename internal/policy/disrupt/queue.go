@@ -16,10 +16,12 @@ type Queue struct {
 	// blindAt is the latest time at which an outage could have gone unseen.
 	steppedAt, blindAt time.Time
 	// pulsedAt is the latest loop in which the kept nodes were held.
-	pulsedAt time.Time
-	backlog  int
-	removals int
-	// Note says what keeps all of the pool's nodes, if that matters.
+	pulsedAt  time.Time
+	backlog   int
+	removals  int
+	savings   string
+	savingsAt time.Time
+	// Note is what the status says of the whole pool, if anything.
 	Note string
 	// Waiting is nil unless the pool is paused or outside its windows.
 	Waiting *status.Disruption
@@ -35,6 +37,9 @@ type record struct {
 	failed       model.FailedDrains
 	relabelledAt time.Time
 
+	// refusedUntil is keyed as for Node.refused, and keepUntil is its latest time.
+	refusedUntil map[int64]time.Time
+	keepUntil    time.Time
 	// requestedAt is when an urgent proposal for the node was first seen.
 	requestedAt time.Time
 
@@ -55,8 +60,8 @@ type step struct {
 	halt, doubt string
 	// pulse is set if the kept nodes are held in this loop.
 	pulse bool
-	// underWay counts the commands that buy or evict.
-	underWay map[Kind]int
+	// moves and repairs count the commands that take a turn.
+	moves, repairs int
 	// bought is set once this loop has begun a purchase, which the limits do not show yet.
 	bought  bool
 	actions []Action
@@ -64,8 +69,8 @@ type step struct {
 
 // Step moves the pool's commands on and begins new ones. It is called at the start of each of the autoscaler's loops.
 func (q *Queue) Step(p *Pool, now time.Time) []Action {
-	s := &step{Pool: p, queue: q, now: now, halt: p.halted(), doubt: doubt(p.Project, now), underWay: map[Kind]int{}}
-	p.timers, p.backlog = p.Project.Flags.With(p.Spec.Autoscaling), q.backlog
+	s := &step{Pool: p, queue: q, now: now, halt: p.halted(), doubt: doubt(p.Project, now)}
+	p.timers, p.backlog = p.Timers(), q.backlog
 	p.window = q.windows.at(p.Spec.Disruption.Windows, now)
 	s.pulse = now.Sub(q.pulsedAt) >= p.timers.UnneededTime/3-p.Project.Flags.ScanInterval/2
 	if s.pulse {
@@ -74,6 +79,14 @@ func (q *Queue) Step(p *Pool, now time.Time) []Action {
 	for _, r := range q.records {
 		r.keptLastLoop = r.note.Kept
 		r.note, r.held, r.inUse = status.Outlook{}, false, false
+	}
+
+	for i := range p.Nodes {
+		n := &p.Nodes[i]
+		n.record = q.records[n.ID]
+		if n.works() && n.Load.Daemons != (model.Size{}) {
+			p.Daemons = n.Load.Daemons
+		}
 	}
 
 	s.watchOutages()
@@ -85,13 +98,13 @@ func (q *Queue) Step(p *Pool, now time.Time) []Action {
 
 	q.removals = 0
 	for id, r := range q.records {
-		if !r.inUse {
+		if !r.inUse && !now.Before(r.keepUntil) {
 			delete(q.records, id)
 		} else if r.command.shrinksPool() {
 			q.removals++
 		}
 	}
-	q.Note = ""
+	q.Note = s.savingsNote()
 	if s.halt == "" && s.doubt != "" && len(p.Nodes) > 0 {
 		q.Note = "no node is replaced or kept for its paid hour until there is " + s.doubt
 	}
@@ -117,8 +130,17 @@ func (s *step) recordOf(n *Node) *record {
 		}
 		s.queue.records[n.ID] = r
 	}
-	r.inUse = true
+	n.record, r.inUse = r, true
 	return r
+}
+
+// count gives a command its turn. The second node of a merge shares that of the first.
+func (s *step) count(c *Command) {
+	if c.Kind == Repair {
+		s.repairs++
+	} else if c.buys && c.leader == 0 {
+		s.moves++
+	}
 }
 
 func (s *step) do(action Action) { s.actions = append(s.actions, action) }

@@ -40,7 +40,7 @@ func (w *windows) at(of []schedule.Window, now time.Time) schedule.State {
 }
 
 // needsWindow is false for the commands that take no running pod away, and for those that the user has asked for.
-func (p Proposal) needsWindow() bool { return p.Kind == Replacement && !p.Urgent }
+func (p Proposal) needsWindow() bool { return p.Kind.evicts() && !p.Urgent }
 
 // awaitedWindow says which window a replacement waits for, or is empty if it can be expected to end within this one.
 func (s *step) awaitedWindow(c candidate) string {

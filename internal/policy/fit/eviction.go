@@ -30,7 +30,9 @@ type Caution uint8
 const (
 	// AutoscalerRules adds nothing.
 	AutoscalerRules Caution = iota
-	// NoOutage evicts no Job's pod, and no workload's only Ready pod.
+	// NoJobs evicts no Job's pod.
+	NoJobs
+	// NoOutage does not evict a workload's only Ready pod either.
 	NoOutage
 )
 
@@ -65,7 +67,7 @@ func (r Rules) Forbids(pod *corev1.Pod, now time.Time) string {
 		return fmt.Sprintf("%s has the annotation %s: %q", name, safeToEvict, annotation)
 	case len(budgets) > 1:
 		return fmt.Sprintf("%s is under the two disruption budgets %s and %s, so Kubernetes refuses its eviction", name, budgets[0].Name, budgets[1].Name)
-	case r.Caution == NoOutage && ownerKind(pod) == "Job":
+	case r.Caution >= NoJobs && IsJob(pod):
 		return name + " belongs to a Job, which is never interrupted to save money; the node can move once the Job has ended"
 	case r.SkipCustomControllerPods && owner != nil && isCustom(owner, safe):
 		return fmt.Sprintf("%s has a custom controller, a %s (--skip-nodes-with-custom-controller-pods)%s", name, owner.Kind, allowIt)
@@ -93,7 +95,7 @@ func (r Rules) Delays(pod *corev1.Pod) string {
 	}
 	serves := IsReady(pod) && pod.DeletionTimestamp == nil
 	if r.Caution == NoOutage && serves && pod.Annotations[safeToEvict] != "true" && r.Workloads[Owner(pod)].Ready <= 1 {
-		return Name(pod) + " is its workload's only Ready pod, which is not evicted to save money; a second replica or " + strings.TrimPrefix(allowIt, "; ")
+		return Name(pod) + " is its workload's only Ready pod, which is not evicted to save money; a second replica, replace.consolidate or " + strings.TrimPrefix(allowIt, "; ")
 	}
 	return ""
 }

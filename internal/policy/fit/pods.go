@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 // terminationMargin is how long the autoscaler waits for a pod beyond its grace period.
@@ -38,6 +40,9 @@ func IsDaemon(pod *corev1.Pod) bool {
 	return pod.Annotations[corev1.MirrorPodAnnotationKey] != "" || ownerKind(pod) == "DaemonSet"
 }
 
+// IsJob reports whether the pod belongs to a Job.
+func IsJob(pod *corev1.Pod) bool { return ownerKind(pod) == "Job" }
+
 // IsReady reports whether the pod serves.
 func IsReady(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
@@ -61,7 +66,10 @@ func ownerKind(pod *corev1.Pod) string {
 }
 
 // ReplacedAtOnce reports whether the pod's controller makes its successor while the pod is still stopping.
-func ReplacedAtOnce(pod *corev1.Pod) bool { return isReplica(pod) || ownerKind(pod) == "Job" }
+func ReplacedAtOnce(pod *corev1.Pod) bool { return isReplica(pod) || IsJob(pod) }
+
+// SizeOf is the CPU and the memory that the scheduler sets aside for the pod.
+func SizeOf(pod *corev1.Pod) model.Size { return model.SizeOf(requests(pod)) }
 
 // Name words a pod for a message.
 func Name(pod *corev1.Pod) string { return "pod " + pod.Namespace + "/" + pod.Name }
@@ -85,7 +93,12 @@ func DependsOnMore(pod *corev1.Pod) bool {
 			return true
 		}
 	}
-	return len(Claims(pod))+len(antiAffinity(pod))+len(hardSpread(pod))+len(hostPorts(pod))+len(pod.Spec.ResourceClaims) > 0 || hasPodAffinity(pod)
+	return len(Claims(pod))+len(pod.Spec.ResourceClaims) > 0 || DependsOnOtherPods(pod)
+}
+
+// DependsOnOtherPods reports whether other pods can keep the pod off a node that has room for it.
+func DependsOnOtherPods(pod *corev1.Pod) bool {
+	return len(antiAffinity(pod))+len(hardSpread(pod))+len(hostPorts(pod)) > 0 || hasPodAffinity(pod)
 }
 
 // IsSpreadOverZones reports whether the pod must be spread over any domain that is wider than a node.

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/cost"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/fit"
 )
 
 // leastWorth keeps a pod with no requests from being worth nothing.
@@ -25,14 +26,21 @@ func (p *Pool) Choose(estimates []Estimate, rates cost.Rates, now time.Time) Cho
 	pods := map[string]*Pod{}
 	options := make([]Option, len(estimates))
 	for i, e := range estimates {
-		options[i] = Option{Rank: p.Rank(e.Offer), Location: e.Offer.Location, Nodes: e.Nodes, Capped: e.Nodes >= e.Headroom, Bought: p.AlreadyBought(e.Offer, now)}
+		options[i] = Option{
+			Rank: p.Rank(e.Offer), Location: e.Offer.Location, Nodes: e.Nodes, Capped: e.Nodes >= e.Headroom, Bought: p.AlreadyBought(e.Offer, now),
+			Cores: int(p.Project.Catalog.Type(e.Offer.Offering).Size().Millicores / 1000), Room: p.Allocatable(e.Offer).Minus(p.Daemons),
+		}
 		for _, pod := range e.Pods {
 			name := pod.Namespace + "/" + pod.Name
 			if pods[name] == nil {
-				pods[name] = &Pod{Name: name, Created: pod.CreationTimestamp.Time, Worth: rates.Pod(pod) + leastWorth}
+				pods[name] = &Pod{Name: name, Created: pod.CreationTimestamp.Time, Worth: rates.Pod(pod) + leastWorth, Size: fit.SizeOf(pod)}
 			}
 			options[i].Pods = append(options[i].Pods, pods[name])
 		}
 	}
-	return Choose(options)
+	bounds := Bounds{Nodes: p.Servers.Room()}
+	if !p.Spec.Replace.Consolidate { // That merges small nodes later, and would shrink a large one that was bought for one pod.
+		bounds.Cores = smallestShare * float64(p.Servers.Cores())
+	}
+	return Choose(options, bounds)
 }

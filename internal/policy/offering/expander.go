@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 // Pod is a waiting pod.
@@ -14,18 +16,30 @@ type Pod struct {
 	Created time.Time
 	// Worth weighs its requests against those of other pods. It is above zero.
 	Worth float64
+	Size  model.Size
 }
 
 // Option is the autoscaler's estimate for one offering: so many nodes take these pods.
 type Option struct {
 	Rank     Rank
 	Location string
-	Nodes    int
-	Pods     []*Pod
+	Cores    int
+	// Room is what one node has for these pods.
+	Room  model.Size
+	Nodes int
+	Pods  []*Pod
 	// Capped means that the pool's room cut the estimate short, so more pods may fit.
 	Capped bool
 	// Bought means that the pods which need this offering already have servers on their way.
 	Bought bool
+}
+
+// Bounds is what the pool's size means for a purchase.
+type Bounds struct {
+	// Nodes is how many the maximum allows.
+	Nodes int
+	// Cores is the size below which a type is bought only if no larger one is as cheap by the core.
+	Cores float64
 }
 
 // Choice is the best of a pool's options.
@@ -43,7 +57,7 @@ type Choice struct {
 // offering cannot starve a pod that needs another.
 //
 // The pods of an option that has been bought have their servers, so it is chosen only if no other pods are left.
-func Choose(options []Option) Choice {
+func Choose(options []Option, bounds Bounds) Choice {
 	served := servedPods(options)
 	oldest := oldestPod(options, served)
 	if bought := slices.IndexFunc(options, func(o Option) bool { return o.Bought }); bought >= 0 && oldest == nil {
@@ -55,27 +69,20 @@ func Choose(options []Option) Choice {
 			best = i
 		}
 	}
+
+	// A fallback is only for the pods that need it.
+	takenEarlier := podsOf(options, func(o Option) bool { return o.Rank.Tier < options[best].Rank.Tier })
+	leftOut := func(pod *Pod) bool { return takenEarlier[pod] || served[pod] }
+	best, nodes := cheapestType(options, best, leftOut, oldest, bounds)
 	chosen := options[best]
 
-	var cheaperType bool
 	elsewhere := map[string]int{}
-	takenEarlier := podsOf(options, func(o Option) bool { return o.Rank.Tier < chosen.Rank.Tier })
 	for _, o := range options {
-		switch {
-		case o.Rank.Tier != chosen.Rank.Tier:
-		case o.Location == chosen.Location:
-			cheaperType = cheaperType || o.Rank.Price < chosen.Rank.Price
-		case oldest == nil || slices.Contains(o.Pods, oldest):
+		if o.Rank.Tier == chosen.Rank.Tier && o.Location != chosen.Location && (oldest == nil || slices.Contains(o.Pods, oldest)) {
 			elsewhere[o.Location] = o.Rank.Servers
 		}
 	}
-
-	// A fallback is only for the pods that need it.
-	nodes := chosen.nodesWithout(func(pod *Pod) bool { return takenEarlier[pod] || served[pod] })
-	share := EvenShare(nodes, chosen.Rank.Servers, slices.Collect(maps.Values(elsewhere)))
-	if cheaperType { // The last node may be half empty, so its pods are priced anew.
-		nodes--
-	}
+	share := EvenShare(chosen.nodesWithout(leftOut), chosen.Rank.Servers, slices.Collect(maps.Values(elsewhere)))
 	others := podsOf(options, func(o Option) bool {
 		return o.Rank.Before(chosen.Rank) || (o.Rank.Tier == chosen.Rank.Tier && o.Location != chosen.Location)
 	})

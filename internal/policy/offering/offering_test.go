@@ -22,15 +22,13 @@ func TestChoose(t *testing.T) {
 		options     []Option
 		best, nodes int
 	}{
-		"cheapest total":                    {[]Option{{Rank: Rank{Price: 10}, Nodes: 3, Pods: all}, {Rank: Rank{Price: 25}, Nodes: 1, Pods: all}}, 1, 1},
-		"last node priced anew":             {[]Option{{Rank: Rank{Price: 10}, Nodes: 3, Pods: all}, {Rank: Rank{Price: 14}, Nodes: 2, Pods: all}}, 1, 1},
 		"no cheaper fallback":               {[]Option{{Rank: Rank{Price: 10}, Nodes: 3, Pods: all}, {Rank: Rank{Tier: 1, Price: 1}, Nodes: 1, Pods: all}}, 0, 3},
 		"oldest pod's fallback":             {[]Option{{Nodes: 2, Pods: all[1:]}, {Rank: Rank{Tier: 1}, Nodes: 3, Pods: all}}, 1, 1},
 		"pods with servers are passed over": {[]Option{{Nodes: 2, Pods: all[1:]}, {Rank: Rank{Tier: 1}, Nodes: 3, Pods: all, Bought: true}}, 0, 2},
 		"no other fallback for them":        {[]Option{{Rank: Rank{Tier: 2}, Nodes: 1, Pods: all}, {Rank: Rank{Tier: 1}, Nodes: 3, Pods: all, Bought: true}}, 1, 0},
 		"emptiest location first":           {[]Option{{Rank: Rank{Servers: 1}, Location: "x", Nodes: 3, Pods: all}, {Location: "y", Nodes: 3, Pods: all}}, 1, 2},
 	} {
-		choice := Choose(c.options)
+		choice := Choose(c.options, Bounds{Nodes: 10})
 		assert.Equal(t, [2]int{c.best, c.nodes}, [2]int{choice.Option, choice.Nodes}, name)
 	}
 }

@@ -38,6 +38,8 @@ type Servers interface {
 	// Shortfall is how many the pool lacks for its minimum, and may be negative.
 	Shortfall() int
 	In(location string) int
+	// Cores adds up the cores of those that count towards the pool's size.
+	Cores() int
 	// Pending yields those whose Node is awaited.
 	Pending() iter.Seq[*server.Server]
 }
@@ -58,6 +60,8 @@ type Pool struct {
 	Health   health.Pool
 	Observed nodetemplate.Observed
 
+	// Daemons is what the DaemonSets take on each node, as last seen.
+	Daemons model.Size
 	// LatestBoot is how long the latest new node took from its order until it was Ready.
 	LatestBoot time.Duration
 

@@ -16,7 +16,7 @@ import (
 
 // Status describes the pool, but for its groups and servers and all that follows from them.
 func (p *Pool) Status() status.Pool {
-	timers := p.Project.Flags.With(p.Spec.Autoscaling)
+	timers := p.Timers()
 	out := status.Pool{
 		Name: p.Spec.Name, Phase: p.Health.Phase, Since: p.Health.Since, Mismatch: p.Observed.Note, MinSize: p.Spec.MinSize, MaxSize: p.Spec.MaxSize,
 		Capped: p.capped, BilledHours: p.Bill.Hours, BilledCost: p.Bill.Total.Float(), Failures: append([]status.Failure{}, p.Health.Failures...),

@@ -43,6 +43,7 @@ func (l *loader) assemble(file clusterfile.File, shape poolShape) (model.Pool, c
 			FromFallback: bool(ptr.Deref(entry.Replace.FromFallback, true)),
 			NotReadyFor:  (*time.Duration)(entry.Replace.NotReadyFor),
 			Outdated:     bool(ptr.Deref(entry.Replace.Outdated, false)),
+			Consolidate:  bool(ptr.Deref(entry.Replace.Consolidate, false)),
 			MaxAge:       time.Duration(ptr.Deref(entry.Replace.MaxAge, 0)),
 			MaxSurge:     int(ptr.Deref(entry.Replace.MaxSurge, 1)),
 		},

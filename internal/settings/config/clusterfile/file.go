@@ -57,6 +57,7 @@ type Replace struct {
 	NotReadyFor  *Limit    `key:"notReadyFor" doc:"A node that has not been Ready for this long. Default: 20m, or the autoscaler's unready time if that is longer."`
 	Outdated     *Switch   `key:"outdated" doc:"A node that was built from other settings or an older image. Default: false."`
 	MaxAge       *Limit    `key:"maxAge" doc:"A node that is older than this. Default: never."`
+	Consolidate  *Switch   `key:"consolidate" doc:"Nodes whose pods would fit other nodes, a cheaper type or one node together, and nodes that are too small for the pods that wait at the maximum. It evicts single replicas, but no Job. Default: false."`
 	MaxSurge     *Positive `key:"maxSurge" doc:"How many at a time. Default: 1."`
 }
 
