@@ -141,9 +141,9 @@ func (g *NodeGroup) askDelete(ctx context.Context, node *corev1.Node) (s *fleet.
 	if node == nil {
 		return nil, nil
 	}
-	var unlisted int64
-	if g.m.cache.Read(func(v *fleet.View) { unlisted = v.Unlisted(node) }); unlisted != 0 {
-		if err := g.m.workers.ReadServer(ctx, unlisted); err != nil {
+	var id int64
+	if g.m.cache.Read(func(v *fleet.View) { id = v.NeedsRead(node) }); id != 0 {
+		if err := g.m.workers.ReadServer(ctx, id); err != nil {
 			return nil, err
 		}
 	}

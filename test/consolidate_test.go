@@ -30,10 +30,11 @@ type node struct {
 func build(a *harness.Autoscaler, pod harness.Pod, nodes ...node) (pods []*harness.Pod) {
 	skipToNewPrices(a)
 	a.Kill()
+	a.Register = harness.NodeOf
 	var cordoned []int64
 	for i, n := range nodes {
 		s := a.AddServer(sim.ServerSpec{Labels: harness.InPool("web"), ServerType: n.serverType, Age: time.Duration(i) * 10 * time.Minute})
-		for a.Node(s.ID) == nil || !slices.Contains(a.Nodes(), a.Node(s.ID)) {
+		for range 2 + a.JoinTime/a.Scan {
 			a.Schedule()
 			a.Sleep(a.Scan)
 		}
@@ -63,6 +64,7 @@ func running(a *harness.Autoscaler) string {
 }
 
 func TestConsolidationSettles(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		settings         string
 		nodes            []node
@@ -100,6 +102,7 @@ func TestConsolidationSettles(t *testing.T) {
 }
 
 func TestDownsizeEndsJustBeforeTheNextHour(t *testing.T) {
+	t.Parallel()
 	withStockFlags(t, threeTypes+consolidating+"}", func(a *harness.Autoscaler) {
 		build(a, service, node{"cx53", 3})
 		a.Run(time.Hour)
@@ -109,6 +112,7 @@ func TestDownsizeEndsJustBeforeTheNextHour(t *testing.T) {
 }
 
 func TestWithoutConsolidationTheStatusSaysWhatItWouldSave(t *testing.T) {
+	t.Parallel()
 	withStockFlags(t, threeTypes+"}", func(a *harness.Autoscaler) {
 		build(a, service, node{"cx53", 3})
 		a.Run(2 * time.Hour)
@@ -118,6 +122,7 @@ func TestWithoutConsolidationTheStatusSaysWhatItWouldSave(t *testing.T) {
 }
 
 func TestConsolidationEvictsNothingThatMustStay(t *testing.T) {
+	t.Parallel()
 	job, apart := service, service
 	job.Owner, apart.Alone = harness.Job, true
 	for name, c := range map[string]struct {
@@ -145,6 +150,7 @@ func TestConsolidationEvictsNothingThatMustStay(t *testing.T) {
 }
 
 func TestMergeOutlivesARestartAtEveryStage(t *testing.T) {
+	t.Parallel()
 	for loops := range 9 {
 		withStockFlags(t, threeTypes+consolidating+"}", func(a *harness.Autoscaler) {
 			pod := service
@@ -165,6 +171,7 @@ func TestMergeOutlivesARestartAtEveryStage(t *testing.T) {
 }
 
 func TestUpsizeMakesRoomAtTheMaximum(t *testing.T) {
+	t.Parallel()
 	for waiting, want := range map[int]string{2: "cx33 cx43", 10: "cx33 cx53", 20: "cx33 cx33"} {
 		withStockFlags(t, threeTypes+consolidating+", maxSize: 2}", func(a *harness.Autoscaler) {
 			pods := build(a, service, node{"cx33", 4}, node{"cx33", 4})
@@ -180,6 +187,7 @@ func TestUpsizeMakesRoomAtTheMaximum(t *testing.T) {
 }
 
 func TestReplacementGetsTheSizeThatItsPodsNeed(t *testing.T) {
+	t.Parallel()
 	for settings, want := range map[string]string{"": "cx43", consolidating: "cx33"} {
 		withStockFlags(t, threeTypes+settings+"}", func(a *harness.Autoscaler) {
 			build(a, service, node{"cx43", 1})
@@ -192,6 +200,7 @@ func TestReplacementGetsTheSizeThatItsPodsNeed(t *testing.T) {
 }
 
 func TestTypesGrowWithThePool(t *testing.T) {
+	t.Parallel()
 	withStockFlags(t, "{maxSize: 12, serverTypes: [cx23, cx33, cx43, cx53, cpx62], location: fsn1}", func(a *harness.Autoscaler) {
 		for range 60 {
 			a.Submit(1, service)

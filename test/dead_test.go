@@ -23,6 +23,7 @@ func reachMinimum(a *harness.Autoscaler) int64 {
 }
 
 func TestDeadNodeIsReplacedAtTheMinimum(t *testing.T) {
+	t.Parallel()
 	for maxSize, most := range map[string]int{"3": 3, "5": 4} {
 		withStockFlags(t, "{minSize: 3, maxSize: "+maxSize+", serverType: cx23, location: fsn1}", func(a *harness.Autoscaler) {
 			dead := reachMinimum(a)
@@ -40,6 +41,7 @@ func TestDeadNodeIsReplacedAtTheMinimum(t *testing.T) {
 }
 
 func TestDeadNodeThatMayHoldDataStays(t *testing.T) {
+	t.Parallel()
 	for says, change := range map[string]func(*harness.Autoscaler, int64){
 		"local PersistentVolume": (*harness.Autoscaler).AddLocalVolume,
 		"switched off":           func(a *harness.Autoscaler, id int64) { a.Cloud.PowerOff(id) },
@@ -74,6 +76,7 @@ func TestDeadNodeThatMayHoldDataStays(t *testing.T) {
 }
 
 func TestDeadNodeStaysForTheAutoscalersUnreadyTime(t *testing.T) {
+	t.Parallel()
 	for settings, goesAfter := range map[string]time.Duration{"}": 24 * time.Hour, ", replace: {notReadyFor: 1h}}": time.Hour} {
 		withStockFlags(t, atMinimum+settings, func(a *harness.Autoscaler) {
 			a.UnreadyTime = 24 * time.Hour
@@ -89,6 +92,7 @@ func TestDeadNodeStaysForTheAutoscalersUnreadyTime(t *testing.T) {
 }
 
 func TestLastNodeToReturnFromAPartitionStays(t *testing.T) {
+	t.Parallel()
 	for _, minSize := range []string{"0", "3"} {
 		withStockFlags(t, plainPool+", minSize: "+minSize+"}", func(a *harness.Autoscaler) {
 			a.Finish(fill(a, ordinary)...)
@@ -109,6 +113,7 @@ func TestLastNodeToReturnFromAPartitionStays(t *testing.T) {
 }
 
 func TestDeadNodeThatComesBackInTimeIsNotDeleted(t *testing.T) {
+	t.Parallel()
 	withStockFlags(t, atMinimum+"}", func(a *harness.Autoscaler) {
 		dead := reachMinimum(a)
 		a.Break(dead)
@@ -121,6 +126,7 @@ func TestDeadNodeThatComesBackInTimeIsNotDeleted(t *testing.T) {
 }
 
 func TestDeadNodeIsReplacedOnceNewNodesJoinAgain(t *testing.T) {
+	t.Parallel()
 	withStockFlags(t, atMinimum+"}", func(a *harness.Autoscaler) {
 		dead := reachMinimum(a)
 		a.Break(dead)
@@ -137,6 +143,7 @@ func TestDeadNodeIsReplacedOnceNewNodesJoinAgain(t *testing.T) {
 }
 
 func TestNodesThatDieSoonAfterJoiningAreBackedOff(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		minSize string
 		pods    int
@@ -160,4 +167,92 @@ func TestNodesThatDieSoonAfterJoiningAreBackedOff(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestPartitionAtTheMaximumLosesNoServer(t *testing.T) {
+	t.Parallel()
+	withStockFlags(t, "{maxSize: 3, serverType: cx23, location: fsn1}", func(a *harness.Autoscaler) {
+		fill(a, ordinary)
+		for _, s := range a.Cloud.Servers() {
+			a.Break(s.ID)
+		}
+		a.Run(8 * time.Hour)
+		a.Empty(a.Cloud.Deletions())
+		a.Len(events(a.World, "HetznerReplacementBlocked"), 3)
+	})
+}
+
+func TestTwoDeadNodesAreRepaired(t *testing.T) {
+	t.Parallel()
+	for apart, within := range map[time.Duration]time.Duration{15 * time.Minute: 25 * time.Minute, 0: 25 * time.Hour} {
+		withStockFlags(t, atMinimum+"}", func(a *harness.Autoscaler) {
+			a.Break(reachMinimum(a))
+			a.Run(apart)
+			a.Break(a.Cloud.Servers()[1].ID)
+			a.Run(within)
+			a.Len(a.Cloud.Deletions(), 2)
+			a.Equal(3, a.NodesIn("web"))
+		})
+	}
+}
+
+func TestDeadServerThatItsOwnerTakesOverAtTheLastMomentStays(t *testing.T) {
+	t.Parallel()
+	for name, takeOver := range map[string]func(*sim.Cloud, int64){
+		"rescue": func(c *sim.Cloud, id int64) { c.EnableRescue(id); c.Reset(id) },
+		"off":    func(c *sim.Cloud, id int64) { c.PowerOff(id) },
+	} {
+		withStockFlags(t, atMinimum+"}", func(a *harness.Autoscaler) {
+			dead := reachMinimum(a)
+			a.Break(dead)
+			runUntil(a, func() bool { return a.NodesIn("web") == 4 })
+			takeOver(a.Cloud, dead)
+			a.Run(2 * time.Hour)
+			a.NotNil(a.Node(dead), name)
+		})
+	}
+}
+
+func TestDeadNodeIsReplacedInAnotherLocation(t *testing.T) {
+	t.Parallel()
+	for name, spoil := range map[string]func(*harness.Autoscaler){
+		"sold out": func(a *harness.Autoscaler) { a.Cloud.SetStock("cx23", "fsn1", 0) },
+		"never joins": func(a *harness.Autoscaler) {
+			a.Register = joiningIf(func(s sim.Server) bool { return s.Location != "fsn1" })
+		},
+	} {
+		withStockFlags(t, atMinimum+", fallbacks: [{location: nbg1}]}", func(a *harness.Autoscaler) {
+			dead := reachMinimum(a)
+			spoil(a)
+			a.Break(dead)
+			a.Run(45 * time.Minute)
+			a.Nil(a.Node(dead), name)
+			a.Equal(1, bought(a.World)["cx23/nbg1"], name)
+		})
+	}
+}
+
+func TestStuckDeleteHoldsUpNoOtherRepair(t *testing.T) {
+	t.Parallel()
+	withStockFlags(t, atMinimum+"}", func(a *harness.Autoscaler) {
+		stuck := reachMinimum(a)
+		other := a.Cloud.Servers()[1].ID
+		a.Cloud.Inject(sim.Fault{Route: sim.DeleteServer, Refusal: sim.Locked, Match: func(r sim.Request) bool { return r.ID == stuck }})
+		a.Break(stuck)
+		a.Run(30 * time.Minute)
+		a.Break(other)
+		a.Run(30 * time.Minute)
+		a.Nil(a.Node(other))
+	})
+}
+
+func TestDeadNodeIsReplacedUnderAnAutoscalerWithLongLoops(t *testing.T) {
+	t.Parallel()
+	withStockFlags(t, atMinimum+"}", func(a *harness.Autoscaler) {
+		dead := reachMinimum(a)
+		a.Scan = 27 * time.Second
+		a.Break(dead)
+		a.Run(30 * time.Minute)
+		a.Nil(a.Node(dead))
+	})
 }

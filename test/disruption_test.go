@@ -16,6 +16,7 @@ const night = `, disruption: {windows: [{days: Sat-Sun, from: "03:00", to: "04:0
 var opens = time.Date(2000, time.January, 1, 2, 0, 0, 0, time.UTC)
 
 func TestPausedPoolGrowsAndLosesNoNode(t *testing.T) {
+	t.Parallel()
 	const pool = plainPool + ", replace: {outdated: true}"
 	withStockFlags(t, pool+"}", func(a *harness.Autoscaler) {
 		pods := fill(a, ordinary)
@@ -35,12 +36,13 @@ func TestPausedPoolGrowsAndLosesNoNode(t *testing.T) {
 		a.Empty(events(a.World, "HetznerReplacementBlocked"))
 
 		reconfigure(a, pool+newUserData)
-		a.Run(80 * time.Minute)
+		a.Run(140 * time.Minute)
 		a.Len(a.Cloud.Servers(), 2)
 	})
 }
 
 func TestPauseUndoesADrainOfOursAndRefusesOneOfTheAutoscalers(t *testing.T) {
+	t.Parallel()
 	const pool = plainPool + ", keepPaidHour: false"
 	for name, begin := range map[string]func(*harness.Autoscaler){
 		"ours": func(a *harness.Autoscaler) {
@@ -63,6 +65,7 @@ func TestPauseUndoesADrainOfOursAndRefusesOneOfTheAutoscalers(t *testing.T) {
 }
 
 func TestNodesWithPodsGoOnlyInAWindow(t *testing.T) {
+	t.Parallel()
 	const pool = plainPool + ", replace: {outdated: true}" + night
 	withStockFlags(t, pool+"}", func(a *harness.Autoscaler) {
 		pods := a.Submit(6, ordinary)
@@ -87,6 +90,7 @@ func TestNodesWithPodsGoOnlyInAWindow(t *testing.T) {
 }
 
 func TestNoCommandBeginsThatWouldOutlastItsWindow(t *testing.T) {
+	t.Parallel()
 	withStockFlags(t, fullPool+night+"}", func(a *harness.Autoscaler) {
 		fill(a, ordinary)
 		a.Run(time.Until(opens) + 53*time.Minute)
@@ -101,6 +105,7 @@ func TestNoCommandBeginsThatWouldOutlastItsWindow(t *testing.T) {
 }
 
 func TestSlowDrainStopsWhenItsWindowCloses(t *testing.T) {
+	t.Parallel()
 	withStockFlags(t, fullPool+night+"}", func(a *harness.Autoscaler) {
 		a.Kubernetes.SetBudget(1)
 		a.Submit(3, harness.Pod{Millicores: 550, StartTime: 8 * time.Minute})
@@ -114,6 +119,7 @@ func TestSlowDrainStopsWhenItsWindowCloses(t *testing.T) {
 }
 
 func TestRequestedNodeIsReplacedOutsideItsWindowAndBeyondTheMaximum(t *testing.T) {
+	t.Parallel()
 	withStockFlags(t, "{maxSize: 3, serverType: cx23, location: fsn1"+night+"}", func(a *harness.Autoscaler) {
 		adopt(a, sim.ServerSpec{}, 0, 0, 0)
 		time.Sleep(a.JoinTime)
@@ -129,6 +135,7 @@ func TestRequestedNodeIsReplacedOutsideItsWindowAndBeyondTheMaximum(t *testing.T
 }
 
 func TestStatusCountsThePodsForWhichNoPoolCanBuy(t *testing.T) {
+	t.Parallel()
 	withStockFlags(t, "{maxSize: 1, serverType: cx23, location: fsn1}\n  big: {maxSize: 5, serverType: cx43, location: fsn1, labels: {size: big}}", func(a *harness.Autoscaler) {
 		a.Cloud.SetStock("cx43", "fsn1", 0)
 		a.Submit(4, selecting(harness.PoolLabel, "web"))

@@ -70,7 +70,7 @@ func TestRefusedSuccessorsLeaveThePoolHealthy(t *testing.T) {
 	})
 }
 
-func TestSpareThatDoesNotJoinClosesNothingForPods(t *testing.T) {
+func TestSuccessorThatDoesNotJoinClosesNothingForPods(t *testing.T) {
 	withPool(t, plainPool+", replace: {outdated: true}}", func(a *harness.Autoscaler) {
 		fill(a, ordinary)
 		a.Register = joiningIf(func(s sim.Server) bool { return s.Labels["hcloud-autoscaler/replaces"] == "" })

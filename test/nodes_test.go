@@ -34,7 +34,7 @@ func TestNodeThatNeverTurnsReadyMakesItsPoolUnhealthy(t *testing.T) {
 		w.Pass(15*time.Minute, node)
 		w.Equal(19, w.Headroom("web"), "a node that falls ill later is not a failed launch")
 
-		events := kube.Events()
+		events := kube.Events()[1:] // The first is the purchase.
 		w.Len(events, 2)
 		w.Equal([]string{"Warning", "HetznerPoolUnhealthy", "autoscaling"}, []string{events[0].Type, events[0].Reason, events[0].Namespace})
 		w.Contains(events[0].Message, node.Name)

@@ -11,6 +11,7 @@ import (
 )
 
 func TestEmptyNodesStayUntilTheirPaidHourNearlyEnds(t *testing.T) {
+	t.Parallel()
 	const m = time.Minute
 	for _, unneeded := range []time.Duration{10 * m, m, 10 * time.Second} {
 		withStockFlags(t, plainPool+"}\n  other: "+plainPool+", labels: {other: x}}", func(a *harness.Autoscaler) {
@@ -33,6 +34,7 @@ func TestEmptyNodesStayUntilTheirPaidHourNearlyEnds(t *testing.T) {
 }
 
 func TestEmptyNodeWaitsOnlyForAnUnneededTimeThatItsUserRaised(t *testing.T) {
+	t.Parallel()
 	for unneeded, hours := range map[time.Duration]float64{10 * time.Minute: 1, 30 * time.Minute: 2} {
 		withStockFlags(t, plainPool+"}", func(a *harness.Autoscaler) {
 			a.UnneededTime = unneeded
@@ -45,6 +47,7 @@ func TestEmptyNodeWaitsOnlyForAnUnneededTimeThatItsUserRaised(t *testing.T) {
 }
 
 func TestShortJobsShareOnePaidHour(t *testing.T) {
+	t.Parallel()
 	for keep, servers := range map[string]int{"true": 2, "false": 4} {
 		withStockFlags(t, plainPool+", keepPaidHour: "+keep+"}", func(a *harness.Autoscaler) {
 			for range 4 {
@@ -59,6 +62,7 @@ func TestShortJobsShareOnePaidHour(t *testing.T) {
 }
 
 func TestNodesWithPodsFollowTheAutoscalersRules(t *testing.T) {
+	t.Parallel()
 	withStockFlags(t, plainPool+"}", func(a *harness.Autoscaler) {
 		a.Kubernetes.SetWorkloadBudget("small", 1)
 		large := a.Submit(5, ordinary)
@@ -73,7 +77,8 @@ func TestNodesWithPodsFollowTheAutoscalersRules(t *testing.T) {
 }
 
 func TestNoPodHopsOntoAKeptNode(t *testing.T) {
-	for _, unneeded := range []time.Duration{10 * time.Minute, time.Minute, 10 * time.Second} {
+	t.Parallel()
+	for _, unneeded := range []time.Duration{10 * time.Minute, time.Minute, 40 * time.Second, 10 * time.Second} {
 		withStockFlags(t, plainPool+"}", func(a *harness.Autoscaler) {
 			a.UnneededTime, a.DelayAfterAdd = unneeded, 0
 			adopt(a, sim.ServerSpec{}, 0, 0, 0)
@@ -87,6 +92,7 @@ func TestNoPodHopsOntoAKeptNode(t *testing.T) {
 }
 
 func TestKeptNodeThatIsInTheWayGoesAtOnce(t *testing.T) {
+	t.Parallel()
 	const other = "\n  other: {maxSize: 5, serverType: cx43, location: fsn1}"
 	const withIPs = ", primaryIPs: use=nodes}"
 	nothing := func(*harness.World) {}
@@ -123,6 +129,7 @@ func TestKeptNodeThatIsInTheWayGoesAtOnce(t *testing.T) {
 }
 
 func TestMinimumHoldsAtTheEndOfPaidHours(t *testing.T) {
+	t.Parallel()
 	withStockFlags(t, "{minSize: 2, maxSize: 9, serverType: cx23, locations: [fsn1, nbg1, hel1]}", func(a *harness.Autoscaler) {
 		pods := a.Submit(6, ordinary)
 		a.Run(3 * time.Minute)
@@ -134,6 +141,7 @@ func TestMinimumHoldsAtTheEndOfPaidHours(t *testing.T) {
 }
 
 func TestEmptyNodeThatTheUserKeepsStays(t *testing.T) {
+	t.Parallel()
 	for name, keep := range map[string]func(*harness.Autoscaler, int64){
 		"annotation":   func(a *harness.Autoscaler, id int64) { a.Annotate(id, harness.ScaleDownDisabled, "true") },
 		"local volume": (*harness.Autoscaler).AddLocalVolume,
@@ -155,6 +163,7 @@ func TestEmptyNodeThatTheUserKeepsStays(t *testing.T) {
 }
 
 func TestNodeThatGetsAPodJustBeforeItsDeleteStays(t *testing.T) {
+	t.Parallel()
 	withStockFlags(t, plainPool+"}", func(a *harness.Autoscaler) {
 		adopt(a, sim.ServerSpec{}, 50*time.Minute)
 		a.Run(6 * time.Minute)
@@ -167,6 +176,7 @@ func TestNodeThatGetsAPodJustBeforeItsDeleteStays(t *testing.T) {
 }
 
 func TestFallbacksAreReplacedAtTheEndOfTheirPaidHour(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		maxSize string
 		pods    func(int) harness.Pod
@@ -206,6 +216,7 @@ func TestFallbacksAreReplacedAtTheEndOfTheirPaidHour(t *testing.T) {
 }
 
 func TestServerThatMayBeOnAnOldPriceIsNotReplacedForMoney(t *testing.T) {
+	t.Parallel()
 	withStockFlags(t, plainPool+", fallbacks: [{serverType: cpx22}]}", func(a *harness.Autoscaler) {
 		adopt(a, sim.ServerSpec{ServerType: "cpx22"}, 0, 0)
 		time.Sleep(a.JoinTime)
@@ -221,4 +232,16 @@ func skipToNewPrices(a *harness.Autoscaler) {
 	a.Kill()
 	time.Sleep(time.Until(time.Date(2026, time.July, 4, 0, 0, 0, 0, time.UTC)))
 	a.Boot()
+}
+
+func TestKeptNodeStaysIfItsRoomIsOfNoUse(t *testing.T) {
+	t.Parallel()
+	withStockFlags(t, plainPool+", fallbacks: [{serverType: cx53}], maxMonthlyCost: 20}", func(a *harness.Autoscaler) {
+		a.Submit(1, large)
+		for range 36 {
+			a.Run(5 * time.Minute)
+			a.Submit(1, harness.Pod{Millicores: 500, Duration: time.Minute})
+		}
+		a.LessOrEqual(len(a.Cloud.Created()), 3, "one server an hour")
+	})
 }

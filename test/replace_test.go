@@ -3,6 +3,7 @@ package test
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -63,6 +64,7 @@ func marked(a *harness.Autoscaler) (names []string) {
 }
 
 func TestThreeFullNodesRollWithinFiveMinutesOfAScaleUp(t *testing.T) {
+	t.Parallel()
 	for _, owner := range []harness.Owner{harness.ReplicaSet, harness.StatefulSet, harness.Job} {
 		t.Run(string(owner), func(t *testing.T) {
 			withStockFlags(t, fullPool+", minSize: 3}", func(a *harness.Autoscaler) {
@@ -88,6 +90,7 @@ func TestThreeFullNodesRollWithinFiveMinutesOfAScaleUp(t *testing.T) {
 }
 
 func TestMaxSurgeReplacesSeveralAtOnce(t *testing.T) {
+	t.Parallel()
 	withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
 		fill(a, ordinary)
 		reconfigure(a, "{maxSize: 3, serverType: cx23, location: fsn1, replace: {outdated: true, maxSurge: 2}"+newUserData)
@@ -98,6 +101,7 @@ func TestMaxSurgeReplacesSeveralAtOnce(t *testing.T) {
 }
 
 func TestNothingIsBoughtForANodeThatCannotGo(t *testing.T) {
+	t.Parallel()
 	nothing := func(*harness.Autoscaler, int64) {}
 	for name, c := range map[string]struct {
 		pod    harness.Pod
@@ -138,6 +142,7 @@ func TestNothingIsBoughtForANodeThatCannotGo(t *testing.T) {
 }
 
 func TestFlagsOfTheAutoscalerLetAPodGo(t *testing.T) {
+	t.Parallel()
 	for flag, pod := range map[string]harness.Pod{
 		"--skip-nodes-with-local-storage=false":          {Millicores: 1500, EmptyDir: true},
 		"--skip-nodes-with-custom-controller-pods=false": {Millicores: 1500, Owner: harness.Operator},
@@ -152,6 +157,7 @@ func TestFlagsOfTheAutoscalerLetAPodGo(t *testing.T) {
 }
 
 func TestNothingIsBoughtOrRemovedWithScaleDownOff(t *testing.T) {
+	t.Parallel()
 	withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
 		a.ScaleDownDisabled = true
 		pods := fill(a, ordinary)
@@ -166,6 +172,7 @@ func TestNothingIsBoughtOrRemovedWithScaleDownOff(t *testing.T) {
 }
 
 func TestWithoutKubernetesNothingIsReplacedAndTheStatusSaysSo(t *testing.T) {
+	t.Parallel()
 	withPool(t, fullPool+"}", func(a *harness.Autoscaler) {
 		fill(a, ordinary)
 		reconfigure(a, fullPool+newUserData)
@@ -176,6 +183,7 @@ func TestWithoutKubernetesNothingIsReplacedAndTheStatusSaysSo(t *testing.T) {
 }
 
 func TestRollStopsWhenTheNewSettingsNeverJoin(t *testing.T) {
+	t.Parallel()
 	withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
 		fill(a, ordinary)
 		a.Register = joiningIf(func(s sim.Server) bool { return !strings.Contains(s.UserData, "v2") })
@@ -193,6 +201,7 @@ func TestRollStopsWhenTheNewSettingsNeverJoin(t *testing.T) {
 }
 
 func TestProviderCanBeKilledAtEveryStageOfARoll(t *testing.T) {
+	t.Parallel()
 	for seconds := 10; seconds < 130; seconds += 3 {
 		t.Run(fmt.Sprint(seconds), func(t *testing.T) {
 			withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
@@ -219,6 +228,7 @@ func TestProviderCanBeKilledAtEveryStageOfARoll(t *testing.T) {
 }
 
 func TestRevertedSettingsUndoADrainButForTheUsersCordon(t *testing.T) {
+	t.Parallel()
 	for _, ownCordon := range []bool{false, true} {
 		withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
 			a.Kubernetes.SetBudget(1)
@@ -241,6 +251,7 @@ func TestRevertedSettingsUndoADrainButForTheUsersCordon(t *testing.T) {
 }
 
 func TestDrainIsGivenUpWhenANewPodTakesTheRoom(t *testing.T) {
+	t.Parallel()
 	withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
 		pods := fill(a, ordinary)
 		reconfigure(a, fullPool+newUserData)
@@ -260,6 +271,7 @@ func TestDrainIsGivenUpWhenANewPodTakesTheRoom(t *testing.T) {
 }
 
 func TestNodeIsOpenedAgainToAnEvictedPodThatFindsNoOther(t *testing.T) {
+	t.Parallel()
 	withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
 		pods := fill(a, harness.Pod{Millicores: 1500, Owner: harness.StatefulSet, StopTime: 30 * time.Second})
 		reconfigure(a, fullPool+newUserData)
@@ -273,6 +285,7 @@ func TestNodeIsOpenedAgainToAnEvictedPodThatFindsNoOther(t *testing.T) {
 }
 
 func TestScaleUpAdoptsABootingSuccessor(t *testing.T) {
+	t.Parallel()
 	const pool = "{maxSize: 9, serverType: cx23, location: fsn1, replace: {outdated: true}"
 	withStockFlags(t, pool+"}", func(a *harness.Autoscaler) {
 		fill(a, ordinary)
@@ -290,6 +303,7 @@ func TestScaleUpAdoptsABootingSuccessor(t *testing.T) {
 }
 
 func TestNoPodIsEvictedWhileTheAutoscalerIsNotCalling(t *testing.T) {
+	t.Parallel()
 	withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
 		a.Kubernetes.SetBudget(1)
 		a.Submit(9, harness.Pod{Millicores: 550, StartTime: time.Minute})
@@ -305,6 +319,7 @@ func TestNoPodIsEvictedWhileTheAutoscalerIsNotCalling(t *testing.T) {
 }
 
 func TestPurchasesStayWithinTheCapAndTheClustersLimits(t *testing.T) {
+	t.Parallel()
 	for says, c := range map[string]struct{ settings, flag string }{
 		"maxMonthlyCost":      {", maxMonthlyCost: 20", "--max-nodes-total=0"},
 		"--max-nodes-total=3": {"", "--max-nodes-total=3"},
@@ -320,6 +335,7 @@ func TestPurchasesStayWithinTheCapAndTheClustersLimits(t *testing.T) {
 }
 
 func TestWorkloadSpreadOverThreeZonesRolls(t *testing.T) {
+	t.Parallel()
 	const pool = "{maxSize: 3, serverType: cx23, locations: [fsn1, nbg1, hel1], replace: {outdated: true}"
 	for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelHostname} {
 		withStockFlags(t, pool+"}", func(a *harness.Autoscaler) {
@@ -334,6 +350,7 @@ func TestWorkloadSpreadOverThreeZonesRolls(t *testing.T) {
 }
 
 func TestPodThatSelectsItsTypeGetsThatType(t *testing.T) {
+	t.Parallel()
 	const pool = "{maxSize: 3, serverTypes: [cx23, cpx22], location: fsn1, replace: {outdated: true}"
 	withStockFlags(t, pool+"}", func(a *harness.Autoscaler) {
 		skipToNewPrices(a)
@@ -346,6 +363,7 @@ func TestPodThatSelectsItsTypeGetsThatType(t *testing.T) {
 }
 
 func TestServerLabelsAreChangedInPlace(t *testing.T) {
+	t.Parallel()
 	withStockFlags(t, fullPool+", serverLabels: {team: a, old: x}}", func(a *harness.Autoscaler) {
 		fill(a, ordinary)
 		byHand := a.Cloud.Servers()[0]
@@ -364,6 +382,7 @@ func TestServerLabelsAreChangedInPlace(t *testing.T) {
 }
 
 func TestNewSnapshotMakesNodesOutOfDate(t *testing.T) {
+	t.Parallel()
 	snapshot := sim.Image{Architecture: hcloud.ArchitectureX86, Labels: map[string]string{"os": "ours"}}
 	withPool(t, fullPool+", imagesForArch: {amd64: os=ours}}", func(a *harness.Autoscaler) {
 		fill(a, ordinary)
@@ -378,6 +397,7 @@ func TestNewSnapshotMakesNodesOutOfDate(t *testing.T) {
 }
 
 func TestServerOfUnknownOriginIsOutOfDateOnlyIfItVisiblyDiffers(t *testing.T) {
+	t.Parallel()
 	for want, spec := range map[string]sim.ServerSpec{"": {Location: "hel1"}, "server type cx33 -> cx23": {ServerType: "cx33"}} {
 		withPool(t, plainPool+"}", func(a *harness.Autoscaler) {
 			adopt(a, spec, time.Minute)
@@ -389,6 +409,7 @@ func TestServerOfUnknownOriginIsOutOfDateOnlyIfItVisiblyDiffers(t *testing.T) {
 }
 
 func TestOldNodesAreReplacedInTheirLocation(t *testing.T) {
+	t.Parallel()
 	withPool(t, "{maxSize: 3, serverTypes: [cx23, cx33], locations: [fsn1, hel1], replace: {maxAge: 1d}}", func(a *harness.Autoscaler) {
 		adopt(a, sim.ServerSpec{ServerType: "cx33", Location: "hel1"}, 25*time.Hour, 2*time.Hour)
 		time.Sleep(a.JoinTime)
@@ -397,4 +418,80 @@ func TestOldNodesAreReplacedInTheirLocation(t *testing.T) {
 		a.Equal(map[string]int{"cx33/hel1": 3}, bought(a.World))
 		a.Len(a.Cloud.Deletions(), 1)
 	})
+}
+
+func TestBadNewNodesStopARoll(t *testing.T) {
+	t.Parallel()
+	const pool = "{maxSize: 8, serverType: cx23, location: fsn1, replace: {outdated: true}"
+	for name, c := range map[string]struct {
+		spoil    func(a *harness.Autoscaler, pods []*harness.Pod, newest sim.Server)
+		mostLost int
+	}{
+		"they die after five minutes": {func(a *harness.Autoscaler, _ []*harness.Pod, s sim.Server) {
+			if strings.Contains(s.UserData, "v2") && time.Since(s.Created).Truncate(time.Minute) == 5*time.Minute {
+				a.Break(s.ID)
+			}
+		}, 3},
+		"no pod turns Ready on them": {func(_ *harness.Autoscaler, pods []*harness.Pod, _ sim.Server) {
+			for _, pod := range pods {
+				pod.StartTime = 100 * time.Hour
+			}
+		}, 1},
+		"they have a taint": {func(a *harness.Autoscaler, _ []*harness.Pod, _ sim.Server) { a.Register = registering(tainted("team")) }, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withStockFlags(t, pool+"}", func(a *harness.Autoscaler) {
+				pods := a.Submit(8, ordinary)
+				a.Run(3 * time.Minute)
+				reconfigure(a, pool+newUserData)
+				for range 3 * 60 {
+					for _, s := range a.Cloud.Servers() {
+						c.spoil(a, pods, s)
+					}
+					a.Run(time.Minute)
+				}
+				old := slices.DeleteFunc(a.Cloud.Servers(), func(s sim.Server) bool { return strings.Contains(s.UserData, "v2") })
+				a.GreaterOrEqual(len(old), 8-c.mostLost)
+				a.Contains(notes(a), "a change of the settings")
+			})
+		})
+	}
+}
+
+func TestRollWithABootOfTwelveMinutesBuysEachNodeOnce(t *testing.T) {
+	t.Parallel()
+	withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
+		fill(a, ordinary)
+		a.JoinTime = 12 * time.Minute
+		reconfigure(a, fullPool+newUserData)
+		a.Run(2 * time.Hour)
+		a.Len(a.Cloud.Created(), 6)
+		a.Len(a.Cloud.Deletions(), 3)
+	})
+}
+
+func TestBriefTroubleWastesNoSuccessor(t *testing.T) {
+	t.Parallel()
+	for name, trouble := range map[string]func(*harness.Autoscaler){
+		"the old node is down": func(a *harness.Autoscaler) {
+			a.Break(a.Cloud.Servers()[0].ID)
+			a.Run(30 * time.Second)
+			a.Heal(a.Cloud.Servers()[0].ID)
+		},
+		"Kubernetes is unreachable": func(a *harness.Autoscaler) {
+			a.Kubernetes.SetOutage(harness.Unreachable)
+			a.Run(2 * time.Minute)
+			a.Kubernetes.SetOutage(harness.Working)
+		},
+	} {
+		withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
+			fill(a, ordinary)
+			reconfigure(a, fullPool+newUserData)
+			runUntil(a, func() bool { return len(a.Cloud.Created()) == 4 })
+			trouble(a)
+			a.Run(10 * time.Minute)
+			a.Len(a.Cloud.Created(), 6, name)
+			a.Len(a.Cloud.Deletions(), 3, name)
+		})
+	}
 }

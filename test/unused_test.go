@@ -46,6 +46,7 @@ func explained(a *harness.Autoscaler, pod *harness.Pod) string {
 }
 
 func TestOnePodBuysOneServerWhateverKeepsItOffTheNode(t *testing.T) {
+	t.Parallel()
 	smaller := func(node *corev1.Node) {
 		node.Status.Allocatable = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1950m"), corev1.ResourceMemory: resource.MustParse("3700Mi")}
 	}
@@ -86,6 +87,7 @@ func TestOnePodBuysOneServerWhateverKeepsItOffTheNode(t *testing.T) {
 }
 
 func TestTaintThatLiftsLateBuysNothingTwice(t *testing.T) {
+	t.Parallel()
 	for _, key := range []string{uninitialized, noNetwork} {
 		withPool(t, plainPool+"}\n  other: "+plainPool+"}", func(a *harness.Autoscaler) {
 			a.Register = registering(tainted(key))
@@ -105,6 +107,7 @@ func TestTaintThatLiftsLateBuysNothingTwice(t *testing.T) {
 }
 
 func TestOfferingWithUnusedNodesOpensForNewerPodsAndRecovers(t *testing.T) {
+	t.Parallel()
 	withPool(t, plainPool+"}", func(a *harness.Autoscaler) {
 		a.Register = registering(tainted(noNetwork))
 		a.Submit(3, ordinary)
@@ -124,6 +127,7 @@ func TestOfferingWithUnusedNodesOpensForNewerPodsAndRecovers(t *testing.T) {
 }
 
 func TestTaintThatOnlyTheUserDataSetsIsNoFault(t *testing.T) {
+	t.Parallel()
 	withPool(t, plainPool+", minSize: 1}", func(a *harness.Autoscaler) {
 		a.Register = registering(tainted("team"))
 		a.Submit(1, unfit)
@@ -138,6 +142,7 @@ func TestTaintThatOnlyTheUserDataSetsIsNoFault(t *testing.T) {
 }
 
 func TestPodsThatNeedOneLocationBuyNoServerTwice(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		pool       string
 		millicores int64
@@ -165,6 +170,7 @@ func TestPodsThatNeedOneLocationBuyNoServerTwice(t *testing.T) {
 }
 
 func TestOneBadNodeClosesNoPoolForGood(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		then   func(*harness.Autoscaler)
 		within time.Duration
@@ -190,6 +196,7 @@ func TestOneBadNodeClosesNoPoolForGood(t *testing.T) {
 }
 
 func TestPodThatNoNodeTakesBuysNoMoreInABusyCluster(t *testing.T) {
+	t.Parallel()
 	misfit := selecting("csi.hetzner.cloud/location", "fsn1")
 	for name, other := range map[string]harness.Pod{"short jobs": {Millicores: 100, Duration: 2 * time.Minute}, "pods that fit nothing": unfit} {
 		t.Run(name, func(t *testing.T) {
@@ -207,6 +214,7 @@ func TestPodThatNoNodeTakesBuysNoMoreInABusyCluster(t *testing.T) {
 }
 
 func TestTaintedNodesFromBeforeARestartLeaveNoFalseTemplate(t *testing.T) {
+	t.Parallel()
 	for _, key := range []string{noNetwork, "team"} {
 		withStockFlags(t, plainPool+"}", func(a *harness.Autoscaler) {
 			a.Register = registering(tainted(key))
@@ -225,6 +233,7 @@ func TestTaintedNodesFromBeforeARestartLeaveNoFalseTemplate(t *testing.T) {
 }
 
 func TestNodesThatWorkDespiteATaintHaveCome(t *testing.T) {
+	t.Parallel()
 	withStockFlags(t, plainPool+"}", func(a *harness.Autoscaler) {
 		a.Register = registering(tainted(uninitialized))
 		a.Submit(3, harness.Pod{Millicores: 1500, Tolerant: true})
@@ -237,6 +246,7 @@ func TestNodesThatWorkDespiteATaintHaveCome(t *testing.T) {
 }
 
 func TestCorrectionOfATemplateEndsAfterItsNodes(t *testing.T) {
+	t.Parallel()
 	withStockFlags(t, plainPool+"}", func(a *harness.Autoscaler) {
 		a.Register = registering(withoutLabel(corev1.LabelTopologyZone))
 		a.Submit(1, selecting(corev1.LabelTopologyZone, "fsn1-dc14"))
@@ -249,6 +259,7 @@ func TestCorrectionOfATemplateEndsAfterItsNodes(t *testing.T) {
 }
 
 func TestShortfallOfALargeTypeShrinksNoSmallOne(t *testing.T) {
+	t.Parallel()
 	withStockFlags(t, plainPool+", fallbacks: [{serverType: cx53}]}", func(a *harness.Autoscaler) {
 		a.Register = func(s sim.Server) *corev1.Node {
 			node := harness.NodeOf(s)

@@ -41,17 +41,18 @@ func (v *View) firstVisibility(s *Server, now time.Time) server.Visibility {
 }
 
 // adoptable returns the hidden servers that a scale-up takes in place of buying. Waiting
-// pods come before a replacement, so those include a booting successor within the pool's maximum.
-func (g *Group) adoptable() serverSet {
+// pods come before a replacement, so those include a successor that is not late, within the pool's maximum.
+func (g *Group) adoptable(now time.Time) serverSet {
 	if len(g.successors) == 0 || g.pool.Room() < 0 {
 		return g.unannounced
 	}
-	return slices.DeleteFunc(slices.Concat(g.unannounced, g.successors), func(s *Server) bool { return !s.Phase().Pending() })
+	onTime := slices.DeleteFunc(slices.Clone(g.successors), func(s *Server) bool { return !s.Phase().Pending() || s.Waited(now) > g.pool.LatestBoot+time.Minute })
+	return slices.Concat(g.unannounced, onTime)
 }
 
 // adopt announces up to n servers of the group, and returns how many.
-func (f *Fleet) adopt(g *Group, n int) int {
-	servers := g.adoptable()
+func (f *Fleet) adopt(g *Group, n int, now time.Time) int {
+	servers := g.adoptable(now)
 	servers = slices.Clone(servers[:min(n, len(servers))])
 	for _, s := range servers {
 		s.Visibility, s.Optional = server.Announced, false

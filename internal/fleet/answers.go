@@ -94,7 +94,7 @@ func (v *View) purchaseLimit(g *Group, now time.Time) offering.Limit {
 // limit is how much the group's target may grow now, by purchase and by adoption.
 func (v *View) limit(g *Group, now time.Time) offering.Limit {
 	limit := v.purchaseLimit(g, now)
-	limit.Headroom += len(g.adoptable())
+	limit.Headroom += len(g.adoptable(now))
 	return limit
 }
 

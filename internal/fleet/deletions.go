@@ -32,9 +32,9 @@ func (v *View) NodeToMark(s *Server) (name string, dead bool) {
 	return node.Name, s.deletion.Dead
 }
 
-// NodeMarked takes in the end of that step.
-func (f *Fleet) NodeMarked(s *Server, inUse bool, now time.Time) {
-	s.deletion.MarkedAt = now
+// NodeMarked takes in the end of that step, which also reads the history of a dead node's server.
+func (f *Fleet) NodeMarked(s *Server, inUse, rescue bool, now time.Time) {
+	s.deletion.MarkedAt, s.BootedRescue = now, rescue
 	if inUse {
 		f.cancelDelete(s, "its Node is in use again", now)
 	}

@@ -15,15 +15,16 @@ import (
 func (f *Fleet) disrupt(now time.Time) {
 	f.disruption.BeginLoop()
 	totals, obstructions := f.totals(), make([]offering.Obstruction, len(f.pools))
+	var shared time.Time
 	for i, p := range f.pools {
 		obstructions[i] = p.Obstruction(totals, now)
+		shared = slices.MaxFunc([]time.Time{shared, obstructions[i].Shared}, time.Time.Compare)
 	}
-	sharedRoomNeeded := slices.Contains(obstructions, offering.SharedRoom)
 	for i, p := range f.pools {
-		obstructed := obstructions[i] != offering.Unobstructed
+		own := obstructions[i].Own
 		snapshot := disrupt.Pool{
 			Pool: &p.Pool, Nodes: f.snapshots[:0], Cluster: &f.disruption, Totals: f.totals(),
-			Obstructed: obstructed, InTheWay: obstructed || sharedRoomNeeded, Incomplete: !f.countsAll(p, now),
+			Obstructed: !own.IsZero(), RoomNeededAt: slices.MaxFunc([]time.Time{own, shared}, time.Time.Compare), Incomplete: !f.countsAll(p, now),
 		}
 		for s := range p.servers() {
 			snapshot.Nodes = append(snapshot.Nodes, f.snapshot(s))

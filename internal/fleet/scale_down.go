@@ -25,11 +25,12 @@ var ErrNotAMember = errors.New("its server is not a member of the group")
 var errBeganElsewhere = errors.New("its drain began before the provider restarted or gave it this group, " +
 	"and finishing it could block the autoscaler's later drains; the autoscaler will remove the node again")
 
-// Unlisted returns the id of the node's server if that must be read before it can
-// be deleted. It may be a member that no listing has shown yet, or not ours at all.
-func (v *View) Unlisted(node *corev1.Node) int64 {
+// NeedsRead returns the id of the node's server if that must be read before it can be deleted. It may
+// be a member that no listing has shown yet, or not ours at all. If its Node is down, it may have been switched off.
+func (v *View) NeedsRead(node *corev1.Node) int64 {
 	id := model.ParseProviderID(node.Spec.ProviderID)
-	if _, gone := v.tombstones[id]; gone || v.byID[id] != nil || autoscaler.KindOf(node) == autoscaler.FailedNode {
+	s := v.byID[id]
+	if _, gone := v.tombstones[id]; gone || (s != nil && (s.Phase() != server.Ready || !v.unready(s))) || autoscaler.KindOf(node) == autoscaler.FailedNode {
 		return 0
 	}
 	return id

@@ -58,7 +58,7 @@ func (f *Fleet) Increase(g *Group, delta int, now time.Time) (*Order, error) {
 		p.Health.Asked(now)
 	}
 	f.asked = true
-	adopted := f.adopt(g, delta)
+	adopted := f.adopt(g, delta, now)
 	delta -= adopted
 	if adopted > 0 && (delta == 0 || f.purchaseLimit(g, now).Headroom == 0) {
 		return nil, nil

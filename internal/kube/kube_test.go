@@ -88,7 +88,7 @@ func TestReadiness(t *testing.T) {
 		{"Ready", "True", "00:01", model.Ready},
 		{"Ready", "False", "00:05", model.NeverReady},
 		{"Ready", "False", "00:06", model.WasReady},
-		{"Ready", "Unknown", "09:00", model.WasReady},
+		{"Ready", "Unknown", "00:02", model.WasReady},
 		{"DiskPressure", "True", "09:00", model.NeverReady},
 	} {
 		nodes, err := kube.ListNodes(t.Context(), connect(t, replying(200, fmt.Sprintf(`{"items": [{

@@ -55,8 +55,8 @@ func WatchVolumes(ctx context.Context, client rest.Interface, handler Handler[no
 	}, handler)
 }
 
-// summarize takes a late change of the condition for a loss of readiness, so
-// that a restart does not mistake a sick old Node for one that never came up.
+// summarize takes a silent kubelet, or a late change of the condition, for a loss of
+// readiness, so that a restart does not mistake a dead Node for one that never came up.
 func summarize(node *corev1.Node) model.Node {
 	summary := model.Node{
 		Name: node.Name, ProviderID: node.Spec.ProviderID, Taints: node.Spec.Taints,
@@ -71,7 +71,7 @@ func summarize(node *corev1.Node) model.Node {
 		switch summary.Since = c.LastTransitionTime.Time; {
 		case c.Status == corev1.ConditionTrue:
 			summary.Readiness = model.Ready
-		case c.LastTransitionTime.Sub(node.CreationTimestamp.Time) > settling:
+		case c.Status == corev1.ConditionUnknown, c.LastTransitionTime.Sub(node.CreationTimestamp.Time) > settling:
 			summary.Readiness = model.WasReady
 		}
 	}

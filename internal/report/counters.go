@@ -11,11 +11,7 @@ import (
 
 // The series for these label values start at zero, or increase() would miss their first event.
 var (
-	removals = []server.Removal{
-		server.ScaledDown, server.NeverJoined, server.FailedLaunch, server.OrderWithdrawn, server.ByOthers,
-		server.Removal(disrupt.Empty), server.Removal(disrupt.Dead), server.Removal(disrupt.Abandoned), server.Removal(disrupt.Outdated),
-		server.Removal(disrupt.Aged), server.Removal(disrupt.Fallback), server.Removal(disrupt.Requested),
-	}
+	removals       = append(disrupt.Removals(), server.ScaledDown, server.NeverJoined, server.FailedLaunch, server.OrderWithdrawn, server.ByOthers)
 	launchOutcomes = map[string][]status.Reason{
 		"started": {"none"},
 		"refused": {status.OutOfStock, status.Quota, status.Full, status.Token, status.Config, status.APIError},

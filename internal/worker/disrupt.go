@@ -111,19 +111,23 @@ func (w *Workers) drainStep(c *disrupt.Command, reader *drain.Reader, node, succ
 }
 
 // markNode is the last look at a Node that we have drained, before each attempt to delete its server.
-func (w *Workers) markNode(s *fleet.Server) error {
+func (w *Workers) markNode(s *fleet.Server, id int64) error {
 	var node string
 	var dead bool
 	w.Store.Read(func(v *fleet.View) { node, dead = v.NodeToMark(s) })
+	var rescue bool
 	var err error
-	if node != "" {
+	if dead {
+		rescue, err = w.launcher.InRescue(api.WithPriority(w.ctx, api.Deleting), id)
+	}
+	if node != "" && !rescue && err == nil {
 		err = drain.MarkForDeletion(w.ctx, w.Kubernetes, node, dead)
 	}
 	inUse := errors.Is(err, drain.ErrInUse)
 	if err != nil && !inUse {
 		return err
 	}
-	w.update(func(f *fleet.Fleet, now time.Time) { f.NodeMarked(s, inUse, now) })
+	w.update(func(f *fleet.Fleet, now time.Time) { f.NodeMarked(s, inUse, rescue, now) })
 	return nil
 }
 

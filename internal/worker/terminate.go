@@ -19,6 +19,8 @@ const (
 	eagerAttempts = 5
 	// permanentPause follows a refusal that takes a person to mend, such as protection.
 	permanentPause = time.Minute
+	// hopelessAttempts in a row are taken for such a refusal.
+	hopelessAttempts = 40
 	// pausePerStuck keeps all stuck deletes, at two requests each, within half of the budget's refill.
 	pausePerStuck = 4 * time.Second
 	// waitPause is how often a delete that is put off asks the fleet again.
@@ -66,7 +68,7 @@ func (w *Workers) terminate(s *fleet.Server) {
 				err = nil
 			}
 		case deletion.MarkNode:
-			err = w.markNode(s)
+			err = w.markNode(s, id)
 		case deletion.Send:
 			err = w.send(s, id, func() bool { return next() == deletion.Send })
 		}
@@ -110,7 +112,7 @@ func (d *deletes) retry(s *fleet.Server, permanent bool) {
 	if d.failures[s] > eagerAttempts {
 		pause = max(pause, time.Duration(len(d.failures))*pausePerStuck)
 	}
-	if permanent {
+	if permanent || d.failures[s] > hopelessAttempts {
 		pause = max(pause, permanentPause)
 	}
 	d.retries.AddAfter(s, pause)

@@ -73,7 +73,7 @@ func (r *Reader) Read(ctx context.Context, node, successor string, partners ...s
 			return c, err
 		}
 	}
-	c.Cluster, err = readPeers(ctx, r.Client, slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !fit.IsSpreadOverZones(pod) }))
+	c.Cluster, err = readPeers(ctx, r.Client, peerQueries(c.Move, pods), pods)
 	return c, err
 }
 
@@ -151,32 +151,47 @@ func readDrivers(ctx context.Context, client rest.Interface, node string) (map[s
 	return drivers, nil
 }
 
-// readPeers returns all Nodes, each with the pods that are spread together with the given ones.
-func readPeers(ctx context.Context, client rest.Interface, spread []*corev1.Pod) ([]fit.Node, error) {
-	if len(spread) == 0 {
-		return nil, nil
+// peerQueries names the pods on other nodes that bear on a move: those that are spread
+// together with a moving pod, or all if it leaves its location, since any may keep it out of the new one.
+func peerQueries(move fit.Move, pods []*corev1.Pod) map[kube.Query]bool {
+	all := kube.Query{Resource: "pods", Fields: kube.NotEnded, PerPage: 500}
+	if move.To.Node != nil && move.To.Labels[corev1.LabelTopologyRegion] != move.From.Labels[corev1.LabelTopologyRegion] {
+		return map[kube.Query]bool{all: true}
 	}
 	queries := map[kube.Query]bool{}
-	for _, pod := range spread {
+	for _, pod := range pods {
 		for _, c := range pod.Spec.TopologySpreadConstraints {
-			if selector, err := metav1.LabelSelectorAsSelector(c.LabelSelector); err == nil && c.LabelSelector != nil {
-				queries[kube.Query{Resource: "pods", Namespace: pod.Namespace, Labels: selector.String(), Fields: kube.NotEnded, PerPage: 500}] = true
+			if selector, err := metav1.LabelSelectorAsSelector(c.LabelSelector); err == nil && c.LabelSelector != nil && fit.IsSpreadOverZones(pod) {
+				query := all
+				query.Namespace, query.Labels = pod.Namespace, selector.String()
+				queries[query] = true
 			}
 		}
+	}
+	return queries
+}
+
+// readPeers returns all Nodes, each with those of its pods that the queries name.
+func readPeers(ctx context.Context, client rest.Interface, queries map[kube.Query]bool, moving []*corev1.Pod) ([]fit.Node, error) {
+	if len(queries) == 0 {
+		return nil, nil
 	}
 	onNode, seen := map[string][]*corev1.Pod{}, map[types.UID]bool{}
 	for query := range queries {
 		peers, _, err := kube.List(ctx, client, query, func(pod *corev1.Pod) *corev1.Pod {
+			if !fit.BearsOn(pod, moving) {
+				return nil
+			}
 			return &corev1.Pod{
-				ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, UID: pod.UID, Labels: pod.Labels, DeletionTimestamp: pod.DeletionTimestamp},
-				Spec:       corev1.PodSpec{NodeName: pod.Spec.NodeName},
+				ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Labels: pod.Labels, DeletionTimestamp: pod.DeletionTimestamp},
+				Spec:       corev1.PodSpec{NodeName: pod.Spec.NodeName, Affinity: pod.Spec.Affinity},
 			}
 		})
 		if err != nil {
 			return nil, err
 		}
 		for _, peer := range peers {
-			if !seen[peer.UID] {
+			if peer != nil && !seen[peer.UID] {
 				seen[peer.UID] = true
 				onNode[peer.Spec.NodeName] = append(onNode[peer.Spec.NodeName], peer)
 			}

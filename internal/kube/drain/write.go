@@ -55,7 +55,7 @@ func Cordon(ctx context.Context, client rest.Interface, name string) error {
 	})
 }
 
-// Evict asks for the eviction of one pod. It returns false if a disruption budget allows none now, or the pod has gone.
+// Evict asks for the eviction of one pod. It returns false if the pod has gone.
 func Evict(ctx context.Context, client rest.Interface, pod *corev1.Pod, grace time.Duration) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -71,7 +71,7 @@ func Evict(ctx context.Context, client rest.Interface, pod *corev1.Pod, grace ti
 			SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body).MaxRetries(0).Do(ctx).Error()
 	}
 	switch {
-	case apierrors.IsTooManyRequests(err), apierrors.IsNotFound(err), apierrors.IsConflict(err):
+	case apierrors.IsNotFound(err), apierrors.IsConflict(err):
 		return false, nil
 	case err != nil:
 		return false, fmt.Errorf("evict %s: %w", fit.Name(pod), err)

@@ -119,7 +119,11 @@ func (s *Server) Waited(now time.Time) time.Duration {
 }
 
 // Overdue reports whether the server has had all of its time to join.
+// A successor gets twice that, since no pod waits for it.
 func (s *Server) Overdue(readyTimeout time.Duration, now time.Time) bool {
+	if s.Visibility == Successor {
+		readyTimeout *= 2
+	}
 	return s.Waited(now) >= readyTimeout
 }
 

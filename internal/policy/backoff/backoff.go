@@ -39,7 +39,7 @@ const (
 
 	// Autoscaler is our estimate of the autoscaler's own back-off.
 	Autoscaler
-	// SuccessorNotJoining stops a pool's replacements, and SuccessorFailed those by one offering.
+	// SuccessorNotJoining is a successor that did not become a working node, and SuccessorFailed one that did not start.
 	SuccessorNotJoining
 	SuccessorFailed
 )
@@ -91,7 +91,7 @@ var rules = map[Cause]rule{
 	Rejected:            {group, 5 * time.Minute, 5 * time.Minute, SettingsChanged, 0},
 	LaunchFailed:        {group, 15 * time.Second, 5 * time.Minute, SettingsChanged, ServerStarted},
 	SlowLaunch:          {group, 2 * time.Minute, 2 * time.Minute, NodeReady, 0},
-	SuccessorNotJoining: {pool, 10 * time.Minute, time.Hour, NodeReady | SettingsChanged, NodeReady},
+	SuccessorNotJoining: {group, 10 * time.Minute, time.Hour, NodeReady | SettingsChanged, NodeReady},
 	NotJoining:          {group, 10 * time.Minute, time.Hour, NodeReady | SettingsChanged, NodeReady},
 	Autoscaler:          {group, 5 * time.Minute, 30 * time.Minute, AutoscalerStarted, ServerStarted}, // Its defaults.
 	SuccessorFailed:     {group, 10 * time.Minute, 24 * time.Hour, ServerStarted | SettingsChanged, ServerStarted},

@@ -102,8 +102,10 @@ func (e *Effort) nextAfterOwnDrain(s *server.Server, seen Evidence, now time.Tim
 		return Cancel
 	case !seen.Caller.Calling(now):
 		return Wait
-	case retry && !s.ReadAt.After(since):
+	case (retry || e.Dead) && (!s.ReadAt.After(since) || s.ReadAt.Before(e.Began)):
 		return ReadServer
+	case KeepsDisk(s, "") != "":
+		return Cancel
 	case e.MarkedAt.Before(since):
 		return MarkNode
 	}

@@ -14,5 +14,5 @@ const Abandoned Reason = "abandoned"
 // its minimum a pool would keep a node that takes no pods for good.
 func abandoned(_ *Pool, n *Node, now time.Time) (Proposal, bool) {
 	found := n.Kube.Readiness == model.Ready && n.Load.Pods == 0 && autoscaler.DrainAbandoned(n.Kube, now)
-	return Proposal{Reason: Abandoned, Because: "the autoscaler has drained it and not deleted it", Kind: Repair}, found
+	return Proposal{Because: "the autoscaler has drained it and not deleted it", Kind: Repair}, found
 }

@@ -14,5 +14,5 @@ func aged(p *Pool, n *Node, now time.Time) (Proposal, bool) {
 	if maxAge == 0 || n.Age(now) < maxAge || !n.works() {
 		return Proposal{}, false
 	}
-	return Proposal{Reason: Aged, Because: "it is older than " + text.Duration(maxAge), Surge: true}, true
+	return Proposal{Because: "it is older than " + text.Duration(maxAge), Surge: true}, true
 }

@@ -8,8 +8,9 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
@@ -75,11 +76,23 @@ func (s *step) beginCommands() {
 func (s *step) considerEmpty(c candidate) {
 	switch {
 	case s.halt != "" || s.doubt != "" || c.keptBy() != "" || s.now.Before(retryAt(c.record.failures(c.Node))):
-	case c.Unripe != "" || c.Early != "" || s.Incomplete || !s.mayLose(c.Node):
+	case c.Unripe != "" || c.Early != "" || s.Incomplete || !s.mayLose(c.Node) || (c.MakesRoom && !s.mayMakeRoom()):
 		s.keep(c.Node, c.record)
 	default:
 		s.begin(c, nil)
 	}
+}
+
+// mayMakeRoom counts one more node that goes for a purchase, unless enough have gone for now.
+func (s *step) mayMakeRoom() bool {
+	// The largest type of a family costs as much as five of the smallest, and the autoscaler needs a while to see the room.
+	const nodesPerServer, pause = 5, 3 * time.Minute
+	q := s.queue
+	if s.now.Sub(q.madeRoomAt) >= pause {
+		q.madeRoom, q.madeRoomAt = 0, s.now
+	}
+	q.madeRoom++
+	return q.madeRoom <= nodesPerServer*max(1, s.Project.Pods.Waiting())
 }
 
 // consider begins the candidate's command if it can. Otherwise it says what
@@ -88,7 +101,10 @@ func (s *step) consider(c candidate, recentFailures int, inspections *inspection
 	if blocker := cmp.Or(s.halt, c.keptBy(), c.Refusal); blocker != "" {
 		return blocker, ""
 	}
-	if failed := c.record.failures(c.Node); s.now.Before(retryAt(failed)) && !c.record.requestedAt.After(failed.Last.Add(time.Second)) {
+	// A failure from before the node died, or before its user asked, says nothing about this attempt.
+	failed := c.record.failures(c.Node)
+	isNew := c.record.requestedAt.After(failed.Last.Add(time.Second)) || (c.Dead && c.Kube.Since.After(failed.Last))
+	if s.now.Before(retryAt(failed)) && !isNew {
 		return fmt.Sprintf("%s; the next attempt is at %s, or once the server's label %s is removed",
 			cmp.Or(c.record.lastFailure, "the last attempt failed"), text.Moment(retryAt(failed)), model.FailedDrainsLabel), ""
 	}
@@ -140,37 +156,51 @@ func (s *step) turn(c candidate, recentFailures int) string {
 	return ""
 }
 
-// chooseOffer returns what to buy, or what to wait for. It returns neither for a dead node that must make room first.
+// chooseOffer returns what to buy, or what to wait for. It returns neither for a repair that is to delete first.
 func (s *step) chooseOffer(c candidate) (*offering.Offer, string) {
-	// A repair or a request is tried again as the back-off allows, or no new node might ever be asked for.
-	notJoining := cmp.Or(s.Project.Backoffs.Get(backoff.SuccessorNotJoining, backoff.Subject{Pool: s.Spec.Name}), s.Health.NotJoining)
-	if notJoining.Failures > 0 && ((c.Kind != Repair && !c.Urgent) || notJoining.Until.After(s.now)) {
-		return nil, "a change of the settings or a new node that joins, since " + notJoining.Message
+	// A repair or a request is tried as the back-offs allow, or no new node might ever be asked for.
+	cautious := c.Kind != Repair && !c.Urgent
+	if why := s.Distrust(s.now); why != "" && cautious {
+		return nil, why
 	}
 	surge := 0
 	if c.Surge {
 		surge = s.Spec.Replace.MaxSurge
 	}
-	offers := s.offersFor(c.Proposal, c.Node)
 	var refusals []offering.Limit
-	offer := s.Best(func(o *offering.Offer) bool {
-		if !slices.Contains(offers, o) || (c.record.misfits[o.Offering] != "" && len(c.record.misfits) < len(offers)) {
-			return false
-		}
-		limit := s.OwnLimit(o, surge, s.Totals, s.now)
-		if e := s.Project.Backoffs.Get(backoff.SuccessorFailed, s.Subject(o.Offering)); e.Until.After(s.now) {
-			limit = offering.Closed(e.Reason, e.Message)
-		}
-		refusals = append(refusals, limit)
-		return limit.Headroom > 0
-	})
+	among := func(offers offering.Offers) *offering.Offer {
+		someFit := slices.ContainsFunc(offers, func(o *offering.Offer) bool { return c.record.misfits[o.Offering] == "" })
+		return s.Best(func(o *offering.Offer) bool {
+			if !slices.Contains(offers, o) || (someFit && c.record.misfits[o.Offering] != "") {
+				return false
+			}
+			limit := s.SuccessorLimit(o, surge, s.Totals, s.now)
+			refusals = append(refusals, limit)
+			return limit.Headroom > 0
+		})
+	}
+	offer := among(s.offersFor(c.Proposal, c.Node))
+	if offer == nil && c.Kind == Repair { // Any node is better than a dead one.
+		offer = among(s.Offers)
+	}
 	switch {
+	case offer != nil && cautious && s.Unproven(offer, s.working, s.now):
+		return nil, "the first new nodes to stay Ready for a while"
 	case offer != nil:
 		return offer, ""
-	case c.Kind == Repair && slices.ContainsFunc(refusals, offering.Limit.ForLackOfRoom):
-		return nil, "" // The dead node holds the last free slot, so it is deleted first.
+	case c.Kind == Repair && slices.ContainsFunc(refusals, func(l offering.Limit) bool { return l.ForLackOfRoom() || l.Reason == status.OutOfStock }):
+		// The dead node may hold the last free slot, and its StatefulSets' pods wait for it to go.
+		return nil, ""
 	}
 	return nil, "a server: " + cmp.Or(refusals...).Why()
+}
+
+func (p *Pool) working(yield func(*server.Server) bool) {
+	for i := range p.Nodes {
+		if n := &p.Nodes[i]; n.works() && !yield(n.Server) {
+			return
+		}
+	}
 }
 
 func (p *Pool) offersFor(proposal Proposal, n *Node) offering.Offers {

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/nodetemplate"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/schedule"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
@@ -146,8 +149,10 @@ func (s *step) advance(r *record, n, successor *Node) {
 	if c.Kind != Expiry {
 		r.note.Replacement = "to be replaced, because " + cmp.Or(c.Because, "an earlier process began that") + "; " + c.progress(successor)
 	}
-	s.count(c)
-	if c.Kind.evicts() && c.Stage != Deleting && successor != nil && successor.HadNode() {
+	if c.Stage != Deleting || n.Problem == "" { // A delete that is stuck holds up no other node.
+		s.count(c)
+	}
+	if c.Kind.evicts() && c.Stage != Deleting && successor != nil && successor.ID != 0 {
 		s.Cluster.holdForMove(s.Project.Flags.UnneededTime, s.now)
 	}
 }
@@ -156,31 +161,69 @@ func (s *step) advance(r *record, n, successor *Node) {
 func (s *step) pursue(r *record, n, successor *Node) {
 	c := r.command
 	switch {
-	case s.halt != "":
+	case s.halt != "" && s.doubt == "", s.Spec.Disruption.Paused:
 		s.undo(r, n, s.halt)
 	case c.buys && (successor == nil || successor.Overdue(s.Spec.ReadyTimeout, s.now) && successor.Phase() != server.Ready):
 		s.undo(r, n, "its successor did not come") // The offering is backed off for that.
 	case c.drain.failure != "":
 		s.giveUp(r, n, c.drain.failure)
 	case s.now.After(c.Deadline):
-		s.giveUp(r, n, "it was not drained by "+text.Clock(c.Deadline)+": "+cmp.Or(c.drain.waitsFor, s.doubt, "its successor was not Ready"))
+		s.timeOut(r, n, successor)
 	case c.Reason != "" && c.needsWindow() && !s.window.Open && n.Load.Pods > 0:
 		s.undo(r, n, "its window has closed")
 	case s.doubt != "":
-	case !s.stillWanted(c, n):
+	case n.down() && !c.Dead && s.now.Sub(n.Kube.Since) < suspectAfter: // It may be back in a moment.
+	case s.stillWanted(c, n):
+		s.proceed(r, n, successor)
+	case c.buys && n.down() && !c.Dead:
+		s.giveUp(r, n, "it stopped being Ready")
+	default:
 		s.undo(r, n, cmp.Or(n.keptBy(), "the reason for it has passed"))
+	}
+}
+
+// proceed takes a command that has bought a successor to its next stage, if it is ready for that.
+func (s *step) proceed(r *record, n, successor *Node) {
+	c := r.command
+	switch {
+	case !c.buys:
 	case c.Stage == Buying && c.abandoned:
 		s.undo(r, n, "the node that it was to be merged with stays")
-	case c.Stage == Buying && successor.Phase() == server.Ready && successor.works():
-		c.Stage, c.Successor = Draining, successor.Kube.Name
+	case c.Stage == Buying && successor.Phase() != server.Ready:
+	case s.unfit(successor, n) != "":
+		c.drain.waitsFor = s.unfit(successor, n)
+	case c.Stage == Buying:
+		c.Stage, c.Successor, c.drain.waitsFor = Draining, successor.Kube.Name, ""
 		s.do(Drain{c})
-	case c.Stage == Draining && c.drain.done && c.buys:
-		if !successor.works() {
-			c.drain.waitsFor = "its successor is not Ready"
-			return
-		}
+	case c.drain.done:
 		s.handOver(c, successor)
 	}
+}
+
+// unfit says why a successor that has joined cannot take the place of the old node, or is empty.
+func (s *step) unfit(successor, old *Node) string {
+	if !successor.works() {
+		return "its successor is not Ready"
+	}
+	for _, taint := range nodetemplate.ForeignTaints(s.Spec, successor.Kube.Taints) {
+		if !nodetemplate.HasTaint(old.Kube.Taints, taint) || taint.Key == corev1.TaintNodeUnschedulable {
+			return "its successor has the taint " + taint.ToString()
+		}
+	}
+	return ""
+}
+
+// timeOut gives up a command that has passed its deadline. If the successor is at fault, any other would be too.
+func (s *step) timeOut(r *record, n, successor *Node) {
+	c := r.command
+	why := cmp.Or(c.drain.waitsFor, "its drain had not ended")
+	if s.doubt != "" {
+		why = "there was not " + s.doubt
+	}
+	if c.buys && s.doubt == "" && (c.drain.podsUnready || s.unfit(successor, n) != "") {
+		s.SuccessorUseless(successor.Server, why, s.now)
+	}
+	s.giveUp(r, n, "at "+text.Clock(c.Deadline)+" it still waited: "+why)
 }
 
 // handOver has a drained node deleted. The successor takes the place of a merge's first node, which therefore goes last.
@@ -228,7 +271,7 @@ func (c *Command) progress(successor *Node) string {
 	case successor == nil:
 		return "buying its successor"
 	}
-	return "waits for " + successor.Name + " to be Ready"
+	return cmp.Or(c.drain.waitsFor, "waits for "+successor.Name+" to be Ready")
 }
 
 // giveUp undoes a command that has failed, and backs its node off.

@@ -32,7 +32,7 @@ func (p *Pool) ongoing(n *Node, reason Reason, kind Kind) (Proposal, bool) {
 	if c := n.record.command; c.Reason != "" {
 		return c.Proposal, c.Reason == reason
 	}
-	return Proposal{Reason: reason, Because: "an earlier process began to consolidate it", Kind: kind, Caution: fit.NoJobs}, reason == Downsize
+	return Proposal{Because: "an earlier process began to consolidate it", Kind: kind, Caution: fit.NoJobs}, reason == Downsize
 }
 
 // movable reports whether consolidation may replace the node, as far as can be told without a look at its pods.

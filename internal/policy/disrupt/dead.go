@@ -28,7 +28,7 @@ func dead(p *Pool, n *Node, now time.Time) (Proposal, bool) {
 	if n.drainedByAutoscaler() && !autoscaler.DrainAbandoned(n.Kube, now) {
 		return Proposal{}, false
 	}
-	proposal := Proposal{Reason: Dead, Because: "it has not been Ready since " + text.Moment(n.Kube.Since), Kind: Repair, Dead: true}
+	proposal := Proposal{Because: "it has not been Ready since " + text.Moment(n.Kube.Since), Kind: Repair, Dead: true}
 	if !p.Project.Flags.ScaleDownUnreadyEnabled {
 		proposal.Refusal = "the autoscaler runs with --scale-down-unready-enabled=false"
 	}

@@ -19,5 +19,5 @@ func downsize(p *Pool, n *Node, now time.Time) (Proposal, bool) {
 		return Proposal{}, false
 	}
 	because := fmt.Sprintf("its pods fit a %s, which saves %s", offers[0].ServerType, p.inWords(p.priceOf(n)-p.Price(offers[0]).Monthly))
-	return Proposal{Reason: Downsize, Because: because, Kind: Saving, Offers: offers, Surge: true, Caution: fit.NoJobs}, true
+	return Proposal{Because: because, Kind: Saving, Offers: offers, Surge: true, Caution: fit.NoJobs}, true
 }

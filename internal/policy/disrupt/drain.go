@@ -30,6 +30,10 @@ const (
 type drain struct {
 	cordoned bool
 	evicted  []evicted
+	// before holds the counts of each workload from before its first eviction.
+	before map[types.UID]podview.Workload
+	// podsUnready is set while the moved pods have nodes and do not serve.
+	podsUnready bool
 	// waitsFor says what holds it up, since stuckSince if that is an obstacle.
 	waitsFor   string
 	stuckSince time.Time
@@ -90,7 +94,7 @@ func (q *Queue) NextStep(c *Command, project *offering.Project, contents Content
 
 // Evicted records that a pod's eviction was accepted.
 func (c *Command) Evicted(pod *corev1.Pod) {
-	c.drain.stuckSince = time.Time{}
+	c.drain.waitsFor, c.drain.stuckSince = "", time.Time{}
 	c.drain.evicted = append(c.drain.evicted, evicted{fit.Name(pod), pod.UID, fit.Owner(pod)})
 }
 
@@ -137,18 +141,27 @@ func (d *drain) next(c *Command, project *offering.Project, contents Contents, n
 	if len(stopping) > 0 {
 		return d.wait(fit.Name(stopping[0]) + " is stopping")
 	}
+	// The old node stays until the moved pods serve, so that a new node on which they cannot stops a roll.
+	unready := slices.IndexFunc(d.evicted, func(pod evicted) bool {
+		workload, before := project.Pods.Workload(pod.owner), d.before[pod.owner]
+		return workload.Ready < before.Ready && workload.Pods-workload.Ready > before.Pods-before.Ready
+	})
+	d.podsUnready = unready >= 0
+	if d.podsUnready {
+		return d.wait("the successor of " + d.evicted[unready].name + " is not Ready")
+	}
 	return d.finish(c, contents, now)
 }
 
 // awaitSuccessors holds the drain until every evicted pod's successor has a node.
 func (d *drain) awaitSuccessors(pods *podview.View, anyStopping bool, now time.Time) (DrainStep, bool) {
 	for _, pod := range d.evicted {
-		switch workload := pods.Workload(pod.owner); {
+		switch workload, before := pods.Workload(pod.owner), d.before[pod.owner]; {
 		case pods.Runs(pod.uid):
 			return d.wait("the eviction of " + pod.name + " has yet to show"), true
-		case workload.Unschedulable > 0 && !anyStopping: // A stopping pod may still hold what its successor needs.
+		case workload.Unschedulable > before.Unplaced && !anyStopping: // A stopping pod may still hold what its successor needs.
 			return d.stuck("the successor of "+pod.name+" cannot be scheduled; `kubectl describe pod` says why", strandedPatience, now), true
-		case workload.Unplaced > 0:
+		case workload.Unplaced > before.Unplaced:
 			return d.wait("the successor of " + pod.name + " has no node yet"), true
 		}
 	}
@@ -172,11 +185,17 @@ func obstacleTo(running, stopping []*corev1.Pod, rules fit.Rules, contents Conte
 
 // evictOne takes the pod of the lowest priority that its workload can spare, as the autoscaler does.
 func (d *drain) evictOne(running []*corev1.Pod, rules fit.Rules) DrainStep {
+	if d.before == nil {
+		d.before = map[types.UID]podview.Workload{}
+	}
 	priority := func(pod *corev1.Pod) int32 { return *cmp.Or(pod.Spec.Priority, new(int32)) }
 	slices.SortStableFunc(running, func(a, b *corev1.Pod) int { return cmp.Compare(priority(a), priority(b)) })
 	for _, pod := range running {
 		if rules.Delays(pod) == "" {
-			d.waitsFor, d.emptySince = "", time.Time{}
+			if _, known := d.before[fit.Owner(pod)]; !known {
+				d.before[fit.Owner(pod)] = rules.Workloads[fit.Owner(pod)]
+			}
+			d.emptySince = time.Time{}
 			return DrainStep{Do: Evict, Pod: pod, Grace: min(fit.Grace(pod), rules.Grace())}
 		}
 	}

@@ -31,13 +31,15 @@ func empty(p *Pool, n *Node, now time.Time) (Proposal, bool) {
 	lead := max(hourLead, 2*p.Project.Flags.ScanInterval) + time.Duration(len(p.Nodes))*leadPerNode
 	left := cost.PaidUntil(n.CreatedAt, now).Sub(now)
 
-	proposal := Proposal{Reason: Empty, Because: "it is empty, and its paid hour ends", Kind: Expiry}
+	proposal := Proposal{Because: "it is empty, and its paid hour ends", Kind: Expiry}
 	switch {
 	case now.Sub(later(n.Load.EmptySince, n.ReadyAt)) < patience:
 		proposal.Unripe = "pods that may still come"
-	case p.InTheWay:
+	case left <= lead && left >= tooLate:
+	case n.CreatedAt.Before(p.RoomNeededAt):
+		proposal.MakesRoom = true
 		proposal.Because = "it is empty, and a server that is needed has no room"
-	case left > lead || left < tooLate:
+	default:
 		proposal.Early = "the end of its paid hour"
 	}
 	return proposal, true

@@ -27,7 +27,7 @@ func fallback(p *Pool, n *Node, now time.Time) (Proposal, bool) {
 		}
 	}
 	own, best := p.Price(p.Offers.Of(n.Offering)), cheaper[0]
-	proposal := Proposal{Reason: Fallback, Offers: cheaper, Caution: caution, Surge: p.Spec.Replace.Consolidate, Because: fmt.Sprintf(
+	proposal := Proposal{Offers: cheaper, Caution: caution, Surge: p.Spec.Replace.Consolidate, Because: fmt.Sprintf(
 		"at list prices it costs %.2f %s a month, and a %s %.2f", own.Monthly.Float(), p.Project.Catalog.Prices.Currency, best.ServerType, p.Price(best).Monthly.Float())}
 	if cost.OldPrice(n.CreatedAt) {
 		proposal.Refusal = "it may be on an older and lower price, which a replacement would end; compare your invoice, and drain it to let it go"

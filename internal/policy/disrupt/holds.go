@@ -50,8 +50,8 @@ func (s *step) keep(n *Node, r *record) {
 	paidUntil := cost.PaidUntil(n.CreatedAt, s.now)
 	r.held = s.pulse || !r.keptLastLoop
 	r.note.Kept = true
-	if s.timers.UnneededTime < 3*s.Project.Flags.ScanInterval {
-		s.Cluster.holdsAll = true // No timer is safe to run, and so no other node's pods may be moved either.
+	if s.timers.UnneededTime <= 5*s.Project.Flags.ScanInterval {
+		s.Cluster.holdsAll = true // The node is then held in every loop, so no other node's pods may be moved.
 	}
 	if !paidUntil.Equal(r.toldPaidUntil) && s.now.Sub(later(n.Load.EmptySince, n.ReadyAt)) >= shortestEmpty {
 		r.toldPaidUntil = paidUntil
@@ -69,15 +69,12 @@ func (s *step) protect(n *Node) {
 	if why == "" && s.Spec.Replace.Consolidate && n.Load.Jobs > 0 && !n.down() {
 		why = "it runs a Job, which consolidation never interrupts"
 	}
-	held := why != ""
-	if !held && n.outage.lasts {
-		why = "so many Nodes went down with it that the fault is likely not its own"
-		// The hold also makes the autoscaler's own wait begin again when the outage ends.
-		held = s.now.Sub(n.Kube.Since) < longestOutage && !s.Obstructed
+	if why == "" && n.outage.lasts { // The hold also makes the autoscaler's own wait begin again when the outage ends.
+		why = n.cutOff()
 	}
 	if why == "" {
 		return
 	}
 	r := s.recordOf(n)
-	r.held, r.note.Stays = held, why
+	r.held, r.note.Stays = true, why
 }

@@ -17,6 +17,8 @@ import (
 const (
 	// routineInspection keeps the status of a node that waits up to date.
 	routineInspection = 10 * time.Minute
+	// deadInspection finds a server in rescue before the autoscaler removes it.
+	deadInspection = 4 * time.Minute
 	// blockedInspection is for a node that could go but for a lasting blocker.
 	blockedInspection = time.Minute
 )
@@ -52,7 +54,7 @@ type inspections struct{ urgent, routine *candidate }
 
 // consider reports whether the candidate's inspection is fresh enough to begin by, and otherwise asks for one when that is due.
 func (i *inspections) consider(s *step, c candidate, couldGo bool) (fresh bool) {
-	r, life := c.record, 2*s.Project.Flags.ScanInterval+5*time.Second
+	r, life := c.record, min(s.sinceLastLoop, blindAfter)+15*time.Second
 	if r.proposal.Reason != c.Reason || partnerOf(r.proposal) != partnerOf(c.Proposal) {
 		r.blocker, r.misfits, r.askedAt, r.inspectedAt = "", nil, time.Time{}, time.Time{}
 	}
@@ -62,7 +64,9 @@ func (i *inspections) consider(s *step, c candidate, couldGo bool) (fresh bool) 
 	}
 	slot, interval := &i.routine, routineInspection
 	if couldGo {
-		slot, interval = &i.urgent, min(life/2, 5*time.Second)
+		slot, interval = &i.urgent, 5*time.Second
+	} else if c.Dead && !blocked {
+		interval = deadInspection
 	}
 	if couldGo && (r.toldOfBlock || (blocked && c.Kind == Saving)) {
 		interval = blockedInspection

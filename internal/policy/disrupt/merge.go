@@ -46,7 +46,7 @@ func merge(p *Pool, n *Node, now time.Time) (Proposal, bool) {
 		}
 		most = price - p.Price(offers[0]).Monthly
 		because := fmt.Sprintf("the pods of %s and %s fit one %s, which saves %s", n.Name, partner.Name, offers[0].ServerType, p.inWords(most))
-		best = Proposal{Reason: Merge, Because: because, Kind: Saving, Offers: offers, Surge: true, Caution: fit.NoJobs, Partner: partner}
+		best = Proposal{Because: because, Kind: Saving, Offers: offers, Surge: true, Caution: fit.NoJobs, Partner: partner}
 	}
 	return best, best.Partner != nil
 }

@@ -19,7 +19,21 @@ type Reason string
 type method func(p *Pool, n *Node, now time.Time) (Proposal, bool)
 
 // methods come in the order of their urgency. The first that answers decides.
-var methods = []method{requested, dead, abandoned, outdated, aged, empty, upsize, fallback, merge, downsize}
+var methods = []struct {
+	reason  Reason
+	propose method
+}{
+	{Requested, requested}, {Dead, dead}, {Abandoned, abandoned}, {Outdated, outdated}, {Aged, aged},
+	{Empty, empty}, {Upsize, upsize}, {Fallback, fallback}, {Merge, merge}, {Downsize, downsize},
+}
+
+// Removals lists every reason, as that for which a server has gone.
+func Removals() (removals []server.Removal) {
+	for _, method := range methods {
+		removals = append(removals, server.Removal(method.reason))
+	}
+	return removals
+}
 
 // Proposal is a reason to remove one node, and its terms.
 type Proposal struct {
@@ -37,6 +51,8 @@ type Proposal struct {
 	// Urgent lets the command run outside the pool's windows, and sooner than the pauses after failures allow.
 	Urgent bool
 
+	// MakesRoom is set if the node goes only so that a server can be bought.
+	MakesRoom bool
 	// Partner is a second node that the new one is to replace.
 	Partner *Node
 
@@ -74,7 +90,8 @@ func propose(p *Pool, n *Node, now time.Time) (proposal Proposal, urgency int, f
 		return Proposal{}, 0, false
 	}
 	for urgency, method := range methods {
-		if proposal, found := method(p, n, now); found {
+		if proposal, found := method.propose(p, n, now); found {
+			proposal.Reason = method.reason
 			return proposal, urgency, true
 		}
 	}

@@ -6,20 +6,22 @@ import (
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 
 const (
 	// together is how close in time Nodes must go down for one fault to be their likely cause.
-	together = 30 * time.Minute
-	// longestOutage is how long such Nodes are kept from the autoscaler. They may all be dead.
-	longestOutage = 6 * time.Hour
+	together = 5 * time.Minute
+	// longestOutage is how long such Nodes are left alone. They may all be dead.
+	longestOutage = 24 * time.Hour
 	// blindAfter without a loop, we cannot tell what has happened meanwhile.
 	blindAfter = 5 * time.Minute
 )
 
 // outage is a node's part in a fault that has taken so many Nodes down that it is likely not theirs.
 type outage struct {
-	lasts bool
+	lasts, told bool
 	// endedAt is the latest time at which it lasted, or may have.
 	endedAt time.Time
 }
@@ -28,7 +30,7 @@ type outage struct {
 // that has long been left for dead thus holds up no repair, and neither does one that its owner has stopped.
 func (s *step) watchOutages() {
 	q := s.queue
-	if s.doubt != "" || s.now.Sub(q.steppedAt) > max(blindAfter, 2*s.Project.Flags.ScanInterval) {
+	if s.doubt != "" || s.sinceLastLoop > max(blindAfter, 2*s.Project.Flags.ScanInterval) {
 		q.blindAt = s.now
 	}
 	q.steppedAt = s.now
@@ -51,13 +53,23 @@ func (s *step) watchOutages() {
 			continue
 		}
 		r := s.recordOf(n)
-		r.outage.lasts = manyDown(poolTimes, len(s.Nodes), n.Kube.Since) || manyDown(clusterTimes, clusterSize, n.Kube.Since)
+		wide := manyDown(poolTimes, len(s.Nodes), n.Kube.Since) || manyDown(clusterTimes, clusterSize, n.Kube.Since)
+		r.outage.lasts = wide && s.now.Sub(n.Kube.Since) < longestOutage
 		r.outage.endedAt = later(r.outage.endedAt, q.blindAt)
 		if r.outage.lasts {
 			r.outage.endedAt = s.now
 		}
+		if r.outage.lasts && !r.outage.told && s.now.Sub(n.Kube.Since) >= shortestDeath {
+			r.outage.told = true
+			s.tell(notice.NodeLeftAlone, n, n.cutOff())
+		}
 		n.outage = r.outage
 	}
+}
+
+func (n *Node) cutOff() string {
+	return "so many Nodes went down with it that the fault is likely not its own; it stays until " + text.Moment(n.Kube.Since.Add(longestOutage)) +
+		", unless `hcloud-autoscaler replace` is run for it"
 }
 
 // manyDown reports whether several Nodes, and over a fifth of all, went down around a time.

@@ -16,7 +16,7 @@ func outdated(p *Pool, n *Node, _ time.Time) (Proposal, bool) {
 	if len(drift) == 0 || changesInPlace(drift) || !n.works() {
 		return Proposal{}, false
 	}
-	return Proposal{Reason: Outdated, Because: "it is out of date (" + strings.Join(drift, ", ") + ")", Surge: true}, true
+	return Proposal{Because: "it is out of date (" + strings.Join(drift, ", ") + ")", Surge: true}, true
 }
 
 // drift is empty unless the user wants the pool's nodes kept up to date, and its settings can be trusted.

@@ -21,9 +21,10 @@ type Pool struct {
 	Cluster *Cluster
 	// Totals counts the whole cluster, with the servers that are on their way.
 	Totals autoscaler.Totals
-	// Obstructed is set if the pool needs a server for which there is no room,
-	// and InTheWay if its servers take room that it or another pool needs.
-	Obstructed, InTheWay bool
+	// Obstructed is set if the pool needs a server for which there is no room.
+	Obstructed bool
+	// RoomNeededAt is the latest time at which it or another pool came to need room that its servers take, or zero.
+	RoomNeededAt time.Time
 	// Incomplete is set while the pool may have a server that Nodes leaves out.
 	Incomplete bool
 

@@ -16,11 +16,14 @@ type Queue struct {
 	// blindAt is the latest time at which an outage could have gone unseen.
 	steppedAt, blindAt time.Time
 	// pulsedAt is the latest loop in which the kept nodes were held.
-	pulsedAt  time.Time
-	backlog   int
-	removals  int
-	savings   string
-	savingsAt time.Time
+	pulsedAt time.Time
+	backlog  int
+	removals int
+	// madeRoom counts the nodes that have been asked to go for a purchase since madeRoomAt.
+	madeRoom   int
+	madeRoomAt time.Time
+	savings    string
+	savingsAt  time.Time
 	// Note is what the status says of the whole pool, if anything.
 	Note string
 	// Waiting is nil unless the pool is paused or outside its windows.
@@ -54,8 +57,9 @@ type record struct {
 // step is the work of one loop.
 type step struct {
 	*Pool
-	queue *Queue
-	now   time.Time
+	queue         *Queue
+	now           time.Time
+	sinceLastLoop time.Duration
 	// halt and doubt are the results of halted and doubt.
 	halt, doubt string
 	// pulse is set if the kept nodes are held in this loop.
@@ -69,7 +73,7 @@ type step struct {
 
 // Step moves the pool's commands on and begins new ones. It is called at the start of each of the autoscaler's loops.
 func (q *Queue) Step(p *Pool, now time.Time) []Action {
-	s := &step{Pool: p, queue: q, now: now, halt: p.halted(), doubt: doubt(p.Project, now)}
+	s := &step{Pool: p, queue: q, now: now, sinceLastLoop: now.Sub(q.steppedAt), halt: p.halted(), doubt: doubt(p.Project, now)}
 	p.timers, p.backlog = p.Timers(), q.backlog
 	p.window = q.windows.at(p.Spec.Disruption.Windows, now)
 	s.pulse = now.Sub(q.pulsedAt) >= p.timers.UnneededTime/3-p.Project.Flags.ScanInterval/2

@@ -10,7 +10,7 @@ import (
 const Requested Reason = "requested"
 
 func requested(_ *Pool, n *Node, _ time.Time) (Proposal, bool) {
-	proposal := Proposal{Reason: Requested, Because: "it has the annotation " + model.ReplaceAnnotation, Surge: true, Urgent: true}
+	proposal := Proposal{Because: "it has the annotation " + model.ReplaceAnnotation, Surge: true, Urgent: true}
 	if n.down() {
 		proposal.Kind, proposal.Dead = Repair, true
 	}

@@ -29,7 +29,7 @@ func upsize(p *Pool, n *Node, now time.Time) (Proposal, bool) {
 		return Proposal{}, false
 	}
 	because := "pods wait at the pool's maximum, and a " + p.growth.offer.ServerType + " holds them together with its own"
-	return Proposal{Reason: Upsize, Because: because, Kind: Growth, Offers: offering.Offers{p.growth.offer}, Surge: true, Caution: fit.NoJobs}, true
+	return Proposal{Because: because, Kind: Growth, Offers: offering.Offers{p.growth.offer}, Surge: true, Caution: fit.NoJobs}, true
 }
 
 // cheapestGrowth finds the swap that adds least to the bill. The waiting pods reach the
@@ -38,7 +38,7 @@ func (p *Pool) cheapestGrowth(now time.Time) *growth {
 	best, least := &growth{}, model.Money(math.MaxInt64)
 	for _, o := range p.Offers {
 		waiting, helped := p.WaitingLoad(o)
-		if !helped || p.OwnLimit(o, p.Spec.Replace.MaxSurge, p.Totals, now).Headroom == 0 {
+		if !helped || p.SuccessorLimit(o, p.Spec.Replace.MaxSurge, p.Totals, now).Headroom == 0 {
 			continue
 		}
 		room := p.Allocatable(o).Minus(waiting.Requested)

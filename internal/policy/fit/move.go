@@ -32,7 +32,7 @@ type Move struct {
 	Volumes map[types.NamespacedName]*corev1.PersistentVolume
 	// Drivers holds how many volumes each storage driver of To attaches.
 	Drivers map[string]int
-	// Cluster holds all Nodes, with the pods of the same namespaces. Only a pod that IsSpreadOverZones needs it.
+	// Cluster holds all Nodes with the pods that bear on the move. Only a move to another location, or of a pod that IsSpreadOverZones, needs it.
 	Cluster []Node
 }
 

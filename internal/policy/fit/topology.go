@@ -23,17 +23,30 @@ func (m Move) repelled(pod *corev1.Pod, others []*corev1.Pod) string {
 			return "a required anti-affinity keeps it apart from " + Name(other)
 		}
 	}
+	for _, node := range m.Cluster {
+		for _, other := range node.Pods {
+			enters := func(term corev1.PodAffinityTerm) bool {
+				domain, has := node.Labels[term.TopologyKey]
+				return has && domain == m.To.Labels[term.TopologyKey] && domain != m.From.Labels[term.TopologyKey] && matches(other, term, pod)
+			}
+			if slices.ContainsFunc(antiAffinity(other), enters) {
+				return "a required anti-affinity of " + Name(other) + " keeps it out of that zone"
+			}
+		}
+	}
 	return ""
 }
 
-// repels takes a selector of namespaces to match them all, since their labels are not read.
 func repels(pod, other *corev1.Pod) bool {
-	return slices.ContainsFunc(antiAffinity(pod), func(term corev1.PodAffinityTerm) bool {
-		inNamespace := term.NamespaceSelector != nil || slices.Contains(term.Namespaces, other.Namespace) ||
-			(len(term.Namespaces) == 0 && pod.Namespace == other.Namespace)
-		selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
-		return inNamespace && (err != nil || selector.Matches(labels.Set(other.Labels)))
-	})
+	return slices.ContainsFunc(antiAffinity(pod), func(term corev1.PodAffinityTerm) bool { return matches(pod, term, other) })
+}
+
+// matches reports whether a term of one pod names another. It takes a selector of namespaces to match them all, since their labels are not read.
+func matches(pod *corev1.Pod, term corev1.PodAffinityTerm, other *corev1.Pod) bool {
+	inNamespace := term.NamespaceSelector != nil || slices.Contains(term.Namespaces, other.Namespace) ||
+		(len(term.Namespaces) == 0 && pod.Namespace == other.Namespace)
+	selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
+	return inNamespace && (err != nil || selector.Matches(labels.Set(other.Labels)))
 }
 
 // skewed judges the pod's hard topology spread constraints.
@@ -103,4 +116,13 @@ func countPeers(pod *corev1.Pod, c corev1.TopologySpreadConstraint, pods []*core
 		}
 	}
 	return n
+}
+
+// BearsOn reports whether a pod on another node can decide where one of the moving pods fits.
+func BearsOn(other *corev1.Pod, moving []*corev1.Pod) bool {
+	return slices.ContainsFunc(moving, func(pod *corev1.Pod) bool {
+		return repels(other, pod) || slices.ContainsFunc(hardSpread(pod), func(c corev1.TopologySpreadConstraint) bool {
+			return countPeers(pod, c, []*corev1.Pod{other}) > 0
+		})
+	})
 }

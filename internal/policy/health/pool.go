@@ -28,9 +28,9 @@ type Pool struct {
 	// NotJoining is the latest timeout of a server, unless a node of the pool has joined since it was ordered.
 	NotJoining backoff.Entry
 
-	// Failures holds the latest ones, and lastFailure the latest that cost the pool a server.
+	// Failures holds the latest ones, and LastFailure the latest that cost the pool a server.
 	Failures    []status.Failure
-	lastFailure status.Failure
+	LastFailure status.Failure
 
 	belowSince time.Time
 	// Unenforced is set once the autoscaler has let a pool that could grow stay below its minimum.
@@ -79,7 +79,7 @@ func (p *Pool) Judge(w Wait, now time.Time) bool {
 // Record keeps a failure for the status.
 func (p *Pool) Record(failure status.Failure) {
 	if failure.Reason != status.DeleteRefused {
-		p.lastFailure = failure
+		p.LastFailure = failure
 	}
 	p.Failures = append(p.Failures, failure)
 	p.Failures = slices.Delete(p.Failures, 0, max(0, len(p.Failures)-keptFailures))
@@ -94,8 +94,8 @@ func (p *Pool) Diagnose(pending []*server.Server, signs func(*server.Server) Sig
 	switch {
 	case len(pending) > 0 && pending[0].Overdue(readyTimeout, now):
 		return reason + LikelyCause(pending[0], signs(pending[0]))
-	case !p.lastFailure.Time.Before(p.NotJoining.Since) && !p.lastFailure.Time.Before(p.WaitingSince):
-		return fmt.Sprintf("%slast failure (%s): %s", reason, p.lastFailure.Reason, p.lastFailure.Message)
+	case !p.LastFailure.Time.Before(p.NotJoining.Since) && !p.LastFailure.Time.Before(p.WaitingSince):
+		return fmt.Sprintf("%slast failure (%s): %s", reason, p.LastFailure.Reason, p.LastFailure.Message)
 	case p.NotJoining.Failures > 0:
 		return reason + p.NotJoining.Message
 	case len(pending) > 0:

@@ -1,6 +1,7 @@
 package offering
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/podview"
@@ -30,50 +31,55 @@ func (p *Pool) waitingFor(o *Offer) (kinds []*podview.Kind) {
 	return kinds
 }
 
-// Obstruction is how far a lack of room reaches that keeps a pool from buying what it needs.
-type Obstruction uint8
-
-// The values of Obstruction.
-const (
-	Unobstructed Obstruction = iota
-	// OwnRoom can be freed only by the pool's own servers.
-	OwnRoom
-	// SharedRoom can be freed by a server of any pool.
-	SharedRoom
-)
+// Obstruction is a need for a server for which there is no room. Each time is when the latest such need arose,
+// and zero if there is none. A server that was bought after it took room that was of no use to that need.
+type Obstruction struct {
+	// Own can be met by a server of the same pool going, and Shared by one of any pool.
+	Own, Shared time.Time
+}
 
 // Obstruction reports whether waiting pods, or the minimum, need a server for which there is no room.
-func (p *Pool) Obstruction(totals autoscaler.Totals, now time.Time) (worst Obstruction) {
-	short := p.Servers.Shortfall() > 0
-	if !short && p.Project.Pods.Waiting() == 0 {
-		return Unobstructed
+func (p *Pool) Obstruction(totals autoscaler.Totals, now time.Time) (latest Obstruction) {
+	if p.Servers.Shortfall() > 0 || p.Project.Pods.HasMoreKinds() {
+		p.shortSince = cmp.Or(p.shortSince, now)
+	} else {
+		p.shortSince = time.Time{}
 	}
-	obstructed, served := map[*podview.Kind]Obstruction{}, map[*podview.Kind]bool{}
+	if p.shortSince.IsZero() && p.Project.Pods.Waiting() == 0 {
+		return latest
+	}
+	shared, served := map[*podview.Kind]bool{}, map[*podview.Kind]bool{}
 	for _, o := range p.Offers {
 		limit := p.OwnLimit(o, 0, totals, now)
 		kinds := p.waitingFor(o)
-		if short || p.Project.Pods.HasMoreKinds() {
+		if !p.shortSince.IsZero() {
 			kinds = append(kinds, nil) // Nil stands for a need that any offering meets.
 		}
 		for _, kind := range kinds {
 			if limit.Headroom > 0 || p.Expects(o, now) {
 				served[kind] = true
 			} else if limit.ForLackOfRoom() && (kind == nil || o.refusals[kind.Hash] == nil) {
-				obstructed[kind] = max(obstructed[kind], p.reach(limit))
+				shared[kind] = shared[kind] || p.sharesRoom(o, limit)
 			}
 		}
 	}
-	for kind, obstruction := range obstructed {
-		if !served[kind] {
-			worst = max(worst, obstruction)
+	for kind, isShared := range shared {
+		since := p.shortSince
+		if kind != nil {
+			since = kind.Newest().Since
+		}
+		if !served[kind] && since.After(latest.Own) {
+			latest.Own = since
+		}
+		if !served[kind] && isShared && since.After(latest.Shared) {
+			latest.Shared = since
 		}
 	}
-	return worst
+	return latest
 }
 
-func (p *Pool) reach(limit Limit) Obstruction {
-	if p.Servers.Room() <= 0 || (limit.Reason == status.CostCap && p.Project.Config.MaxMonthlyCost == nil) {
-		return OwnRoom
-	}
-	return SharedRoom
+// sharesRoom reports whether the room that an offer lacks may be held by another pool.
+func (p *Pool) sharesRoom(o *Offer, limit Limit) bool {
+	ownCap := p.Spec.MaxMonthlyCost
+	return p.Servers.Room() > 0 && (limit.Reason != status.CostCap || ownCap == nil || p.Spending.Monthly+p.Price(o).Monthly <= *ownCap)
 }

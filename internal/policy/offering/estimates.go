@@ -40,7 +40,8 @@ func (p *Pool) Choose(estimates []Estimate, rates cost.Rates, now time.Time) Cho
 	}
 	bounds := Bounds{Nodes: p.Servers.Room()}
 	if !p.Spec.Replace.Consolidate { // That merges small nodes later, and would shrink a large one that was bought for one pod.
-		bounds.Cores = smallestShare * float64(p.Servers.Cores())
+		// Near the maximum, the slots that are left must still be able to double the pool.
+		bounds.Cores = max(smallestShare, 1/float64(max(1, bounds.Nodes))) * float64(p.Servers.Cores())
 	}
 	return Choose(options, bounds)
 }

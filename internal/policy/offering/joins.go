@@ -40,7 +40,8 @@ func (p *Pool) Joined(s *server.Server, now time.Time) {
 	if o := p.Offers.Of(s.Offering); o != nil {
 		o.joins.Add(s)
 	}
-	if p.Health.NodeReady(s, s.SeenJoining(), now) {
+	// A successor that joins after it was given up shows only that the next one would be too late as well.
+	if p.Health.NodeReady(s, s.SeenJoining(), now) && (!s.Optional || s.Join != server.TimedOut) {
 		p.Health.NotJoining = backoff.Entry{}
 		p.Project.Backoffs.Note(backoff.NodeReady, p.Subject(s.Offering))
 	}
@@ -118,7 +119,7 @@ func (p *Pool) watchYoung(now time.Time) {
 			backoffs.Note(backoff.NodeSurvived, subject)
 			return true
 		case node.Readiness != model.Ready && now.Sub(node.Since) >= deathTakes && isNews:
-			message := fmt.Sprintf("Node %s stopped being Ready %s after it had joined, as others did before it", node.Name, text.Duration(max(0, node.Since.Sub(s.ReadyAt))))
+			message := fmt.Sprintf("Node %s stopped being Ready %s after it had joined", node.Name, text.Duration(max(0, node.Since.Sub(s.ReadyAt))))
 			backoffs.Start(backoff.DiedYoung, subject, status.NodesDying, message, s.OrderedAt, now)
 			if earlier.Failures == 0 {
 				backoffs.Lapse(backoff.DiedYoung, subject)

@@ -67,6 +67,8 @@ type Pool struct {
 
 	// capped is set while a cap keeps the pool from buying anything.
 	capped bool
+	// shortSince is when the pool fell below its minimum, and zero while it is not.
+	shortSince time.Time
 	// young holds the new nodes that have yet to survive their first half hour.
 	young []*server.Server
 	// askedAgain is the offer for which the autoscaler has asked although its pods have servers.

@@ -129,6 +129,9 @@ func StuckPods(pools []*Pool, totals autoscaler.Totals, now time.Time) map[strin
 		for _, o := range p.Offers {
 			for _, kind := range p.waitingFor(o) {
 				limit := p.OwnLimit(o, 0, totals, now)
+				if limit.Headroom > 0 && !p.CanGrow(o, now) { // The autoscaler still backs off from the latest failure.
+					limit = Closed(p.Health.LastFailure.Reason, "")
+				}
 				served[kind] = served[kind] || limit.Headroom > 0 || p.Expects(o, now)
 				if limit.Reason != status.Unlisted {
 					firstClosed[kind] = cmp.Or(firstClosed[kind], gate{p.Spec.Name, cmp.Or(limit.Reason, status.Maximum)})

@@ -1,9 +1,16 @@
 package offering
 
 import (
+	"iter"
 	"slices"
+	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/backoff"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 
 // Successors returns the offers that suit the pods of a server best: those in its
@@ -58,4 +65,53 @@ func (p *Pool) Surcharge(s *model.Server, price model.Price) (extra model.Price)
 		}
 	}
 	return extra
+}
+
+const (
+	// So many successors may be bought before one node of their offering has stayed Ready for provenAge.
+	unprovenSuccessors, provenAge = 3, 15 * time.Minute
+	// firstRollPause is how long replacements stop after a successor that did not work. It doubles.
+	firstRollPause = 6 * time.Hour
+)
+
+// SuccessorLimit is OwnLimit for a successor. Its failures close the offer to other successors only.
+func (p *Pool) SuccessorLimit(o *Offer, surge int, totals autoscaler.Totals, now time.Time) Limit {
+	for _, cause := range []backoff.Cause{backoff.SuccessorNotJoining, backoff.SuccessorFailed} {
+		if e := p.backoff(cause, o); e.Until.After(now) {
+			return Closed(e.Reason, e.Message)
+		}
+	}
+	return p.OwnLimit(o, surge, totals, now)
+}
+
+// SuccessorUseless records that a successor has joined and does not do the work of the old node.
+func (p *Pool) SuccessorUseless(s *server.Server, why string, now time.Time) {
+	p.Project.Backoffs.Start(backoff.SuccessorNotJoining, p.Subject(s.Offering), status.NotJoining, "the new node "+s.Name+" does not work: "+why, s.OrderedAt, now)
+}
+
+// Distrust says why no working node should be given up for a new one now, or is empty.
+func (p *Pool) Distrust(now time.Time) string {
+	failures := []backoff.Entry{p.Health.NotJoining}
+	for _, o := range p.Offers {
+		failures = append(failures, p.backoff(backoff.SuccessorNotJoining, o), p.backoff(backoff.DiedYoung, o))
+	}
+	for _, e := range failures {
+		if until := e.Since.Add(firstRollPause << min(max(e.Failures-1, 0), 3)); e.Failures > 0 && now.Before(until) {
+			return "a change of the settings, a new node that works, or " + text.Moment(until) + ", since " + e.Message
+		}
+	}
+	return ""
+}
+
+// Unproven reports whether so many new successors of the offer are in use that the next must wait for one of them to last.
+func (p *Pool) Unproven(o *Offer, working iter.Seq[*server.Server], now time.Time) bool {
+	young := 0
+	for s := range working {
+		if s.Hash == o.Hash && s.Age(now) >= provenAge {
+			return false
+		} else if s.Hash == o.Hash && s.Optional {
+			young++
+		}
+	}
+	return young >= max(unprovenSuccessors, p.Spec.Replace.MaxSurge)
 }
