@@ -139,7 +139,7 @@ nodeConfigs:
   web:
     maxMonthlyCost: 99.5
     schedule: [{days: Fri-Mon, from: "8:00", minSize: 3}]
-    replace: {outdated: true, maxAge: 720h, notReadyFor: 5m, maxSurge: 2}
+    replace: {outdated: true, consolidate: true, maxAge: 720h, notReadyFor: 5m, maxSurge: 2}
     disruption: {paused: true, windows: [{from: "22:00", to: "05:00", timeZone: Europe/Berlin}]}
 `)
 	assert.Contains(t, render(t, report, false), `
@@ -151,7 +151,7 @@ Rules of a, b:
 Rules of web:
   maxMonthlyCost  99.50
   schedule        at least 3 Mon,Fri,Sat,Sun from 08:00 to 24:00 (UTC)
-  replace         nodes that are not Ready for 5m0s or on a dearer offering or out of date or older than 30 days, 2 at a time
+  replace         nodes that are not Ready for 5m0s or on a dearer offering or out of date or dearer than their pods need or older than 30 days, 2 at a time
   disruption      paused, so no node goes; without the pause, nodes with pods go only every day from 22:00 to 05:00 on the next day (Europe/Berlin)
 All pools together are capped at 500.00 a month.
 `)
@@ -160,7 +160,7 @@ All pools together are capped at 500.00 a month.
 	assert.JSONEq(t, `{
 		"maxMonthlyCost": 99.5,
 		"schedule": [{"days": ["Mon", "Fri", "Sat", "Sun"], "from": "08:00", "to": "24:00", "timeZone": "UTC", "minSize": 3}],
-		"replace": {"fromFallback": true, "outdated": true, "notReadyForSeconds": 300, "maxAgeSeconds": 2592000, "maxSurge": 2},
+		"replace": {"fromFallback": true, "outdated": true, "consolidate": true, "notReadyForSeconds": 300, "maxAgeSeconds": 2592000, "maxSurge": 2},
 		"disruption": {"paused": true, "windows": [{"days": ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"], "from": "22:00", "to": "05:00", "timeZone": "Europe/Berlin"}]}
 	}`, string(rules))
 }

@@ -39,6 +39,7 @@ type Minimum struct {
 type Replace struct {
 	FromFallback bool `json:"fromFallback"`
 	Outdated     bool `json:"outdated"`
+	Consolidate  bool `json:"consolidate"`
 	// NotReadyForSeconds is absent if the default applies, which depends on the autoscaler's flags.
 	NotReadyForSeconds *int64 `json:"notReadyForSeconds,omitempty"`
 	MaxAgeSeconds      int64  `json:"maxAgeSeconds"`
@@ -55,7 +56,7 @@ func rulesOf(pool model.Pool) Rules {
 	replace := pool.Replace
 	rules := Rules{
 		MaxMonthlyCost: capOf(pool.MaxMonthlyCost), Schedule: []Minimum{},
-		Replace:    Replace{FromFallback: replace.FromFallback, Outdated: replace.Outdated, MaxAgeSeconds: int64(replace.MaxAge.Seconds()), MaxSurge: replace.MaxSurge},
+		Replace:    Replace{FromFallback: replace.FromFallback, Outdated: replace.Outdated, Consolidate: replace.Consolidate, MaxAgeSeconds: int64(replace.MaxAge.Seconds()), MaxSurge: replace.MaxSurge},
 		Disruption: Disruption{Paused: pool.Disruption.Paused, Windows: []Window{}},
 	}
 	if replace.NotReadyFor != nil {
@@ -128,6 +129,9 @@ func (r Replace) String() string {
 	}
 	if r.Outdated {
 		which = append(which, "out of date")
+	}
+	if r.Consolidate {
+		which = append(which, "dearer than their pods need")
 	}
 	if r.MaxAgeSeconds > 0 {
 		which = append(which, "older than "+span(r.MaxAgeSeconds))
