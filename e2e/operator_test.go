@@ -121,7 +121,7 @@ func (s scene) requested() (names []string) {
 }
 
 func TestReplaceCommandUnderTheStockAutoscaler(t *testing.T) {
-	allWays(t, cluster.Config{Evicts: true, Pools: []cluster.Pool{
+	allWays(t, cluster.Config{Evicts: true, RunsPods: true, Pools: []cluster.Pool{
 		{Name: "web", Max: 2, Tainted: true, More: windowIn(12 * time.Hour)},
 		{Name: "sale", Tainted: true, More: paused},
 		{Name: "cache", Tainted: true},
