@@ -158,7 +158,7 @@ func TestIdleProviderSpendsLittleAndSaysNothing(t *testing.T) {
 		w.LessOrEqual(w.Cloud.Counts().Total(), 40)
 		w.Len(w.Logged(""), lines)
 		w.Equal(status.Ready, w.Pool("web").Phase)
-	}, "0:200:cx23:fsn1:web")
+	}, "100:200:cx23:fsn1:web")
 }
 
 func TestOutageOfAnHourIsWaitedOut(t *testing.T) {

@@ -256,3 +256,17 @@ func TestDeadNodeIsReplacedUnderAnAutoscalerWithLongLoops(t *testing.T) {
 		a.Nil(a.Node(dead))
 	})
 }
+
+func TestServerSwitchedOffInAnotherPoolIsNoSignOfAnOutage(t *testing.T) {
+	t.Parallel()
+	withStockFlags(t, atMinimum+"}\n  batch: {minSize: 1, maxSize: 1, serverType: cx23, location: fsn1}", func(a *harness.Autoscaler) {
+		reachMinimum(a)
+		dead, off := a.Pool("web").Servers[0].ID, a.Pool("batch").Servers[0].ID
+		a.Cloud.PowerOff(off)
+		a.Break(off)
+		a.Break(dead)
+		a.Run(30 * time.Minute)
+		a.Nil(a.Node(dead))
+		a.NotNil(a.Node(off))
+	})
+}

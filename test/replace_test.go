@@ -444,15 +444,18 @@ func TestBadNewNodesStopARoll(t *testing.T) {
 				pods := a.Submit(8, ordinary)
 				a.Run(3 * time.Minute)
 				reconfigure(a, pool+newUserData)
+				var said strings.Builder
 				for range 3 * 60 {
 					for _, s := range a.Cloud.Servers() {
 						c.spoil(a, pods, s)
 					}
 					a.Run(time.Minute)
+					said.WriteString(notes(a))
 				}
 				old := slices.DeleteFunc(a.Cloud.Servers(), func(s sim.Server) bool { return strings.Contains(s.UserData, "v2") })
 				a.GreaterOrEqual(len(old), 8-c.mostLost)
-				a.Contains(notes(a), "a change of the settings")
+				a.Contains(said.String(), "a change of the settings")
+				a.NotContains(said.String(), "so many Nodes went down")
 			})
 		})
 	}

@@ -195,9 +195,10 @@ func (s *step) chooseOffer(c candidate) (*offering.Offer, string) {
 	return nil, "a server: " + cmp.Or(refusals...).Why()
 }
 
-func (p *Pool) working(yield func(*server.Server) bool) {
+// working yields each server, and whether its Node works.
+func (p *Pool) working(yield func(*server.Server, bool) bool) {
 	for i := range p.Nodes {
-		if n := &p.Nodes[i]; n.works() && !yield(n.Server) {
+		if n := &p.Nodes[i]; !yield(n.Server, n.works()) {
 			return
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 
@@ -38,14 +39,20 @@ func (s *step) watchOutages() {
 		return
 	}
 	inCluster, clusterSize := s.Project.Nodes.Down()
-	inPool := map[string]time.Time{}
+	inPool, explained := map[string]time.Time{}, map[string]bool{}
+	for name := range inCluster {
+		explained[name] = s.Cluster.explained[name]
+	}
+	// If a pool's new settings are bad, all of its new nodes go down within minutes of each other.
+	distrusted := s.Distrust(s.now) != ""
 	for _, n := range s.Nodes {
-		if n.Status == model.Off || n.BootedRescue {
-			delete(inCluster, n.Kube.Name)
-		} else if n.down() {
+		explained[n.Kube.Name] = n.Status == model.Off || n.BootedRescue || ((n.Optional || distrusted) && n.diedYoung())
+		if n.down() && !explained[n.Kube.Name] {
 			inPool[n.Kube.Name] = n.Kube.Since
 		}
 	}
+	s.Cluster.explained = explained
+	maps.DeleteFunc(inCluster, func(name string, _ time.Time) bool { return explained[name] })
 	poolTimes, clusterTimes := slices.SortedFunc(maps.Values(inPool), time.Time.Compare), slices.SortedFunc(maps.Values(inCluster), time.Time.Compare)
 	for i := range s.Nodes {
 		n := &s.Nodes[i]
@@ -66,6 +73,8 @@ func (s *step) watchOutages() {
 		n.outage = r.outage
 	}
 }
+
+func (n *Node) diedYoung() bool { return n.down() && n.Age(n.Kube.Since) < offering.ProvenAge }
 
 func (n *Node) cutOff() string {
 	return "so many Nodes went down with it that the fault is likely not its own; it stays until " + text.Moment(n.Kube.Since.Add(longestOutage)) +

@@ -68,8 +68,10 @@ func (p *Pool) Surcharge(s *model.Server, price model.Price) (extra model.Price)
 }
 
 const (
-	// So many successors may be bought before one node of their offering has stayed Ready for provenAge.
-	unprovenSuccessors, provenAge = 3, 15 * time.Minute
+	// ProvenAge is how long a node must stay Ready to show that its settings work.
+	ProvenAge = 15 * time.Minute
+	// unprovenSuccessors may be bought before one node of their offering has reached that age.
+	unprovenSuccessors = 3
 	// firstRollPause is how long replacements stop after a successor that did not work. It doubles.
 	firstRollPause = 6 * time.Hour
 )
@@ -104,14 +106,15 @@ func (p *Pool) Distrust(now time.Time) string {
 }
 
 // Unproven reports whether so many new successors of the offer are in use that the next must wait for one of them to last.
-func (p *Pool) Unproven(o *Offer, working iter.Seq[*server.Server], now time.Time) bool {
-	young := 0
-	for s := range working {
-		if s.Hash == o.Hash && s.Age(now) >= provenAge {
+// The servers come with whether their Nodes work. One that has died proves nothing, however old it is.
+func (p *Pool) Unproven(o *Offer, servers iter.Seq2[*server.Server, bool], now time.Time) bool {
+	unproven := 0
+	for s, works := range servers {
+		if s.Hash == o.Hash && works && s.Age(now) >= ProvenAge {
 			return false
-		} else if s.Hash == o.Hash && s.Optional {
-			young++
+		} else if s.Hash == o.Hash && s.Optional && s.HadNode() {
+			unproven++
 		}
 	}
-	return young >= max(unprovenSuccessors, p.Spec.Replace.MaxSurge)
+	return unproven >= max(unprovenSuccessors, p.Spec.Replace.MaxSurge)
 }

@@ -115,7 +115,7 @@ func (c *Cluster) nextChange() time.Duration {
 		}
 		for _, p := range h.pods {
 			if p.published == starting {
-				next = min(next, p.StartTime-time.Since(p.bound))
+				next = min(next, time.Until(p.ready))
 			}
 		}
 	}

@@ -74,8 +74,8 @@ type Pod struct {
 
 	firstName string
 	uid       types.UID
-	// born and bound are the times of the latest successor.
-	born, bound time.Time
+	// born and ready are the times of the latest successor.
+	born, ready time.Time
 	host        *host
 	// volumeNode names the Node that has its local volume.
 	volumeNode string
@@ -109,7 +109,7 @@ func (p *Pod) state() podState {
 		return pending
 	case p.host.dead:
 		return cutOff
-	case time.Since(p.bound) < p.StartTime:
+	case time.Now().Before(p.ready):
 		return starting
 	}
 	return running

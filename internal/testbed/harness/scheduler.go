@@ -135,7 +135,7 @@ func (c *Cluster) placePods() {
 
 func (c *Cluster) bind(p *Pod, h *host) {
 	h.add(p)
-	p.host, p.bound, p.Placed = h, time.Now(), cmp.Or(p.Placed, time.Now())
+	p.host, p.ready, p.Placed = h, time.Now().Add(p.StartTime), cmp.Or(p.Placed, time.Now())
 	if p.Moves > 0 {
 		p.Unplaced += time.Since(p.born)
 	}
