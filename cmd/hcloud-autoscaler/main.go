@@ -32,6 +32,7 @@ func newRootCommand() *cobra.Command {
 		newServeCommand(),
 		newServersCommand(),
 		newStatusCommand(),
+		newTryCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -36,6 +36,7 @@ with 1 for a cluster or a pool that it does not find.`,
 	cmd.Flags().BoolVar(&p.scope.Unlabelled, "unlabelled", false, "also the servers of --pool whose labels do not say whose they are, and so may be another cluster's")
 	cmd.Flags().BoolVar(&p.scope.KeepUnlabelled, "keep-unlabelled", false, "take all such servers for another cluster's, and succeed although they stay")
 	cmd.MarkFlagsMutuallyExclusive("unlabelled", "keep-unlabelled")
+	cmd.Flags().BoolVar(&p.scope.Trials, "trials", false, "only the servers that try has left, which is safe beside a running autoscaler")
 	cmd.Flags().BoolVar(&p.scope.IgnoreNotFound, "ignore-not-found", false, "succeed if the cluster or the pool has nothing to delete")
 	cmd.Flags().BoolVar(&confirmed, "yes", false, "delete them")
 	return cmd

@@ -130,7 +130,7 @@ func (f *Fleet) ServerMissing(id int64, now time.Time) {
 // upsert adds or updates the record of a server. It returns nil for one that is in none of our pools.
 func (f *Fleet) upsert(listed model.Server, now time.Time) *Server {
 	s := f.byID[listed.ID]
-	if s != nil && (s.Pool != listed.Pool || s.Cluster != listed.Cluster || s.ClusterUID != listed.ClusterUID) {
+	if s != nil && (s.Pool != listed.Pool || s.Cluster != listed.Cluster || s.ClusterUID != listed.ClusterUID || s.Trial != listed.Trial) {
 		f.notify(notice.LeftPool, s, "its labels were changed")
 		f.apply(s, server.Vanished, now)
 		delete(f.tombstones, s.ID)

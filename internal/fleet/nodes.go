@@ -63,7 +63,7 @@ func (v *View) owns(s *Server, now time.Time) bool {
 // compare holds a Node against its pool's template: once for each revision of that, and again for as long as it differs.
 func (f *Fleet) compare(s *Server, node *corev1.Node, now time.Time) {
 	p, facts := s.pool, &s.Server.Server
-	if s.comparedWith == p.revision || len(p.Offers) == 0 {
+	if s.Trial || s.comparedWith == p.revision || len(p.Offers) == 0 {
 		return
 	}
 	sample := nodetemplate.Sample{

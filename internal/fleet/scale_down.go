@@ -50,7 +50,7 @@ func (f *Fleet) AskDelete(g *Group, node *corev1.Node, now time.Time) (*Server, 
 		return nil, fmt.Errorf("its provider id %q names no Hetzner Cloud server", id)
 	case s == nil:
 		return nil, nil
-	case s.pool != g.pool || s.pool.removed || (s.Phase() == server.Unclaimed && kind != autoscaler.RealNode):
+	case s.pool != g.pool || s.pool.removed || s.Trial || (s.Phase() == server.Unclaimed && kind != autoscaler.RealNode):
 		return nil, ErrNotAMember
 	case s.Phase().InTarget() && s.HadNode() && f.keepsDisk(s) != "":
 		return nil, errors.New("it stays, because " + f.keepsDisk(s))

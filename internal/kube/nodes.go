@@ -39,13 +39,13 @@ func Identity(ctx context.Context, client rest.Interface) (string, error) {
 
 // ListNodes reads all Nodes as they are now.
 func ListNodes(ctx context.Context, client rest.Interface) ([]model.Node, error) {
-	nodes, _, err := List(ctx, client, AllNodes, summarize)
+	nodes, _, err := List(ctx, client, AllNodes, Summarize)
 	return nodes, err
 }
 
 // WatchNodes feeds the handler until ctx ends.
 func WatchNodes(ctx context.Context, client rest.Interface, handler Handler[model.Node]) {
-	follow(ctx, client, AllNodes, summarize, handler)
+	follow(ctx, client, AllNodes, Summarize, handler)
 }
 
 // WatchVolumes feeds the handler with the PersistentVolumes until ctx ends.
@@ -55,9 +55,9 @@ func WatchVolumes(ctx context.Context, client rest.Interface, handler Handler[no
 	}, handler)
 }
 
-// summarize takes a silent kubelet, or a late change of the condition, for a loss of
+// Summarize takes a silent kubelet, or a late change of the condition, for a loss of
 // readiness, so that a restart does not mistake a dead Node for one that never came up.
-func summarize(node *corev1.Node) model.Node {
+func Summarize(node *corev1.Node) model.Node {
 	summary := model.Node{
 		Name: node.Name, ProviderID: node.Spec.ProviderID, Taints: node.Spec.Taints,
 		Capacity: model.SizeOf(node.Status.Capacity), Allocatable: model.SizeOf(node.Status.Allocatable),

@@ -38,6 +38,8 @@ const (
 	PlacementLabel = OwnLabelPrefix + "placement"
 	// FallbackLabel marks a server that was bought as a fallback.
 	FallbackLabel = OwnLabelPrefix + "fallback"
+	// TrialLabel marks a server that `try` has booted. Its value tells one run from another.
+	TrialLabel = OwnLabelPrefix + "trial"
 )
 
 // SubnetLabelValue writes a range without the slash, which a label cannot hold.

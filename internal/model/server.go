@@ -22,6 +22,7 @@ type Server struct {
 	Replaces, AlsoReplaces                   int64
 	Flow                                     Flow
 	FailedDrains                             FailedDrains
+	Trial                                    bool
 	// Protected is set while Hetzner refuses to delete it, and Rescue while its next boot is into the rescue system.
 	Protected, Rescue bool
 

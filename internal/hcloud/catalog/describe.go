@@ -39,6 +39,7 @@ func DescribeServer(s *hcloud.Server) model.Server {
 	out.Replaces, _ = strconv.ParseInt(s.Labels[model.ReplacesLabel], 10, 64) // Most have none.
 	out.AlsoReplaces, _ = strconv.ParseInt(s.Labels[model.AlsoReplacesLabel], 10, 64)
 	out.FailedDrains = model.ParseFailedDrains(s.Labels[model.FailedDrainsLabel])
+	_, out.Trial = s.Labels[model.TrialLabel]
 	out.Protected, out.Rescue = s.Protection.Delete, s.RescueEnabled
 	out.InOwnPlacementGroup = s.PlacementGroup != nil && s.PlacementGroup.Labels[model.PlacementLabel] != ""
 	if s.Image != nil {

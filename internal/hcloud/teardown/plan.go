@@ -88,14 +88,14 @@ func (p Plan) Incomplete() error {
 
 func (p Plan) includes(s Server) bool {
 	if p.scope.hasCluster(s) {
-		return p.scope.hasPool(s.Pool)
+		return p.scope.covers(s)
 	}
 	return p.scope.Unlabelled && p.scope.Pool != "" && p.mayInclude(s)
 }
 
 // mayInclude reports whether a server lacks the label that would prove it the cluster's, or another's.
 func (p Plan) mayInclude(s Server) bool {
-	if p.scope.hasCluster(s) || p.scope.rulesOut(s) || !p.scope.hasPool(s.Pool) {
+	if p.scope.hasCluster(s) || p.scope.rulesOut(s) || !p.scope.covers(s) {
 		return false
 	}
 	return s.ClusterUID == "" && (s.Cluster == "" || slices.Contains(p.aliases, s.Cluster))
@@ -117,6 +117,9 @@ func (p Plan) groups(ctx context.Context, client *api.Client, all []Server) ([]*
 			ours = p.scope.Unlabelled
 		}
 		shared := slices.ContainsFunc(staying, func(s Server) bool { return slices.Contains(g.Servers, s.ID) })
+		if p.scope.Trials { // An empty group may be one that a running provider is about to fill.
+			ours = ours && slices.ContainsFunc(p.Servers, func(s Server) bool { return slices.Contains(g.Servers, s.ID) })
+		}
 		return !ours || shared || g.Labels[model.PlacementLabel] == "" || !p.scope.hasPool(g.Labels[model.PoolLabel])
 	}), nil
 }

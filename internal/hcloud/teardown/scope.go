@@ -21,6 +21,8 @@ type Scope struct {
 	UID string
 	// Pool is empty for all.
 	Pool string
+	// Trials leaves out every server that `try` has not booted.
+	Trials bool
 	// Unlabelled adds the servers of Pool whose labels do not say whether they are the cluster's.
 	Unlabelled bool
 	// KeepUnlabelled takes all such servers for another cluster's.
@@ -41,7 +43,7 @@ func (scope Scope) among(all []Server) Scope {
 // Of returns the servers that carry the scope's cluster and pool.
 func (scope Scope) Of(servers []Server) []Server {
 	scope = scope.among(servers)
-	return where(servers, func(s Server) bool { return scope.hasCluster(s) && scope.hasPool(s.Pool) })
+	return where(servers, func(s Server) bool { return scope.hasCluster(s) && scope.covers(s) })
 }
 
 func (scope Scope) hasCluster(s Server) bool {
@@ -57,6 +59,8 @@ func (scope Scope) names(s Server) bool {
 }
 
 func (scope Scope) hasPool(pool string) bool { return scope.Pool == "" || pool == scope.Pool }
+
+func (scope Scope) covers(s Server) bool { return scope.hasPool(s.Pool) && (s.Trial || !scope.Trials) }
 
 // oneCluster refuses a name that several clusters share.
 func (scope Scope) oneCluster(all []Server) error {
@@ -78,7 +82,7 @@ func (scope Scope) oneCluster(all []Server) error {
 func (scope Scope) oneName(all []Server) error {
 	uids := append(distinct(where(all, scope.hasCluster), func(s Server) string { return s.ClusterUID }), scope.UID)
 	others := where(all, func(s Server) bool {
-		return !scope.names(s) && scope.hasPool(s.Pool) && s.ClusterUID != "" && slices.Contains(uids, s.ClusterUID)
+		return !scope.names(s) && scope.covers(s) && s.ClusterUID != "" && slices.Contains(uids, s.ClusterUID)
 	})
 	if len(others) == 0 || scope.KeepUnlabelled {
 		return nil
@@ -100,7 +104,7 @@ func (scope Scope) identifiable(all []Server) error {
 		return nil
 	}
 	named := where(all, func(s Server) bool {
-		return s.Cluster != "" && s.ClusterUID == "" && !uidForm.MatchString(s.Cluster) && scope.hasPool(s.Pool)
+		return s.Cluster != "" && s.ClusterUID == "" && !uidForm.MatchString(s.Cluster) && scope.covers(s)
 	})
 	if len(named) == 0 {
 		return nil
@@ -112,6 +116,9 @@ func (scope Scope) identifiable(all []Server) error {
 // notFound says which of the scope's names matches no server.
 func (scope Scope) notFound(all []Server) error {
 	const advice = "\n(add --ignore-not-found if it may be gone already)"
+	if scope.Trials && slices.ContainsFunc(all, scope.hasCluster) {
+		return errors.New("no trial server was found" + advice)
+	}
 	if ours := where(all, scope.hasCluster); len(ours) > 0 || (scope.Cluster == "" && scope.Pool != "") {
 		return fmt.Errorf("the cluster has no server in pool %s%s"+advice, spelling.Quote(scope.Pool), spelling.Hint(scope.Pool, distinct(ours, poolOf)))
 	}

@@ -38,6 +38,8 @@ type Server struct {
 	MonthlyCost float64 `json:"monthlyCost,omitempty"`
 	OldPrice    bool    `json:"oldPrice,omitempty"`
 	Protected   bool    `json:"protected,omitempty"`
+	// Trial marks a server that `try` has booted.
+	Trial bool `json:"trial,omitempty"`
 }
 
 // List returns the project's servers that are in any pool. It compares labels itself,
@@ -56,7 +58,7 @@ func List(ctx context.Context, client *api.Client, prices model.PriceList) ([]Se
 			ID: s.ID, Name: s.Name, Cluster: s.Cluster, Pool: s.Pool, ServerType: s.Offering.ServerType, Location: s.Offering.Location,
 			Created: s.CreatedAt, AgeSeconds: int64(time.Since(s.CreatedAt).Seconds()), IPv4: s.IPv4, IPv6: s.IPv6, PrivateIP: s.PrivateIP,
 			HourlyCost: price.Hourly.Float(), MonthlyCost: price.Monthly.Float(), OldPrice: cost.OldPrice(s.CreatedAt), Protected: raw.Protection.Delete,
-			ClusterUID: raw.Labels[model.ClusterUIDLabel],
+			ClusterUID: raw.Labels[model.ClusterUIDLabel], Trial: s.Trial,
 		}
 	}
 	slices.SortStableFunc(servers, func(a, b Server) int {

@@ -55,6 +55,16 @@ func Cordon(ctx context.Context, client rest.Interface, name string) error {
 	})
 }
 
+// Reserve keeps new pods off the Node for good, and takes it out of load balancers. Unlike Cordon
+// it adds no taint of ours, so every DaemonSet still starts there and no provider lifts it.
+func Reserve(ctx context.Context, client rest.Interface, name string) error {
+	return update(ctx, client, name, func(node *corev1.Node) error {
+		node.Spec.Unschedulable = true
+		metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelNodeExcludeBalancers, "true")
+		return nil
+	})
+}
+
 // Evict asks for the eviction of one pod. It returns false if the pod has gone.
 func Evict(ctx context.Context, client rest.Interface, pod *corev1.Pod, grace time.Duration) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)

@@ -112,7 +112,8 @@ func (s *Server) Apply(event Event, hasNode bool, now time.Time) bool {
 	at := slices.IndexFunc(table, func(t transition) bool {
 		return t.on == event && slices.Contains(t.from, s.phase) && s.passes(t.when, hasNode)
 	})
-	if at < 0 {
+	// Nothing claims a trial server, not even its Node.
+	if at < 0 || (s.Trial && s.phase == Unclaimed && event != Vanished) {
 		return false
 	}
 	if (event == NodeSeen || event == Reappeared) && !s.HadNode() {

@@ -3,7 +3,7 @@
 // A server is ours if this process created it, or if a Node of this cluster has its
 // provider id. Our identity on it is enough only while it may still be joining, since two
 // clusters can share one. Any other server may be a neighbour's: it is not counted, not
-// shown to the autoscaler and never deleted.
+// shown to the autoscaler and never deleted. Nor is one that `try` has booted.
 package ownership
 
 import (
@@ -39,7 +39,7 @@ func WorthFollowing(id model.Identity, s *model.Server) bool {
 // MayBeFromBefore reports whether an earlier process of ours may have launched
 // the server, and it may still join. One that is newer than our work is not from before.
 func (r Rules) MayBeFromBefore(s *model.Server, now time.Time) bool {
-	return s.Flow.Known() && now.Sub(s.CreatedAt) < r.JoinWindow && s.CreatedAt.Before(r.ActivatedAt.Add(ListLag))
+	return s.Flow.Known() && !s.Trial && now.Sub(s.CreatedAt) < r.JoinWindow && s.CreatedAt.Before(r.ActivatedAt.Add(ListLag))
 }
 
 // OriginOf judges a server that this process did not order and that has no Node here,
@@ -49,6 +49,7 @@ func (r Rules) OriginOf(s *model.Server, now time.Time) server.Origin {
 	// An earlier process may have left it switched off, which only its history can tell.
 	unfinished := s.Flow.Known() && s.Status != model.Running
 	switch {
+	case s.Trial:
 	case match == model.SameUID && fromBefore:
 		return server.Labelled
 	case match == model.Unlabelled && fromBefore && !r.PoolRemoved:
@@ -73,7 +74,11 @@ func (r Rules) MayBeANeighbours(s *server.Server) bool {
 // WhyNot says why an unclaimed server is not taken for this cluster's. It is
 // empty for one whose labels name another cluster, which is not worth a report.
 func WhyNot(id model.Identity, s *model.Server) string {
-	switch id.Match(s) {
+	match := id.Match(s)
+	if s.Trial && (match == model.SameName || match == model.SameUID) {
+		return "`try` has booted it; if that has ended, `purge --trials` deletes it"
+	}
+	switch match {
 	case model.Unlabelled:
 		return "it has no cluster's identity, and no Node here"
 	case model.OtherUID:

@@ -39,7 +39,7 @@ type Options struct {
 
 // Run makes the check. A failure of the API is a finding like any other.
 func Run(ctx context.Context, opts Options) Report {
-	cfg := load(opts)
+	cfg, _ := Load(opts)
 	report := Report{Pools: []Pool{}, Findings: append(model.Findings{}, cfg.Findings...), MaxMonthlyCost: capOf(cfg.MaxMonthlyCost), strict: opts.Strict}
 	if len(cfg.Pools) == 0 && !report.Failed() {
 		report.add(model.Warning, model.ConfigInvalid, "", "there is no pool: describe one in nodeConfigs, or pass --nodes")
@@ -78,7 +78,8 @@ func Run(ctx context.Context, opts Options) Report {
 	return report
 }
 
-func load(opts Options) *model.Config {
+// Load reads the settings as the provider would. values is null unless they are Helm values.
+func Load(opts Options) (cfg *model.Config, values document.Value) {
 	src := opts.Source
 	if opts.Offline { // So that a check can run where the token's file is not mounted.
 		src.Getenv = config.Flags{config.EnvToken: "", config.EnvTokenFile: ""}.Over(src.Getenv)
@@ -86,20 +87,21 @@ func load(opts Options) *model.Config {
 	if opts.File != "" {
 		src.Getenv = config.Flags{config.EnvConfig: "", config.EnvConfigFile: opts.File}.Over(src.Getenv)
 	}
-	cfg := config.Load(src)
+	cfg = config.Load(src)
 	// The file is not read again, since it may be a pipe.
 	if doc, err := document.Parse([]byte(cfg.Text)); err == nil && isHelmValues(doc.Root) {
+		values = doc.Root
 		refusals := helmFindings([]byte(cfg.Text), doc.Root)
 		cfg = config.Load(fromHelm(src, doc.Root))
 		cfg.Findings = append(cfg.Findings, refusals...)
 	}
-	return cfg
+	return cfg, values
 }
 
 // UserData returns the user data of a pool's first offering, without the secrets that come from files.
 func UserData(opts Options, name string) (string, error) {
 	opts.Offline = true
-	cfg := load(opts)
+	cfg, _ := Load(opts)
 	problems := cfg.Findings.Join(func(f model.Finding) bool { return f.Severity == model.Error && (f.Pool == name || f.Pool == "") })
 	var names []string
 	for _, pool := range cfg.Pools {

@@ -120,7 +120,9 @@ func (p *previewer) listServers(ctx context.Context, client *api.Client) (server
 	for _, raw := range listed {
 		s := catalog.DescribeServer(raw)
 		p.project.Catalog.InUse[s.Offering.ServerType] = catalog.DescribeType(raw.ServerType)
-		servers = append(servers, s)
+		if !s.Trial {
+			servers = append(servers, s)
+		}
 	}
 	return servers, nil
 }

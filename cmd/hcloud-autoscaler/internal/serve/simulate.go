@@ -12,31 +12,15 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
 
-// samplePools serve `serve --simulate` when it is given no configuration at all.
+// samplePools serve `--simulate` when it is given no configuration at all.
 var samplePools = []string{"0:10:cx23:fsn1:amd64", "0:10:cax11:fsn1:arm64"}
 
-// simulated points the settings at a simulated project. The user's token and
-// endpoint are never read.
+// simulated points the settings at a simulated project.
 func simulated(settings Settings) Settings {
-	overrides := map[string]string{config.EnvToken: sim.Token, config.EnvTokenFile: "", "HCLOUD_ENDPOINT": sim.Endpoint}
-	getenv := settings.Getenv
-	if getenv("HCLOUD_CLUSTER_CONFIG")+getenv("HCLOUD_CLUSTER_CONFIG_FILE")+getenv("HCLOUD_CLOUD_INIT") == "" {
-		overrides["HCLOUD_CLOUD_INIT"] = "#cloud-config\nruncmd: [date]\n"
-		if getenv("HCLOUD_IMAGE") == "" {
-			overrides["HCLOUD_IMAGE"] = "ubuntu-24.04"
-		}
-		if len(settings.Nodes) == 0 {
-			settings.Nodes = samplePools
-		}
-	}
-	settings.Getenv = func(key string) string {
-		if value, ok := overrides[key]; ok {
-			return value
-		}
-		return getenv(key)
-	}
+	src := SimulatedSource(config.Source{Nodes: settings.Nodes, Getenv: settings.Getenv})
+	settings.Nodes, settings.Getenv = src.Nodes, src.Getenv
 	cloud := sim.New(sim.Options{})
-	if err := furnish(cloud, config.Load(config.Source{Nodes: settings.Nodes, Getenv: settings.Getenv})); err != nil {
+	if err := Furnish(cloud, config.Load(src)); err != nil {
 		settings.Log.Error(err, "Cannot simulate the private network")
 	}
 	settings.Transport = cloud
@@ -44,8 +28,24 @@ func simulated(settings Settings) Settings {
 	return settings
 }
 
-// furnish adds what the configuration names, so that a real one can be tried as it is.
-func furnish(cloud *sim.Cloud, cfg *model.Config) error {
+// SimulatedSource puts the simulator's token and endpoint in place of the user's, which are never read.
+func SimulatedSource(src config.Source) config.Source {
+	overrides := config.Flags{config.EnvToken: sim.Token, config.EnvTokenFile: "", config.EnvEndpoint: sim.Endpoint}
+	if src.Getenv("HCLOUD_CLUSTER_CONFIG")+src.Getenv("HCLOUD_CLUSTER_CONFIG_FILE")+src.Getenv("HCLOUD_CLOUD_INIT") == "" {
+		overrides["HCLOUD_CLOUD_INIT"] = "#cloud-config\nruncmd: [date]\n"
+		if src.Getenv("HCLOUD_IMAGE") == "" {
+			overrides["HCLOUD_IMAGE"] = "ubuntu-24.04"
+		}
+		if len(src.Nodes) == 0 {
+			src.Nodes = samplePools
+		}
+	}
+	src.Getenv = overrides.Over(src.Getenv)
+	return src
+}
+
+// Furnish adds what the configuration names, so that a real one can be tried as it is.
+func Furnish(cloud *sim.Cloud, cfg *model.Config) error {
 	firewalls, keys := []string{cfg.Firewall}, []string{cfg.SSHKey}
 	var placementGroups, subnets []string
 	images := map[model.Arch][]string{}

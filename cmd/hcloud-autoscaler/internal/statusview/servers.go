@@ -23,7 +23,7 @@ func WriteServers(w io.Writer, servers, all []teardown.Server, currency string) 
 		hourly, monthly, shown[s.ID] = hourly+s.HourlyCost, monthly+s.MonthlyCost, true
 		return []string{
 			s.Name, cluster(s), s.Pool, s.ServerType, s.Location, age(s.AgeSeconds), addresses(s.IPv4, s.IPv6, s.PrivateIP),
-			fmt.Sprintf("%.2f", s.MonthlyCost), notes(when(s.Protected, "protected"), when(s.OldPrice, oldPrice)),
+			fmt.Sprintf("%.2f", s.MonthlyCost), notes(when(s.Trial, "trial"), when(s.Protected, "protected"), when(s.OldPrice, oldPrice)),
 		}
 	}))
 	p.linef("")

@@ -1,0 +1,72 @@
+package trial
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"os/exec"
+	"regexp"
+	"strings"
+	"time"
+)
+
+const (
+	// readLogs names the units under which kubeadm, k3s and RKE2 run the kubelet.
+	readLogs = "tail -v -n 40 /var/log/cloud-init-output.log; echo; echo The kubelet:; journalctl --no-pager -n 40 -u kubelet -u k3s-agent -u rke2-agent"
+	sshTime  = time.Minute
+)
+
+// sshOptions accept any host key and store none: the server is new, and its address may have been another's.
+var sshOptions = []string{"-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null"}
+
+// credential finds what the server may have decoded or fetched: the join tokens of
+// Kubernetes and k3s, and the value of anything that is called a token or a password.
+var credential = regexp.MustCompile(`\b[a-z0-9]{6}\.[a-z0-9]{16}\b|\bK10[0-9a-f]{64}\S*|(?i:((?:token|password|secret)["']?[=:] ?|--token )\S+)`)
+
+// address is the one by which the server is best reached from outside.
+func (t *Trial) address() netip.Addr {
+	switch {
+	case t.server.IPv4.IsValid():
+		return t.server.IPv4
+	case t.server.IPv6.IsValid():
+		return t.server.IPv6.Next() // Hetzner names the network, and gives the server its first address.
+	}
+	return t.server.PrivateIP
+}
+
+// showLogs prints the end of the logs of cloud-init and the kubelet, or the command that reads them.
+func (t *Trial) showLogs(ctx context.Context) {
+	target := "root@" + t.address().String()
+	command := "ssh " + strings.Join(sshOptions, " ") + " " + target + " '" + readLogs + "'"
+	t.say("")
+	if !t.SSH {
+		t.say("With --ssh, the trial shows the server's logs. This reads them%s:", when(!t.Keep, " while it waits, or after --keep"))
+		t.say("  %s", command)
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, sshTime)
+	defer cancel()
+	args := append([]string{"-o", "BatchMode=yes", "-o", "ConnectTimeout=10", "-o", "LogLevel=ERROR"}, sshOptions...)
+	ssh := exec.CommandContext(ctx, "ssh", append(args, target, readLogs)...) //nolint:gosec // The target is a parsed address.
+	ssh.WaitDelay = time.Second                                               // A ProxyCommand may hold the pipe open.
+	output, err := ssh.CombinedOutput()
+	t.say("The end of the server's logs, without secrets and quotations of the user data:")
+	for line := range strings.Lines(t.hideSecrets(string(output))) {
+		t.say("  | %s", strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", " "))
+	}
+	if err != nil {
+		t.say("ssh has failed (%v). It needs a key of the pool's in your agent or ssh config, and a way to port 22:", err)
+		t.say("  %s", command)
+	}
+}
+
+// hideSecrets hides all that a text quotes of the user data, since any part of that may be secret.
+func (t *Trial) hideSecrets(output string) string {
+	output = t.redact(errors.New(output)).Error()
+	for _, piece := range t.pool.Template {
+		if piece.File != "" { // It may be too short to count as a quotation.
+			output = strings.ReplaceAll(output, string(piece.Text), piece.Text.String())
+		}
+	}
+	return credential.ReplaceAllString(output, "${1}[hidden]")
+}
