@@ -23,6 +23,7 @@ const (
 	CommandStop     Command = "stop_server"
 	CommandRescue   Command = "enable_rescue"
 	CommandReset    Command = "reset_server"
+	CommandSnapshot Command = "create_image"
 	CommandDelete   Command = "delete_server"
 )
 

@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	"github.com/hetznercloud/hcloud-go/v2/hcloud/schema"
 )
+
+// firstCreatedIP keeps the ids of the servers' own addresses apart from all others.
+const firstCreatedIP = 100_000_000
 
 // PrimaryIP describes an address that the user owns.
 type PrimaryIP struct {
@@ -20,6 +24,7 @@ type PrimaryIP struct {
 type primaryIP struct {
 	resource
 	spec     PrimaryIP
+	address  string
 	assignee *server
 }
 
@@ -29,6 +34,10 @@ func (c *Cloud) AddPrimaryIP(spec PrimaryIP) int64 {
 	spec.Location = cmp.Or(spec.Location, "fsn1")
 	ip := &primaryIP{resource: c.newResource(0, "", spec.Labels), spec: spec}
 	ip.Name = fmt.Sprint("address-", ip.ID)
+	ip.address = fmt.Sprintf("198.19.%d.%d", ip.ID>>8&0xff, ip.ID&0xff)
+	if spec.IPv6 {
+		ip.address = fmt.Sprintf("2001:db8:ffff:%x::/64", ip.ID&0xffff)
+	}
 	c.resources.primaryIPs = append(c.resources.primaryIPs, ip)
 	return ip.ID
 }
@@ -60,13 +69,39 @@ func (c *Cloud) detachAddresses(s *server) {
 			removeID(&c.resources.primaryIPs, ip.ID)
 		}
 	}
+	for _, ip := range filter(c.resources.createdIPs, func(ip *primaryIP) bool { return ip.assignee == s }) {
+		ip.assignee = nil
+		if !c.opts.Deviations.KeepsAddresses {
+			removeID(&c.resources.createdIPs, ip.ID)
+		}
+	}
 }
 
-func (ip *primaryIP) address() string {
-	if ip.spec.IPv6 {
-		return fmt.Sprintf("2001:db8:ffff:%x::/64", ip.ID&0xffff)
+// publicAddresses returns the user's addresses on a server, and one of the server's own for each
+// other version that is on. Those come from the ranges set aside for benchmarks and documentation.
+func (s *server) publicAddresses() []*primaryIP {
+	addresses := slices.Clone(s.addresses)
+	add := func(id int64, ipv6 bool, address string) {
+		if !slices.ContainsFunc(s.addresses, func(ip *primaryIP) bool { return ip.spec.IPv6 == ipv6 }) {
+			addresses = append(addresses, &primaryIP{
+				resource: resource{ID: id, Name: address, Labels: map[string]string{}, Created: s.Created},
+				spec:     PrimaryIP{Location: s.location.Name, IPv6: ipv6, AutoDelete: true},
+				address:  address, assignee: s,
+			})
+		}
 	}
-	return fmt.Sprintf("198.19.%d.%d", ip.ID>>8&0xff, ip.ID&0xff)
+	if s.ipv4 {
+		add(firstCreatedIP+2*s.ID, false, fmt.Sprintf("198.18.%d.%d", s.ID>>8&0xff, s.ID&0xff))
+	}
+	if s.ipv6 {
+		add(firstCreatedIP+2*s.ID+1, true, fmt.Sprintf("2001:db8:%04x::/64", s.ID&0xffff))
+	}
+	return addresses
+}
+
+// createAddresses adds a new server's own addresses to the project.
+func (c *Cloud) createAddresses(s *server) {
+	c.resources.createdIPs = append(c.resources.createdIPs, s.publicAddresses()[len(s.addresses):]...)
 }
 
 func renderPrimaryIP(ip *primaryIP) []byte {
@@ -80,7 +115,7 @@ func renderPrimaryIP(ip *primaryIP) []byte {
 		Blocked      bool                       `json:"blocked"`
 		DNSPtr       [0]string                  `json:"dns_ptr"`
 		Protection   schema.PrimaryIPProtection `json:"protection"`
-	}{resource: &ip.resource, Type: hcloud.PrimaryIPTypeIPv4, IP: ip.address(), AssigneeType: "unassigned", AutoDelete: ip.spec.AutoDelete}
+	}{resource: &ip.resource, Type: hcloud.PrimaryIPTypeIPv4, IP: ip.address, AssigneeType: "unassigned", AutoDelete: ip.spec.AutoDelete}
 	if ip.spec.IPv6 {
 		out.Type = hcloud.PrimaryIPTypeIPv6
 	}
@@ -92,5 +127,18 @@ func renderPrimaryIP(ip *primaryIP) []byte {
 }
 
 func (c *Cloud) listPrimaryIPs(req *call) reply {
-	return list(req, "primary_ips", c.resources.primaryIPs, renderPrimaryIP)
+	return list(req, "primary_ips", slices.Concat(c.resources.primaryIPs, c.resources.createdIPs), renderPrimaryIP)
+}
+
+func (c *Cloud) deletePrimaryIP(req *call) reply {
+	ip, ok := byID(slices.Concat(c.resources.primaryIPs, c.resources.createdIPs), req.ID)
+	switch {
+	case !ok:
+		return notFound("primary IP").reply()
+	case ip.assignee != nil:
+		return unprocessable("primary_ip_assigned", "primary IP is still assigned").reply()
+	}
+	removeID(&c.resources.primaryIPs, ip.ID)
+	removeID(&c.resources.createdIPs, ip.ID)
+	return reply{status: http.StatusNoContent}
 }

@@ -40,6 +40,7 @@ type Options struct {
 	LatencySpread time.Duration
 	RateLimit     RateLimit
 	Quirks        Quirks
+	Deviations    Deviations
 	// OnlyTypes cuts the catalog down to these types, and a server's type in replies
 	// to its size. Decoding replies is most of what a long random test does.
 	OnlyTypes []string

@@ -60,6 +60,7 @@ func (c *Cloud) createServer(req *call) reply {
 		s.fate.BootTime = time.Duration(float64(c.opts.BootTime) * (1 + c.opts.Jitter*(2*c.rand.Float64()-1)))
 	}
 	c.admit(s)
+	c.createAddresses(s)
 	c.after(c.opts.Quirks.ListLag, func() { c.fleet.setListed(s, !s.gone) })
 	c.launch(s, attaches, orTrue(body.StartAfterCreate))
 
@@ -111,7 +112,7 @@ func (c *Cloud) checkFields(s *server) *Refusal {
 		return invalidField("name", "must be a valid hostname")
 	case len(s.userData) > maxUserData:
 		return invalidField("user_data", "length must be between 0 and 32768")
-	case c.fleet.byName[s.Name] != nil:
+	case c.fleet.byName[s.Name] != nil && !c.opts.Deviations.DuplicateNames:
 		return &Refusal{Status: http.StatusConflict, Code: "uniqueness_error", Message: "server name is already used", Details: json.RawMessage(`{}`)}
 	}
 	return checkLabels(s.Labels)

@@ -29,9 +29,10 @@ func (c *Cloud) remove(s *server, by Actor) *action {
 	c.after(c.opts.Quirks.DeletedLinger, func() { f.setListed(s, !s.gone) })
 
 	a := c.begin(s, CommandDelete)
+	takes := deleteTakes + c.opts.Deviations.SlowDelete
 	if fails {
 		s.fate.FailedDeletes--
-		c.after(deleteTakes, func() {
+		c.after(takes, func() {
 			c.end(a, &Refusal{Code: "action_failed", Message: "Action failed"})
 			s.gone = false
 			f.setListed(s, true)
@@ -40,10 +41,10 @@ func (c *Cloud) remove(s *server, by Actor) *action {
 	}
 	var held time.Duration
 	if c.opts.Quirks.LateRelease {
-		held = deleteTakes
+		held = takes
 	}
 	c.after(held, func() { f.release(s) })
-	c.after(deleteTakes, func() {
+	c.after(takes, func() {
 		c.end(a, nil)
 		c.detachAddresses(s)
 	})

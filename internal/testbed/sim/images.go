@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -124,4 +125,34 @@ func (c *Cloud) imageFor(ref schema.IDOrName, t *serverType) (*image, *Refusal) 
 	default:
 		return i, nil
 	}
+}
+
+// createSnapshot makes an image that is available once its action has ended, and is dropped if that fails.
+func (c *Cloud) createSnapshot(req *call) reply {
+	body, malformed := decodeBody[schema.ServerActionCreateImageRequest](req)
+	labels := *cmp.Or(body.Labels, new(map[string]string))
+	s, missing := c.target(req)
+	if refusal := cmp.Or(malformed, missing, checkLabels(labels)); refusal != nil {
+		return refusal.reply()
+	}
+	snapshot := newImage(c.newResource(0, "", labels), Image{Architecture: s.serverType.architecture(), Status: hcloud.ImageStatusCreating})
+	c.resources.images = append(c.resources.images, snapshot)
+	a := c.begin(s, CommandSnapshot)
+	c.step(a, snapshotTakes, nil, func(ok bool) {
+		if !ok {
+			removeID(&c.resources.images, snapshot.ID)
+			return
+		}
+		snapshot.spec.Status = hcloud.ImageStatusAvailable
+		snapshot.json = nil
+	})
+	return object(nil).with("image", snapshot.render()).with("action", c.renderAction(a)).reply(http.StatusCreated)
+}
+
+func (c *Cloud) deleteImage(req *call) reply {
+	if i, ok := byID(c.resources.images, req.ID); !ok || i.kind() != hcloud.ImageTypeSnapshot {
+		return notFound("image").reply()
+	}
+	removeID(&c.resources.images, req.ID)
+	return reply{status: http.StatusNoContent}
 }

@@ -20,8 +20,9 @@ const (
 	startBegins  = 10
 	startEnds    = 15
 
-	attachTakes  = 4
-	powerOnTakes = 7
+	attachTakes   = 4
+	powerOnTakes  = 7
+	snapshotTakes = 60
 )
 
 var (

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/netip"
 	"slices"
 
@@ -46,28 +47,36 @@ type attachment struct {
 
 // AddNetwork adds a network and returns its id.
 func (c *Cloud) AddNetwork(spec Network) (int64, error) {
+	defer c.enter().Unlock()
+	n, err := c.addNetwork(spec, nil)
+	if err != nil {
+		return 0, err
+	}
+	return n.ID, nil
+}
+
+func (c *Cloud) addNetwork(spec Network, labels map[string]string) (*network, error) {
 	ipRange, err := netip.ParsePrefix(cmp.Or(spec.IPRange, "10.0.0.0/16"))
 	if err != nil {
-		return 0, fmt.Errorf("network %q: %w", spec.Name, err)
+		return nil, fmt.Errorf("network %q: %w", spec.Name, err)
 	}
 	if len(spec.Subnets) > maxSubnets {
-		return 0, fmt.Errorf("network %q: more than %d subnets", spec.Name, maxSubnets)
+		return nil, fmt.Errorf("network %q: more than %d subnets", spec.Name, maxSubnets)
 	}
 	n := &network{ipRange: ipRange.Masked(), zone: cmp.Or(spec.Zone, "eu-central"), members: map[netip.Addr]int64{}}
 	for _, text := range spec.Subnets {
 		subnet, err := netip.ParsePrefix(text)
 		if err != nil || subnet.Bits() < ipRange.Bits() || !ipRange.Overlaps(subnet) || slices.ContainsFunc(n.subnets, subnet.Overlaps) {
-			return 0, fmt.Errorf("network %q: %q is not a free part of %s", spec.Name, text, ipRange)
+			return nil, fmt.Errorf("network %q: %q is not a free part of %s", spec.Name, text, ipRange)
 		}
 		n.subnets = append(n.subnets, subnet.Masked())
 	}
 	if n.subnets == nil {
 		n.subnets = []netip.Prefix{n.ipRange}
 	}
-	defer c.enter().Unlock()
-	n.resource = c.newResource(spec.ID, spec.Name, nil)
+	n.resource = c.newResource(spec.ID, spec.Name, labels)
 	c.resources.networks = append(c.resources.networks, n)
-	return n.ID, nil
+	return n, nil
 }
 
 func (n *network) gateway() netip.Addr { return n.ipRange.Addr().Next() }
@@ -115,6 +124,7 @@ func (c *Cloud) planAttach(s *server, id int64, ipRange string) (plannedAttach, 
 	}
 	plan.network = n
 	if plan.ip, ok = n.freeAddress(subnet); !ok {
+		noAddress.Code = cmp.Or(c.opts.Deviations.FullSubnetCode, noAddress.Code)
 		plan.full = noAddress
 	} else if len(n.members) >= networkSize {
 		plan.full = overLimit("attached resources per network limit reached")
@@ -142,4 +152,38 @@ func (c *Cloud) listNetworks(req *call) reply {
 
 func (c *Cloud) getNetwork(req *call) reply {
 	return get(req, "network", c.resources.networks, (*network).render)
+}
+
+func (c *Cloud) createNetwork(req *call) reply {
+	body, malformed := decodeBody[schema.NetworkCreateRequest](req)
+	labels := *cmp.Or(body.Labels, new(map[string]string))
+	if refusal := cmp.Or(malformed, checkLabels(labels)); refusal != nil {
+		return refusal.reply()
+	}
+	if _, taken := byRef(c.resources.networks, body.Name); taken {
+		return refuse(http.StatusConflict, "uniqueness_error", "name is already used").reply()
+	}
+	spec := Network{Name: body.Name, IPRange: body.IPRange}
+	for _, subnet := range body.Subnets {
+		spec.Subnets = append(spec.Subnets, subnet.IPRange)
+		spec.Zone = subnet.NetworkZone
+	}
+	n, err := c.addNetwork(spec, labels)
+	if err != nil {
+		return invalidField("ip_range", err.Error()).reply()
+	}
+	return object(nil).with("network", n.render()).reply(http.StatusCreated)
+}
+
+// deleteNetwork refuses a network with members. What Hetzner does is not on record, and this is the harder case.
+func (c *Cloud) deleteNetwork(req *call) reply {
+	n, ok := byID(c.resources.networks, req.ID)
+	switch {
+	case !ok:
+		return notFound("network").reply()
+	case len(n.members) > 0:
+		return Conflict.reply()
+	}
+	removeID(&c.resources.networks, n.ID)
+	return reply{status: http.StatusNoContent}
 }

@@ -16,6 +16,8 @@ type resources struct {
 	sshKeys         []*resource
 	placementGroups []*placementGroup
 	primaryIPs      []*primaryIP
+	// createdIPs holds the addresses that came with a server.
+	createdIPs []*primaryIP
 }
 
 func (c *Cloud) newResource(id int64, name string, labels map[string]string) resource {

@@ -41,6 +41,11 @@ const (
 	CreatePlacementGroup Route = "POST /placement_groups"
 	DeletePlacementGroup Route = "DELETE /placement_groups/{id}"
 	ListPrimaryIPs       Route = "GET /primary_ips"
+	DeletePrimaryIP      Route = "DELETE /primary_ips/{id}"
+	CreateNetwork        Route = "POST /networks"
+	DeleteNetwork        Route = "DELETE /networks/{id}"
+	CreateSnapshot       Route = "POST /servers/{id}/actions/create_image"
+	DeleteImage          Route = "DELETE /images/{id}"
 )
 
 var handlers = map[Route]func(*Cloud, *call) reply{
@@ -75,6 +80,11 @@ var handlers = map[Route]func(*Cloud, *call) reply{
 	CreatePlacementGroup: (*Cloud).createPlacementGroup,
 	DeletePlacementGroup: (*Cloud).deletePlacementGroup,
 	ListPrimaryIPs:       (*Cloud).listPrimaryIPs,
+	DeletePrimaryIP:      (*Cloud).deletePrimaryIP,
+	CreateNetwork:        (*Cloud).createNetwork,
+	DeleteNetwork:        (*Cloud).deleteNetwork,
+	CreateSnapshot:       (*Cloud).createSnapshot,
+	DeleteImage:          (*Cloud).deleteImage,
 
 	"GET /datacenters":      func(*Cloud, *call) reply { return errRemoved.reply() },
 	"GET /datacenters/{id}": func(*Cloud, *call) reply { return errRemoved.reply() },

@@ -3,7 +3,6 @@ package sim
 import (
 	"fmt"
 	"maps"
-	"net/netip"
 	"slices"
 	"time"
 
@@ -192,19 +191,12 @@ func (c *Cloud) renderServer(s *server) []byte {
 		PlacementGroup: s.placementGroup, PrimaryDiskSize: s.serverType.spec.disk, IncludedTraffic: includedTraffic,
 	}
 	out.PublicNet.Firewalls = orEmpty(s.firewalls)
-	// The addresses come from the ranges set aside for benchmarks and documentation.
 	high, low := byte(s.ID>>8&0xff), byte(s.ID&0xff)
-	if s.ipv4 {
-		out.PublicNet.IPv4 = &schema.ServerPublicNetIPv4{ID: 2 * s.ID, IP: netip.AddrFrom4([4]byte{198, 18, high, low}).String()}
-	}
-	if s.ipv6 {
-		out.PublicNet.IPv6 = &schema.ServerPublicNetIPv6{ID: 2*s.ID + 1, IP: fmt.Sprintf("2001:db8:%02x%02x::/64", high, low)}
-	}
-	for _, ip := range s.addresses {
+	for _, ip := range s.publicAddresses() {
 		if ip.spec.IPv6 {
-			out.PublicNet.IPv6 = &schema.ServerPublicNetIPv6{ID: ip.ID, IP: ip.address()}
+			out.PublicNet.IPv6 = &schema.ServerPublicNetIPv6{ID: ip.ID, IP: ip.address}
 		} else {
-			out.PublicNet.IPv4 = &schema.ServerPublicNetIPv4{ID: ip.ID, IP: ip.address()}
+			out.PublicNet.IPv4 = &schema.ServerPublicNetIPv4{ID: ip.ID, IP: ip.address}
 		}
 	}
 	for _, a := range s.attachments {

@@ -144,5 +144,9 @@ func (c *Cloud) listServerTypes(req *call) reply {
 }
 
 func (c *Cloud) getServerType(req *call) reply {
+	if t, ok := byID(c.catalog.types, req.ID); ok && t.removed && c.opts.Deviations.RemovedTypesUnpriced {
+		bare := serverType{resource: t.resource, spec: t.spec}
+		return one("server_type", bare.render())
+	}
 	return get(req, "server_type", c.catalog.types, (*serverType).render)
 }
