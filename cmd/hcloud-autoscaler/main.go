@@ -27,6 +27,7 @@ func newRootCommand() *cobra.Command {
 		newCheckCommand(),
 		newDemoCommand(),
 		newExplainCommand(),
+		newLiveChecksCommand(),
 		newPurgeCommand(),
 		newReplaceCommand(),
 		newServeCommand(),
