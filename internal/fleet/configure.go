@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -75,10 +74,7 @@ func (f *Fleet) configurePool(p *pool, spec model.Pool, now time.Time) {
 		p.revision++
 	}
 	if !isNew && nodetemplate.Differ(old, spec) {
-		p.formerLabels = slices.DeleteFunc(slices.AppendSeq(p.formerLabels, maps.Keys(old.Labels)), func(key string) bool {
-			_, kept := spec.Labels[key]
-			return kept
-		})
+		p.formerLabels = nodetemplate.FormerLabels(p.formerLabels, old, spec)
 		p.outdateTemplates()
 	}
 	f.regroup(p, now)
@@ -92,10 +88,6 @@ func (f *Fleet) logFindings(findings model.Findings) {
 			continue
 		}
 		f.logged[finding] = true
-		topic := notice.ConfigProblem
-		if finding.Severity == model.Warning {
-			topic = notice.ConfigWarning
-		}
-		f.emit(Notice{Topic: topic, Pool: finding.Pool, Detail: string(finding.Severity) + " " + string(finding.Code) + ": " + finding.Message})
+		f.emit(Notice(notice.OfFinding(finding)))
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/health"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 )
 
@@ -214,7 +215,7 @@ func (f *Fleet) setOverdueAside(p *pool, now time.Time) {
 	for _, s := range p.pending {
 		// A server whose Node merely lacks the provider id does its work, and must not be replaced.
 		works := !s.HadNode() && f.hasNode(s)
-		if p.removed || s.Visibility == server.SetAside || !s.overdue(now) || !f.knownUnready(s, now) || works || !f.mayMove(s, now) {
+		if p.removed || s.Visibility == server.SetAside || !s.overdue(now) || !health.KnownUnready(&s.Server, f.nodes, now) || works || !f.mayMove(s, now) {
 			continue
 		}
 		if aside == nil {

@@ -4,15 +4,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/nodeview"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/health"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 )
-
-// viewFreshFor is how old a view of Nodes may be for a pool to be blamed by it.
-const viewFreshFor = 30 * time.Second
 
 // reconcile moves a pool on in time.
 func (f *Fleet) reconcile(p *pool, now time.Time) {
@@ -40,7 +36,7 @@ func (f *Fleet) reconcile(p *pool, now time.Time) {
 func (f *Fleet) judge(p *pool, now time.Time) {
 	wait := health.Wait{Satisfied: p.removed}
 	for _, s := range p.pending {
-		known, ours := f.knownUnready(s, now), f.answersFor(s)
+		known, ours := health.KnownUnready(&s.Server, f.nodes, now), f.answersFor(s)
 		if known {
 			f.tell(p.Await(&s.Server, ours, now))
 		}
@@ -60,19 +56,9 @@ func (v *View) answersFor(s *Server) bool {
 	return !s.pool.removed && !v.ownership(s.pool).MayBeANeighbours(&s.Server)
 }
 
-// knownUnready reports whether a current view shows that a pending server has no Ready Node.
-func (v *View) knownUnready(s *Server, now time.Time) bool {
-	since := now.Add(-viewFreshFor)
-	if s.Phase() == server.Registered {
-		_, watched := v.nodes.Watched(s.ID)
-		return watched && v.nodes.HeardSince(since)
-	}
-	return (s.Origin == server.Ordered && !s.HasRun()) || v.nodes.Since(since, now) != nodeview.Stale
-}
-
 // gaveUpOn is called when the autoscaler deletes a server, which may never have come.
 func (f *Fleet) gaveUpOn(s *Server, now time.Time) {
-	if s.Phase().Pending() && (!s.HadNode() || f.knownUnready(s, now)) && f.answersFor(s) {
+	if s.Phase().Pending() && (!s.HadNode() || health.KnownUnready(&s.Server, f.nodes, now)) && f.answersFor(s) {
 		s.pool.GivenUp(&s.Server, now)
 	}
 }

@@ -14,15 +14,8 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/podview"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/health"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/nodetemplate"
-)
-
-const (
-	// watchGrace is how long the watch may lack a Node before we go on without it.
-	watchGrace = 30 * time.Second
-	// A watch that has been silent for this long is checked by a list. A sound one gets a bookmark
-	// each minute, but a Node that is not yet Ready, or is to change its group, cannot wait for that.
-	maxSilence, maxSilenceWhileStarting = 90 * time.Second, 10 * time.Second
 )
 
 // ShowNode records a Node that the autoscaler asks about. It returns its group or nil, and whether it must stay in this loop.
@@ -123,13 +116,10 @@ func (f *Fleet) WatchAlive(now time.Time) { f.nodes.Heard(now) }
 
 // NeedsNodeList reports whether the watch has been silent for too long to be believed.
 func (v *View) NeedsNodeList(now time.Time) bool {
-	silence := maxSilence
-	for _, p := range v.pools {
-		if len(v.awaitingMove) > 0 || slices.ContainsFunc(p.pending, func(s *Server) bool { return s.Phase() == server.Registered }) {
-			silence = maxSilenceWhileStarting
-		}
-	}
-	return !v.nodes.HeardSince(now.Add(-silence))
+	starting := slices.ContainsFunc(v.pools, func(p *pool) bool {
+		return slices.ContainsFunc(p.pending, func(s *Server) bool { return s.Phase() == server.Registered })
+	})
+	return v.nodes.Silent(starting || len(v.awaitingMove) > 0, now)
 }
 
 // Pods returns the view that the watch of pods feeds.
@@ -160,7 +150,7 @@ func (f *Fleet) matchNode(s *Server, now time.Time) {
 		return
 	}
 	f.apply(s, server.NodeSeen, now)
-	if s.Phase() != server.Registered || !f.isReady(s, now) {
+	if s.Phase() != server.Registered || !health.Works(&s.Server, f.nodes, s.pool.BlockingTaints(&s.Server, now), now) {
 		return
 	}
 	f.apply(s, server.NodeReady, now)
@@ -169,14 +159,6 @@ func (f *Fleet) matchNode(s *Server, now time.Time) {
 	if s.SeenJoining() {
 		f.emit(Notice{Topic: notice.Joined, Pool: s.Pool, Server: s.Name, Took: now.Sub(s.OrderedAt)})
 	}
-}
-
-// isReady judges a registered server. Without Kubernetes, joining is all that we can see.
-func (v *View) isReady(s *Server, now time.Time) bool {
-	if node, watched := v.nodes.Watched(s.ID); v.nodes.Problem() == "" && watched {
-		return node.Readiness != model.NeverReady && len(s.pool.BlockingTaints(&s.Server, now)) == 0
-	}
-	return v.nodes.Problem() != "" || now.Sub(s.RegisteredAt) >= watchGrace
 }
 
 func (v *View) unready(s *Server) bool {

@@ -77,10 +77,7 @@ func (v *View) keepsDisk(s *Server) string {
 
 func (f *Fleet) deleteUnregistered(s *Server, now time.Time) error {
 	if node, exists := f.nodes.Find(&s.Server.Server); exists {
-		err := fmt.Errorf("server %q has a Node, which would go with its pods", s.Name)
-		if node.ProviderID != s.InstanceID() {
-			err = fmt.Errorf("%w: %s", err, health.NamesakeProblem(&s.Server, node))
-		}
+		err := health.NotUnregistered(&s.Server, node)
 		if s.Problem != err.Error() {
 			s.Problem = err.Error()
 			f.recordFailure(notice.KeptForItsNode, s, backoff.Failure{Reason: status.DeleteRefused, Message: s.Problem}, now)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/cost"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/ownership"
@@ -19,13 +18,7 @@ func (v *View) Status(now time.Time) status.Report {
 	report := status.Report{
 		Time: now, Active: v.Active(), ListedAt: v.listedAt, APIError: v.listProblem, ReloadError: v.reloadProblem,
 		Currency: v.project.Catalog.Prices.Currency, Identity: v.identity.String(), Findings: append(model.Findings{}, v.project.Config.Findings...), Pools: []status.Pool{},
-		Autoscaler: v.project.Flags.Status(),
-	}
-	if report.Identity == "" && v.Active() {
-		report.Notes = append(report.Notes, "the cluster has no identity, so after a restart only its Nodes show which servers are its own; set HCLOUD_CLUSTER_NAME")
-	}
-	if problem := v.nodes.Problem(); problem != "" {
-		report.Notes = append(report.Notes, "a Node counts as Ready once it is registered, and no node is replaced or kept for its paid hour, because "+problem)
+		Autoscaler: v.project.Flags.Status(), Notes: v.project.Notes(v.Active() && v.identity.String() == ""),
 	}
 	if note := v.expander.Note(); note != "" && slices.ContainsFunc(v.pools, func(p *pool) bool { return len(p.Offers) > 1 && !p.removed }) {
 		report.Notes = append(report.Notes, note)
@@ -57,13 +50,8 @@ func (v *View) Status(now time.Time) status.Report {
 }
 
 func (v *View) poolStatus(p *pool, now time.Time) (out status.Pool, rate cost.Rate) {
-	out = p.Status()
+	out = p.Status(now)
 	out.Removed, out.TargetSize, out.ScheduledMinSize, out.Disruption = p.removed, p.size(), p.scheduled, p.queue.Waiting
-	if out.Phase != status.Ready && p.Health.Clock.Phase(p.Spec.ReadyTimeout, now) == status.Ready && len(p.pending) == 0 {
-		out.Phase, out.Since = status.Ready, now // This is ahead of the next tick.
-	} else if out.Phase == status.Unhealthy {
-		out.Reason = p.Diagnose(now)
-	}
 	out.Note(p.queue.Note)
 	if out.Disruption != nil {
 		out.Note(out.Disruption.InWords(v.project.Catalog.Prices.Currency, now))
@@ -71,9 +59,7 @@ func (v *View) poolStatus(p *pool, now time.Time) (out status.Pool, rate cost.Ra
 	if p.belowMinimum() {
 		out.Note(p.Health.MinimumNote(p.size(), p.Spec.MinSize))
 	}
-	if p.Spec.Autoscaling.MaxNodeProvisionTime != nil && v.client == autoscaler.LossyClient {
-		out.Note("maxNodeProvisionTime has no effect over gRPC from 1.35; use readyTimeout")
-	}
+	out.Note(v.client.Ignores(p.Spec.Autoscaling))
 	templates := p.Templates()
 	for _, g := range p.groups {
 		limit := v.limit(g, now)

@@ -234,6 +234,16 @@ func (v *View) Problem() string { return v.problem }
 // HeardSince reports whether Kubernetes has confirmed the view since then.
 func (v *View) HeardSince(then time.Time) bool { return v.problem == "" && !v.heardAt.Before(then) }
 
+// Silent reports whether the watch must be checked by a list. A sound one gets a bookmark each minute.
+// urgent is set for a Node that cannot wait for that: one that is not yet Ready, or is to change its group.
+func (v *View) Silent(urgent bool, now time.Time) bool {
+	silence := 90 * time.Second
+	if urgent {
+		silence = 10 * time.Second
+	}
+	return !v.HeardSince(now.Add(-silence))
+}
+
 // CurrentAt is when Kubernetes last confirmed the view, and zero while it cannot be asked.
 func (v *View) CurrentAt() time.Time {
 	if v.problem != "" {

@@ -28,6 +28,15 @@ type Notice struct {
 	Took time.Duration
 }
 
+// OfFinding reports a finding about the configuration.
+func OfFinding(finding model.Finding) Notice {
+	topic := ConfigProblem
+	if finding.Severity == model.Warning {
+		topic = ConfigWarning
+	}
+	return Notice{Topic: topic, Pool: finding.Pool, Detail: string(finding.Severity) + " " + string(finding.Code) + ": " + finding.Message}
+}
+
 // Topic is the fixed text of a notice.
 type Topic string
 

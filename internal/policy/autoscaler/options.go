@@ -63,3 +63,11 @@ func (g *OptionsGate) Open(client Client) bool {
 
 // Shut reports whether the client is sent no options in this whole loop.
 func (g *OptionsGate) Shut(client Client) bool { return client != ExactClient && g.starting }
+
+// Ignores says which of a pool's options cannot reach the autoscaler through this client, or is empty.
+func (c Client) Ignores(own model.Autoscaling) string {
+	if own.MaxNodeProvisionTime != nil && c == LossyClient {
+		return "maxNodeProvisionTime has no effect over gRPC from 1.35; use readyTimeout"
+	}
+	return ""
+}

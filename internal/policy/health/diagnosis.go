@@ -45,7 +45,7 @@ func LikelyCause(s *server.Server, signs Signs) string {
 	case s.HadNode():
 		cause = "its Node is registered but has never been Ready; look at the kubelet and the network plugin"
 	case signs.Namesake != nil:
-		cause = NamesakeProblem(s, *signs.Namesake)
+		cause = namesakeProblem(s, *signs.Namesake)
 	case s.Status == model.Off && s.Phase() != server.Starting:
 		cause = "the server is switched off"
 	case s.Status != model.Running:
@@ -69,8 +69,8 @@ const NodeDeleted = "its Node was deleted; restart its kubelet to register it ag
 
 const controllerAdvice = "the Hetzner cloud controller manager is not running, or has refused the Node and says why in its log"
 
-// NamesakeProblem explains a Node that has a server's name and not its provider id.
-func NamesakeProblem(s *server.Server, node model.Node) string {
+// namesakeProblem explains a Node that has a server's name and not its provider id.
+func namesakeProblem(s *server.Server, node model.Node) string {
 	switch {
 	case node.ProviderID != "":
 		return fmt.Sprintf("Node %s has the provider id %q, not %s; another cloud controller, such as that of k3s, or the kubelet's --provider-id has set it",
@@ -106,4 +106,13 @@ func (c *Clock) Waiting(servers []*server.Server, now time.Time) string {
 		reason += "; waiting for " + strings.Join(names, ", ")
 	}
 	return reason
+}
+
+// NotUnregistered refuses the delete of a server that has this Node, although the autoscaler has found none.
+func NotUnregistered(s *server.Server, node model.Node) error {
+	err := fmt.Errorf("server %q has a Node, which would go with its pods", s.Name)
+	if node.ProviderID != s.InstanceID() {
+		return fmt.Errorf("%w: %s", err, namesakeProblem(s, node))
+	}
+	return err
 }

@@ -2,6 +2,7 @@ package nodetemplate
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -138,4 +139,12 @@ func (m Mismatch) Apply(template *corev1.Node) *corev1.Node {
 		allocatable[corev1.ResourceMemory] = *resource.NewQuantity(max(0, size.MiB-m.Short.MiB)*mebibyte, resource.BinarySI)
 	}
 	return template
+}
+
+// FormerLabels updates the keys of the labels that a pool once had, for a change of its settings.
+func FormerLabels(former []string, old, spec model.Pool) []string {
+	return slices.DeleteFunc(slices.AppendSeq(former, maps.Keys(old.Labels)), func(key string) bool {
+		_, kept := spec.Labels[key]
+		return kept
+	})
 }

@@ -14,13 +14,30 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/health"
 )
 
+// Notes says what the provider cannot do for any pool. anonymous is set if the cluster is known to have no identity.
+func (p *Project) Notes(anonymous bool) (notes []string) {
+	if anonymous {
+		notes = append(notes, "the cluster has no identity, so after a restart only its Nodes show which servers are its own; set HCLOUD_CLUSTER_NAME")
+	}
+	if problem := p.Nodes.Problem(); problem != "" {
+		notes = append(notes, "a Node counts as Ready once it is registered, and no node is replaced or kept for its paid hour, because "+problem)
+	}
+	return notes
+}
+
 // Status describes the pool, but for its groups and servers and all that follows from them.
-func (p *Pool) Status() status.Pool {
+func (p *Pool) Status(now time.Time) status.Pool {
 	timers := p.Timers()
 	out := status.Pool{
 		Name: p.Spec.Name, Phase: p.Health.Phase, Since: p.Health.Since, Mismatch: p.Observed.Note, MinSize: p.Spec.MinSize, MaxSize: p.Spec.MaxSize,
 		Capped: p.capped, BilledHours: p.Bill.Hours, BilledCost: p.Bill.Total.Float(), Failures: append([]status.Failure{}, p.Health.Failures...),
 		UtilizationThreshold: timers.UtilizationThreshold, UnneededSeconds: int64(timers.UnneededTime.Seconds()), Servers: []status.Server{},
+	}
+	waits := p.anyPending(func(*server.Server) bool { return true })
+	if out.Phase != status.Ready && p.Health.Clock.Phase(p.Spec.ReadyTimeout, now) == status.Ready && !waits {
+		out.Phase, out.Since = status.Ready, now // This is ahead of the next tick.
+	} else if out.Phase == status.Unhealthy {
+		out.Reason = p.Diagnose(now)
 	}
 	out.Note(p.Observed.Note)
 	if p.Problems.MinimumUnknown {
