@@ -131,10 +131,11 @@ func (m Move) lacksRoom(pod *corev1.Pod, used corev1.ResourceList) string {
 // volumeProblem counts every claim on the node against each driver's limit, since only the moving pods' volumes are read.
 func (m Move) volumeProblem(pod *corev1.Pod, others []*corev1.Pod) string {
 	for _, claim := range Claims(pod) {
-		csi := m.Volumes[claim].Spec.CSI
-		if csi == nil {
+		volume := m.Volumes[claim]
+		if volume == nil || volume.Spec.CSI == nil { // keptOff reports a claim without a volume.
 			continue
 		}
+		csi := volume.Spec.CSI
 		limit, runs := m.Drivers[csi.Driver]
 		if !runs {
 			return "the storage driver " + csi.Driver + " does not run on that node"
