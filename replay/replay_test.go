@@ -40,8 +40,8 @@ const (
 
 // setup is one way to run a cluster. The autoscaler has its stock flags in all of them.
 type setup struct {
-	pool     string
-	expander bool
+	pool string
+	ours bool
 	// stockOut sells the cx types out from 09:00 to 11:00 each day.
 	stockOut bool
 }
@@ -53,7 +53,7 @@ func stock(serverType string) setup {
 }
 
 func ours(types, replace string) setup {
-	return setup{pool: fmt.Sprintf("serverTypes: [%s], replace: {%s}", types, replace), expander: true}
+	return setup{pool: fmt.Sprintf("serverTypes: [%s], replace: {%s}", types, replace), ours: true}
 }
 
 func TestReplay(t *testing.T) {
@@ -149,8 +149,11 @@ func replay(t *testing.T, trace []arrival, s setup) result {
 	w := harness.NewWorld(t, sim.Options{BootTime: bootTime, OnlyTypes: []string{"cx23", "cx33", "cx43", "cx53", "cpx42", "cpx62"}})
 	w.Env["HCLOUD_CLUSTER_CONFIG_FILE"] = ""
 	w.Env["HCLOUD_CLUSTER_CONFIG"] = harness.BaseConfig + fmt.Sprintf("nodeConfigs: {pool: {maxSize: 1000, location: fsn1, reserved: {cpu: 100m}, %s}}", s.pool)
-	w.Expander = s.expander
-	w.ConnectKubernetes()
+	// The autoscaler's own provider has no expander, and does not watch Kubernetes.
+	if s.ours {
+		w.Expander = true
+		w.ConnectKubernetes()
+	}
 	w.Boot()
 	a := harness.NewAutoscaler(w)
 	a.UnneededTime, a.DelayAfterAdd, a.EnforceMinimum = 10*time.Minute, 10*time.Minute, false
@@ -161,7 +164,9 @@ func replay(t *testing.T, trace []arrival, s setup) result {
 	var pods []*harness.Pod
 	began, soldOut := time.Now(), false
 	for now := time.Duration(0); len(trace) > 0 || len(a.Waiting) > 0 || len(w.Cloud.Servers()) > 0; now = time.Since(began) {
-		w.Less(now, 3*longestTrace*time.Second, "the cluster never empties")
+		if now > 3*longestTrace*time.Second {
+			t.Fatal("the cluster never empties")
+		}
 		for ; len(trace) > 0 && trace[0].at <= now; trace = trace[1:] {
 			pods = append(pods, a.Submit(1, trace[0].pod)...)
 		}
