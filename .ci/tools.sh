@@ -11,6 +11,7 @@ conda_packages=(
   kubernetes-helm=4.2.0
   kubernetes-server=1.34.3
   shellcheck=0.10.0
+  talosctl=1.12.6
 )
 
 install_tools() {
@@ -21,6 +22,7 @@ install_tools() {
   [[ -e $prefix/.complete ]] || install_conda_packages "$prefix" || return
   export PATH=$prefix/bin:$PATH
   command -v promtool >/dev/null || install_promtool "$prefix/bin"
+  command -v cloud-init >/dev/null || install_cloud_init "$prefix"
   # Only root can run a real kubelet, so nobody else needs its runtime.
   if ((EUID == 0)); then
     export E2E_NODE_TOOLS=$prefix/node-tools
@@ -45,6 +47,23 @@ install_promtool() (
   # From Debian 13 and Ubuntu 24.04 it is a package of its own.
   unpack promtool 2>/dev/null || unpack prometheus
   install usr/bin/promtool "$1/"
+)
+
+# conda-forge has no cloud-init, whose schema the examples are checked against. It runs
+# on the machine's Python, with those of its libraries that the machine lacks.
+install_cloud_init() (
+  set -e
+  enter_apt_folder cloud-init
+  mkdir -p cache/archives/partial
+  apt-get "${apt[@]}" -o Debug::NoLocking=true install --yes --download-only --no-install-recommends cloud-init
+  for package in cache/archives/*.deb; do
+    dpkg-deb --extract "$package" "$1/cloud-init"
+  done
+  cat >wrapper <<EOF
+#!/bin/sh
+PYTHONPATH='$1/cloud-init/usr/lib/python3/dist-packages' exec /usr/bin/python3 '$1/cloud-init/usr/bin/cloud-init' "\$@"
+EOF
+  install wrapper "$1/bin/cloud-init"
 )
 
 # These stay off PATH, where they would hide the machine's own containerd and bridge.

@@ -78,3 +78,22 @@ func TestMetricHasTheWordThatStatusShows(t *testing.T) {
 		w.Equal("1 1", fmt.Sprint(w.Metric("hcloud_autoscaler_pool_phase", "Blocked"), w.Metric("hcloud_autoscaler_pool_phase")))
 	}, web)
 }
+
+func TestStatusWarnsOfANetworkWithFewRoutesLeft(t *testing.T) {
+	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
+		_, err := w.Cloud.AddNetwork(sim.Network{Name: "pods", Routes: 93})
+		w.NoError(err)
+		w.Env["HCLOUD_NETWORK"] = "pods"
+		w.Start()
+		w.Grow("web", 1)
+		w.Contains(fmt.Sprint(w.Status().Findings), "at least 90 of its 100 routes")
+	}, web)
+}
+
+func TestPoolWithARepeatedTaintBuysNothing(t *testing.T) {
+	withPool(t, plainPool+`, minSize: 1, taints: ["a=1:NoSchedule", "a=2:NoSchedule"]}`, func(a *harness.Autoscaler) {
+		a.ErrorContains(a.Increase("web", 1), "two taints")
+		a.Run(5 * time.Minute)
+		a.Empty(a.Cloud.Created())
+	})
+}

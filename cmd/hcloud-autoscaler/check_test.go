@@ -120,11 +120,8 @@ func checkExample(t *testing.T, name string, env []string, args ...string) check
 func TestCheckPassesEveryExample(t *testing.T) {
 	t.Parallel()
 	cloud := sim.New(sim.Options{})
-	_, err := cloud.AddNetwork(sim.Network{Name: "example", Subnets: []string{"10.0.1.0/24", "10.0.2.0/24"}})
-	require.NoError(t, err)
 	cloud.AddFirewall("example")
 	cloud.AddSSHKey("example")
-	cloud.AddImage(sim.Image{Labels: map[string]string{"os": "talos", "version": "v1.12.0"}})
 	server := httptest.NewServer(cloud)
 	defer server.Close()
 

@@ -33,6 +33,7 @@ const (
 	CloudInitDeadlock Code = "cloud-init-deadlock"
 	CloudInitSyntax   Code = "cloud-init-syntax"
 	SettingIgnored    Code = "setting-ignored"
+	UserDataUnfilled  Code = "user-data-unfilled"
 )
 
 // Finding is one problem of a configuration.
@@ -49,10 +50,10 @@ type Finding struct {
 // Findings is a list of problems in the order in which they were found.
 type Findings []Finding
 
-// AboutUserData reports whether the user data linter made the finding. Such an
+// AboutUserData reports whether the finding rests on reading the user data. Such an
 // error limits its pool to one server at a time, where any other stops it.
 func (f Finding) AboutUserData() bool {
-	return f.Code == CloudInitDeadlock || f.Code == CloudInitSyntax
+	return f.Code == CloudInitDeadlock || f.Code == CloudInitSyntax || f.Code == UserDataUnfilled
 }
 
 // With adds those of the other findings that are new.

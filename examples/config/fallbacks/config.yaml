@@ -4,19 +4,11 @@ imagesForArch:
   amd64: ubuntu-24.04
 
 defaults:
-  cloudInitTemplate: |
+  cloudInit: |
     #cloud-config
-    write_files:
-      - path: /etc/rancher/k3s/config.yaml
-        permissions: "0600"
-        content: |
-          server: https://k3s.example.com:6443
-          token: "@@file:join-token@@"
-          node-label: @@labelsList@@
-          kubelet-arg:
-            - cloud-provider=external
+    # Stands for the user data that joins your cluster.
     runcmd:
-      - curl -fsSL --retry 5 https://get.k3s.io | INSTALL_K3S_VERSION=v1.36.1+k3s1 sh -s - agent
+      - /opt/join-my-cluster
 
 nodeConfigs:
   # Ten servers at most, over all four offerings. A later one is bought when the

@@ -26,6 +26,7 @@ const (
 	SubnetNotFound    model.Code = "subnet-not-found"
 	Deprecated        model.Code = "deprecated"
 	NetworkZoneDiffer model.Code = "network-zone-mismatch"
+	NetworkRoutes     model.Code = "network-routes"
 )
 
 // Plan is all that a create of one offering names. What was not asked for, or

@@ -170,6 +170,7 @@ func (r *resolver) resolveNetwork(ctx context.Context) error {
 		return err
 	}
 	r.plan.Network = network
+	r.plan.Findings = append(r.plan.Findings, routeFindings(network)...)
 
 	ranges := make([]string, len(network.Subnets))
 	for i, subnet := range network.Subnets {

@@ -25,10 +25,11 @@ func (r *Report) advise(cfg *model.Config, pool model.Pool) {
 	if r.hasError(pool.Name) {
 		return
 	}
-	if userData := pool.UserDataFor(pool.Offerings[0]); strings.TrimSpace(string(userData)) == "" {
+	if userData := pool.UserDataWith(pool.Offerings[0], func(model.Piece) string { return "secret" }); strings.TrimSpace(string(userData)) == "" {
 		warn(model.ConfigInvalid, "the pool has neither cloudInit nor cloudInitTemplate, so its servers join only if the image does that by itself")
-	} else if len(pool.Taints) > 0 {
+	} else {
 		text, readable := cloudinit.Text([]byte(userData))
+		r.addNew(kubeletFindings(pool.Name, cloudinit.WithoutComments(text), readable))
 		for _, taint := range pool.Taints {
 			if readable && !strings.Contains(text, taint.Key) {
 				warn(model.TaintInvalid, "the taint %s is nowhere in the user data, so nodes will join without it; set it there, as with @@taints@@ in cloudInitTemplate", spelling.Quote(taint.Key))

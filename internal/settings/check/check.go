@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
@@ -18,6 +19,8 @@ import (
 // Codes of the findings that only a check makes.
 const (
 	Exposed         model.Code = "exposed"
+	NoCloudProvider model.Code = "cloud-provider-missing"
+	Unfilled        model.Code = "value-unfilled"
 	OldPrice        model.Code = "old-price"
 	ReplacesServers model.Code = "replaces-servers"
 	PoolRemoved     model.Code = "pool-removed"
@@ -39,8 +42,10 @@ type Options struct {
 
 // Run makes the check. A failure of the API is a finding like any other.
 func Run(ctx context.Context, opts Options) Report {
-	cfg, _ := Load(opts)
+	cfg, values := Load(opts)
 	report := Report{Pools: []Pool{}, Findings: append(model.Findings{}, cfg.Findings...), MaxMonthlyCost: capOf(cfg.MaxMonthlyCost), strict: opts.Strict}
+	// These are not part of Load, because a trial needs no image.
+	report.addNew(unfilledValues(values))
 	if len(cfg.Pools) == 0 && !report.Failed() {
 		report.add(model.Warning, model.ConfigInvalid, "", "there is no pool: describe one in nodeConfigs, or pass --nodes")
 	}
@@ -93,8 +98,9 @@ func Load(opts Options) (cfg *model.Config, values document.Value) {
 		values = doc.Root
 		refusals := helmFindings([]byte(cfg.Text), doc.Root)
 		cfg = config.Load(fromHelm(src, doc.Root))
-		cfg.Findings = append(cfg.Findings, refusals...)
+		cfg.Findings = slices.Concat(cfg.Findings, refusals, unmountedFiles(cfg, doc.Root))
 	}
+	cfg.Findings = append(cfg.Findings, unfilledSettings(cfg)...)
 	return cfg, values
 }
 

@@ -78,6 +78,12 @@ func (l *Linter) Lint(userData []byte) (findings []Finding) {
 // fetches matches user data that may get its settings from where we cannot look.
 var fetches = regexp.MustCompile(`(?m)^#include|[A-Za-z0-9+/]{200}|NodeupConfig|ConfigServer`)
 
+// anyComment matches a comment of shell or YAML, on its own line or after a value.
+var anyComment = regexp.MustCompile(`(?m)(^|[ \t])#.*$`)
+
+// WithoutComments removes the comments from what Text returned.
+func WithoutComments(text string) string { return anyComment.ReplaceAllString(text, "") }
+
 // Text returns the user data with all that cloud-init unpacks from it, and whether that is all there is to read.
 func Text(userData []byte) (text string, readable bool) {
 	files := unpack(string(userData), &budget{}).all()

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
@@ -30,6 +31,18 @@ func checkNodeMetadata(report reporter, path string, entry clusterfile.Pool) {
 		at := clusterfile.Index(path+".taints", i)
 		checkPair(report, model.TaintInvalid, at, taint.Key, taint.Value)
 		checkEffect(report, at, string(taint.Effect))
+	}
+}
+
+// checkRepeatedTaints refuses a pair of taints that Kubernetes allows on no Node.
+func checkRepeatedTaints(report reporter, path string, taints []corev1.Taint) {
+	seen := map[corev1.Taint]int{}
+	for _, taint := range taints {
+		taint.Value = ""
+		if seen[taint]++; seen[taint] == 2 {
+			report.errorf(model.TaintInvalid, "%s: two taints have the key %s and the effect %s, and a kubelet cannot register with both; keep one",
+				path, spelling.Quote(taint.Key), taint.Effect)
+		}
 	}
 }
 

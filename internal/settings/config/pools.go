@@ -96,6 +96,7 @@ func (l *loader) addPool(source poolSource, shape poolShape) {
 	}
 	pool, entry := l.assemble(source.file, shape)
 	checkNodeMetadata(report, path, own)
+	checkRepeatedTaints(report, at("taints", own.Taints != nil), pool.Taints)
 	checkServerLabels(report, entry.ServerLabels, func(key string) string {
 		_, isOwn := own.ServerLabels[key]
 		return clusterfile.Join(at("serverLabels", isOwn), key)
@@ -133,6 +134,7 @@ func (l *loader) addPool(source poolSource, shape poolShape) {
 		warnOfPlaceholders(report, at("cloudInit", own.CloudInit != ""), pool)
 		l.checkUserData(report, at("cloudInit", own.CloudInit != ""), pool.UserData, pool.Images)
 	}
+	l.checkUnfilled(report, path, pool)
 	if listed {
 		l.cfg.Pools = append(l.cfg.Pools, pool)
 	}

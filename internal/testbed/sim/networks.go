@@ -28,6 +28,8 @@ type Network struct {
 	Subnets []string
 	// Zone is eu-central by default.
 	Zone string
+	// Routes is the number of routes, each to the pod range of one node.
+	Routes int
 }
 
 type network struct {
@@ -35,6 +37,7 @@ type network struct {
 	ipRange netip.Prefix
 	subnets []netip.Prefix
 	zone    string
+	routes  int
 	members map[netip.Addr]int64
 }
 
@@ -63,7 +66,7 @@ func (c *Cloud) addNetwork(spec Network, labels map[string]string) (*network, er
 	if len(spec.Subnets) > maxSubnets {
 		return nil, fmt.Errorf("network %q: more than %d subnets", spec.Name, maxSubnets)
 	}
-	n := &network{ipRange: ipRange.Masked(), zone: cmp.Or(spec.Zone, "eu-central"), members: map[netip.Addr]int64{}}
+	n := &network{ipRange: ipRange.Masked(), zone: cmp.Or(spec.Zone, "eu-central"), routes: spec.Routes, members: map[netip.Addr]int64{}}
 	for _, text := range spec.Subnets {
 		subnet, err := netip.ParsePrefix(text)
 		if err != nil || subnet.Bits() < ipRange.Bits() || !ipRange.Overlaps(subnet) || slices.ContainsFunc(n.subnets, subnet.Overlaps) {
@@ -142,6 +145,9 @@ func (n *network) render() []byte {
 	}
 	for _, subnet := range n.subnets {
 		out.Subnets = append(out.Subnets, schema.NetworkSubnet{Type: "cloud", IPRange: subnet.String(), NetworkZone: n.zone, Gateway: n.gateway().String()})
+	}
+	for i := range n.routes {
+		out.Routes = append(out.Routes, schema.NetworkRoute{Destination: fmt.Sprintf("10.42.%d.0/24", i), Gateway: n.gateway().Next().String()})
 	}
 	return encode(out)
 }
