@@ -212,6 +212,23 @@ func TestBadValuesNameTheirCause(t *testing.T) {
 	}
 }
 
+func TestValuesAsPeopleTypeThem(t *testing.T) {
+	all := render(t, onePool+`  defaults:
+    taints: ci=yes:NoSchedule, gpu:NoExecute
+    replace: {maxAge: Never}
+    schedule: [{days: Sat,Sun, from: 7am, minSize: 1}]
+hetzner: {publicIPv6: "Off", allowMissing: [network, firewall], requestReservePercent: 30%}
+spareRoom: {web: {replicas: 1, cpu: 1}}
+`, withImage)
+	cfg := load(t, all)
+	require.Empty(t, cfg.Findings)
+	assert.EqualValues(t, 1<<time.Saturday|1<<time.Sunday, cfg.Pools[0].Schedule[0].Days)
+	assert.False(t, cfg.PublicIPv6)
+	assert.Equal(t, []model.Resource{model.Network, model.Firewall}, cfg.AllowMissing)
+	spare := get[appsv1.Deployment](t, all, "Deployment/hcloud-autoscaler-spare-web").Spec.Template.Spec
+	assert.Equal(t, []corev1.Toleration{{Key: "ci", Operator: "Exists"}, {Key: "gpu", Operator: "Exists"}}, spare.Tolerations)
+}
+
 func TestSpareRoomRendersPlaceholdersThatFitThePool(t *testing.T) {
 	values := onePool + "  defaults: {taints: [ci=yes:NoSchedule, {key: gpu, effect: NoExecute}]}\nspareRoom: {web: {replicas: 2, cpu: 1500m}}\n"
 	spare := get[appsv1.Deployment](t, render(t, values, withImage), "Deployment/hcloud-autoscaler-spare-web").Spec

@@ -94,7 +94,7 @@ func (fs Findings) ProblemsOf(pool string) Problems {
 	return Problems{
 		Errors: of(Error, false), UserDataErrors: of(Error, true), UserDataWarnings: of(Warning, true),
 		MinimumUnknown: slices.ContainsFunc(fs, func(f Finding) bool {
-			return (f.Pool == pool && f.Severity == Error && f.Code == ConfigInvalid) ||
+			return (f.Pool == pool && f.Severity == Error && (f.Code == ConfigInvalid || f.Code == UnknownKey)) ||
 				((f.Pool == pool || f.Pool == "") && f.LikelyKey == "minSize")
 		}),
 	}

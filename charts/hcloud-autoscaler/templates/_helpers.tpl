@@ -60,7 +60,7 @@ print the id 100000000 as 1e+08.
 
 {{/* In blocking mode, the minutes that one scale-up call may take. Empty otherwise. */}}
 {{- define "hcloud-autoscaler.blockingMinutes" -}}
-{{- if eq .Values.hetzner.scaleUpMode "blocking" -}}
+{{- if eq (lower .Values.hetzner.scaleUpMode) "blocking" -}}
 {{- add .Values.hetzner.serverCreationTimeoutMinutes 5 -}}
 {{- end -}}
 {{- end -}}

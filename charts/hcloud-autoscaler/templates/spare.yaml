@@ -43,9 +43,18 @@ spec:
         {{- include "hcloud-autoscaler.textMap" ($spare.nodeSelector | default (dict "hcloud/node-group" $pool)) | nindent 8 }}
       {{- $entry := get $pools $pool | default dict }}
       {{- $tolerations := $spare.tolerations | default list }}
-      {{- range ternary $entry.taints ($.Values.config.defaults | default dict).taints (hasKey $entry "taints") }}
-      {{- $key := ternary (regexFind "^[^=:]+" (toString .)) (get (ternary dict . (kindIs "string" .)) "key") (kindIs "string" .) }}
-      {{- $tolerations = append $tolerations (dict "key" $key "operator" "Exists") }}
+      {{- $taints := ternary $entry.taints ($.Values.config.defaults | default dict).taints (hasKey $entry "taints") | default list }}
+      {{- /* One taint may stand for a list, and one string may hold several taints. */}}
+      {{- range ternary $taints (list $taints) (kindIs "slice" $taints) }}
+      {{- if kindIs "string" . }}
+      {{- range regexSplit "[,;\n]" . -1 }}
+      {{- with regexFind "[[:alnum:]][^=: ]*" . }}
+      {{- $tolerations = append $tolerations (dict "key" . "operator" "Exists") }}
+      {{- end }}
+      {{- end }}
+      {{- else }}
+      {{- $tolerations = append $tolerations (dict "key" .key "operator" "Exists") }}
+      {{- end }}
       {{- end }}
       tolerations:
         {{- toYaml $tolerations | nindent 8 }}

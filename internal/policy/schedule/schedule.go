@@ -2,11 +2,7 @@
 package schedule
 
 import (
-	"errors"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 	_ "time/tzdata" // The images have no time zone files.
 )
@@ -22,59 +18,11 @@ const EveryDay Days = 1<<7 - 1
 
 func (d Days) has(day time.Weekday) bool { return d&(1<<day) != 0 }
 
-var (
-	errDays = errors.New("days such as Mon-Fri or Sat,Sun")
-	dash    = regexp.MustCompile(`\s*\p{Pd}\s*`)
-	clock   = regexp.MustCompile(`^(\d\d?):([0-5]\d)(?::00)?$`)
-)
-
-// ParseDays reads names and ranges with commas. A range may run over the end of the week.
-func ParseDays(text string) (days Days, err error) {
-	for _, part := range strings.Fields(strings.ReplaceAll(dash.ReplaceAllString(strings.ToLower(text), "-"), ",", " ")) {
-		from, to, isRange := strings.Cut(part, "-")
-		if !isRange {
-			to = from
-		}
-		first, last := weekday(from), weekday(to)
-		if first < 0 || last < 0 {
-			return 0, errDays
-		}
-		for days |= 1 << last; first != last; first = (first + 1) % 7 {
-			days |= 1 << first
-		}
-	}
-	if days == 0 {
-		return 0, errDays
-	}
-	return days, nil
-}
-
-func weekday(name string) time.Weekday {
-	for day := time.Sunday; day <= time.Saturday; day++ {
-		if len(name) >= 2 && strings.HasPrefix(strings.ToLower(day.String()), name) {
-			return day
-		}
-	}
-	return -1
-}
-
 // Clock is a time of day in minutes.
 type Clock int
 
 // Midnight ends a day.
 const Midnight Clock = 24 * 60
-
-// ParseClock reads 00:00 to 24:00.
-func ParseClock(text string) (Clock, error) {
-	if parts := clock.FindStringSubmatch(strings.TrimSpace(text)); parts != nil {
-		hour, _ := strconv.Atoi(parts[1])
-		minute, _ := strconv.Atoi(parts[2])
-		if c := Clock(hour*60 + minute); c <= Midnight {
-			return c, nil
-		}
-	}
-	return 0, errors.New(`a time of day from "00:00" to "24:00", in quotes`)
-}
 
 // Window opens at From on each of its days. If To is earlier, it closes on the next day.
 type Window struct {

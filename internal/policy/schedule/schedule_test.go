@@ -8,18 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestParseDays(t *testing.T) {
-	for text, want := range map[string]Days{"Mon-Fri": 0b0111110, "monday – FRIDAY": 0b0111110, "Sat, Sun": 0b1000001, "Fri-Mon": 0b1100011, "Tues": 0b100} {
-		days, err := ParseDays(text)
-		require.NoError(t, err, text)
-		assert.Equal(t, want, days, text)
-	}
-	for _, text := range []string{"", "S", "1-5", "Mon-", "Mon-Wed-Fri", "Montag"} {
-		_, err := ParseDays(text)
-		assert.Error(t, err, text)
-	}
-}
-
 func TestWindowsFollowTheWallClock(t *testing.T) {
 	berlin, err := time.LoadLocation("Europe/Berlin")
 	require.NoError(t, err)

@@ -94,9 +94,13 @@ func Load(opts Options) (cfg *model.Config, values document.Value) {
 	}
 	cfg = config.Load(src)
 	// The file is not read again, since it may be a pipe.
-	if doc, err := document.Parse([]byte(cfg.Text)); err == nil && isHelmValues(doc.Root) {
+	text, refusal := unwrapValues([]byte(cfg.Text))
+	if refusal != "" {
+		return &model.Config{Findings: model.Findings{{Severity: model.Error, Code: model.ConfigInvalid, Message: refusal}}}, values
+	}
+	if doc, err := document.Parse(text); err == nil && isHelmValues(doc.Root) {
 		values = doc.Root
-		refusals := helmFindings([]byte(cfg.Text), doc.Root)
+		refusals := helmFindings(text, doc.Root)
 		cfg = config.Load(fromHelm(src, doc.Root))
 		cfg.Findings = slices.Concat(cfg.Findings, refusals, unmountedFiles(cfg, doc.Root))
 	}

@@ -30,7 +30,7 @@ func isHelmValues(root document.Value) bool {
 	has := func(keys ...string) bool {
 		return slices.ContainsFunc(keys, func(key string) bool { return root.Get(key).Kind != document.Null })
 	}
-	return has("config", "existingConfig") || (has("hetzner", "provider", "autoscaler", "token", "image") && !has("nodeConfigs", "defaults", "imagesForArch"))
+	return has(ownChartKeys...) || (has("hetzner", "provider", "autoscaler", "token", "image") && !has(configKeys...))
 }
 
 // fromHelm returns what the chart would give the provider. Only the way to Hetzner is taken from the environment.
@@ -44,7 +44,7 @@ func fromHelm(src config.Source, values document.Value) config.Source {
 	for key, variable := range HelmVariables {
 		// A file must not be able to send the token elsewhere.
 		if variable != config.EnvEndpoint {
-			env[variable] = values.Get("hetzner").Get(key).Text
+			env[variable] = clusterfile.Joined(values.Get("hetzner").Get(key)).Text
 		}
 	}
 	for _, item := range values.Get("provider").Get("extraEnv").Items {

@@ -13,7 +13,7 @@ import (
 
 // setAttachments sets the pool's addresses, keys and placement groups.
 func (l *loader) setAttachments(pool *model.Pool, entry clusterfile.Pool) {
-	pool.PrimaryIPs = entry.PrimaryIPs
+	pool.PrimaryIPs = string(entry.PrimaryIPs)
 	pool.PublicIPv4 = bool(ptr.Deref(entry.PublicIPv4, clusterfile.Switch(l.cfg.PublicIPv4)))
 	// Egress from a new IPv6 address would miss the allow-list that the IPv4 addresses are on.
 	pool.PublicIPv6 = bool(ptr.Deref(entry.PublicIPv6, clusterfile.Switch(l.cfg.PublicIPv6 && (entry.PrimaryIPs == "" || !pool.PublicIPv4))))
@@ -38,7 +38,10 @@ func distinct(names []string) (kept []string) {
 
 func (l *loader) checkAttachments(report reporter, path string, entry clusterfile.Pool, pool model.Pool) {
 	private := !pool.PublicIPv4 && !pool.PublicIPv6
-	if _, err := labels.Parse(pool.PrimaryIPs); err != nil {
+	if namesAddresses(pool.PrimaryIPs) {
+		report.warnf(model.ConfigInvalid, "%s.primaryIPs lists addresses or ids but is read as a label selector, so it matches no primary IP and the pool buys nothing; "+
+			"give the addresses a label such as role=egress, and write that here", path)
+	} else if _, err := labels.Parse(pool.PrimaryIPs); err != nil {
 		report.errorf(model.ConfigInvalid, "%s.primaryIPs is not a label selector such as role=egress", path)
 	} else if pool.PrimaryIPs != "" && private {
 		report.errorf(model.ConfigInvalid, "%s: primaryIPs needs publicIPv4 or publicIPv6", path)

@@ -64,6 +64,8 @@ func parseNodes(value string) (poolShape, error) {
 			}
 			// The wire format has 32 bits, and so many means no limit anyway.
 			sizes[i] = min(n, math.MaxInt32)
+		} else if what != "name" && len(spelling.Names(fields[i])) > 1 {
+			faults = append(faults, "the "+what+" is a list, which only serverTypes and locations in the config can be")
 		}
 	}
 	if len(faults) > 0 {

@@ -3,6 +3,8 @@ package config
 import (
 	"regexp"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/config/clusterfile"
 )
@@ -28,6 +30,7 @@ func (l *loader) applyOverlay(source poolSource) (poolSource, bool) {
 		return source, false
 	}
 	source.file = clusterfile.OverlayFile(source.file, overlay.file)
+	source.overlayDefaults = ptr.Deref(overlay.file.Defaults, clusterfile.Pool{})
 	for name, problems := range source.problems {
 		overlay.problems[name] = append(problems, overlay.problems[name]...)
 	}

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/utils/ptr"
 
@@ -95,6 +94,14 @@ func (l *loader) addPool(source poolSource, shape poolShape) {
 		return "defaults." + key
 	}
 	pool, entry := l.assemble(source.file, shape)
+	if shape.fromFlag {
+		warnOfOverruled(report, source, shape)
+	}
+	warnOfSwitches(report, path, pool)
+	misspeltMaximum := slices.ContainsFunc(source.problems[shape.name], func(p clusterfile.Problem) bool { return p.LikelyKey == "maxSize" })
+	if misspeltMaximum && !shape.fromFlag && own.MaxSize == nil && entry.MaxSize != nil {
+		report.errorf(model.UnknownKey, "%s seems to have a misspelt maxSize, and would grow to the maximum of %d from defaults; fix the key", path, shape.maxSize)
+	}
 	checkNodeMetadata(report, path, own)
 	checkRepeatedTaints(report, at("taints", own.Taints != nil), pool.Taints)
 	checkServerLabels(report, entry.ServerLabels, func(key string) string {
@@ -108,11 +115,8 @@ func (l *loader) addPool(source poolSource, shape poolShape) {
 	} else {
 		l.checkOfferings(report, at("locations", own.Locations != nil), pool)
 	}
-	pool.Schedule = l.windows(report, at("schedule", own.Schedule != nil), entry.Schedule, pool.MaxSize)
+	pool.Schedule = l.windows(report, at("schedule", own.Schedule != nil), entry.Schedule, pool)
 	pool.Disruption = l.disruption(report, at("disruption", own.Disruption.Windows != nil), entry.Disruption)
-	if age := pool.Replace.MaxAge; age > 0 && age < time.Hour {
-		report.warnf(model.ConfigInvalid, "%s is under an hour, and each new server is billed for a whole one", at("replace.maxAge", own.Replace.MaxAge != nil))
-	}
 	checkReserved(report, pool)
 	checkFirewalls(report, at("firewalls", own.Firewalls != nil), pool, l.cfg.Firewall)
 	if entry.SubnetIPRange != "" {

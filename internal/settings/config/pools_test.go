@@ -94,7 +94,8 @@ func TestLayers(t *testing.T) {
 
 func TestFlagWinsOverItsEntry(t *testing.T) {
 	cfg := load(web("minSize: 5, maxSize: 9, serverType: cx53, location: hel1, fallbacks: [{serverType: cpx22}]"), nil, " 0 : 3:cx23:fsn1:web\r")
-	require.Empty(t, cfg.Findings)
+	require.Len(t, cfg.Findings, 1)
+	assert.Contains(t, cfg.Findings[0].Message, "ignores the config's location, maxSize, minSize, serverType")
 	require.Len(t, cfg.Pools, 1)
 	assert.Equal(t, [2]int{0, 3}, [2]int{cfg.Pools[0].MinSize, cfg.Pools[0].MaxSize})
 	assert.Equal(t, []model.Offering{newOffering("cx23", "fsn1"), newOffering("cpx22", "fsn1")}, cfg.Pools[0].Offerings)

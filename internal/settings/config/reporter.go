@@ -2,6 +2,8 @@ package config
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
@@ -37,6 +39,17 @@ func (r reporter) record(finding model.Finding) {
 
 func (r reporter) errorf(code model.Code, format string, args ...any) {
 	r.add(model.Error, code, format, args...)
+}
+
+// firstErrorf reports an error of the object at path, unless one of its keys
+// has an error already, from which this one would only follow.
+func (r reporter) firstErrorf(path, format string, args ...any) {
+	follows := slices.ContainsFunc(r.loader.cfg.Findings, func(f model.Finding) bool {
+		return f.Severity == model.Error && strings.HasPrefix(f.Message, path+".")
+	})
+	if !follows {
+		r.errorf(model.ConfigInvalid, "%s %s", path, fmt.Sprintf(format, args...))
+	}
 }
 
 func (r reporter) warnf(code model.Code, format string, args ...any) {

@@ -23,6 +23,8 @@ type poolSource struct {
 	file     clusterfile.File
 	problems map[string][]clusterfile.Problem
 	legacy   bool
+	// overlayDefaults are the defaults of the overlay alone.
+	overlayDefaults clusterfile.Pool
 }
 
 // readSource reads the first source that is set, and no other.
@@ -102,11 +104,9 @@ func (r reporter) problems(problems []clusterfile.Problem, badValue model.Severi
 		case clusterfile.BadValue:
 			r.add(badValue, model.ConfigInvalid, "%s", p.Message)
 		case clusterfile.UnknownKey:
-			severity := model.Warning
-			if p.LikelyKey == "maxMonthlyCost" { // Going on would spend without a cap.
-				severity = badValue
-			}
-			r.record(model.Finding{Severity: severity, Code: model.UnknownKey, Message: p.Message, LikelyKey: p.LikelyKey})
+			r.record(model.Finding{Severity: model.Warning, Code: model.UnknownKey, Message: p.Message, LikelyKey: p.LikelyKey})
+		case clusterfile.UnsafeKey:
+			r.add(badValue, model.UnknownKey, "%s", p.Message)
 		case clusterfile.Doubtful:
 			r.warnf(model.ConfigInvalid, "%s", p.Message)
 		}

@@ -126,7 +126,7 @@ func (l *loader) readSecret(report reporter, path, file string) model.Secret {
 		l.cfg.Files = append(l.cfg.Files, file)
 	}
 	data, err := ReadBounded(file)
-	text, shown := strings.TrimSpace(string(document.ToUTF8(data))), spelling.Quote(file)
+	text, shown := unwrapBase64(strings.TrimSpace(string(document.ToUTF8(data)))), spelling.Quote(file)
 	if strings.HasPrefix(file, "/") {
 		shown = fmt.Sprintf("%q", file)
 	}
@@ -141,6 +141,20 @@ func (l *loader) readSecret(report reporter, path, file string) model.Secret {
 		return model.Secret(text)
 	}
 	return ""
+}
+
+// unwrapBase64 joins the lines that base64 and openssl write, which all have the
+// same width but for the last. Any other text is returned as it is.
+func unwrapBase64(text string) string {
+	const narrowest = 32
+	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
+	width, last := len(lines[0]), len(lines)-1
+	wrapped := width >= narrowest && len(lines[last]) <= width &&
+		!slices.ContainsFunc(lines[:last], func(line string) bool { return len(line) != width })
+	if _, isBase64 := document.DecodeBase64([]byte(text)); wrapped && isBase64 {
+		return strings.Join(lines, "")
+	}
+	return text
 }
 
 // warnOfPlaceholders catches a template under the key that is sent as it is.

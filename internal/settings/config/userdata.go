@@ -1,7 +1,10 @@
 package config
 
 import (
+	"bytes"
+	"compress/gzip"
 	"crypto/sha256"
+	"encoding/base64"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,6 +12,7 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/cloudinit"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/config/document"
 )
 
 // maxUserData is the API's limit in bytes.
@@ -19,8 +23,8 @@ var hasDash = regexp.MustCompile(`(?i)ubuntu|debian`)
 
 func (l *loader) checkUserData(report reporter, path string, userData model.Secret, images map[model.Arch]string) {
 	if len(userData) > maxUserData {
-		report.errorf(model.UserDataTooLarge, "%s: the user data has %d bytes, and Hetzner takes %d at most; compress it with gzip and encode that in base64",
-			path, len(userData), maxUserData)
+		report.errorf(model.UserDataTooLarge, "%s: the user data has %d bytes, and Hetzner takes %d at most; %s",
+			path, len(userData), maxUserData, shrinkAdvice(path, []byte(userData)))
 		return
 	}
 	if strings.HasPrefix(string(userData), "\x1f\x8b") || strings.HasPrefix(string(userData), "\x1f\ufffd") {
@@ -55,6 +59,32 @@ func (l *loader) checkUserData(report reporter, path string, userData model.Secr
 		}
 		report.add(severity, code, "%s: %s", path, finding.Message)
 	}
+}
+
+// shrinkAdvice advises gzip only where that would make the user data fit.
+func shrinkAdvice(path string, userData []byte) string {
+	const fetch = "move the large files into the image, or download them at boot"
+	decoded, isBase64 := document.DecodeBase64(userData)
+	if isBase64 {
+		userData = decoded
+	}
+	var packed bytes.Buffer
+	switch {
+	case bytes.HasPrefix(userData, []byte("\x1f\x8b")):
+		return "it is already compressed, so " + fetch
+	case strings.HasSuffix(path, "cloudInitTemplate"):
+		return "a template has to stay plain text, so " + fetch
+	}
+	writer := gzip.NewWriter(&packed)
+	_, _ = writer.Write(userData) // A buffer cannot fail.
+	_ = writer.Close()
+	switch {
+	case base64.StdEncoding.EncodedLen(packed.Len()) > maxUserData:
+		return "its content is already too dense to be packed into that, so " + fetch
+	case isBase64:
+		return "it is already base64, so decode it, compress it with gzip and encode the result"
+	}
+	return "compress it with gzip and encode that in base64"
 }
 
 // checkTemplate checks the longest filled-in text of each architecture. The linter

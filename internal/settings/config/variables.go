@@ -6,10 +6,8 @@ import (
 	"net/url"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -91,6 +89,11 @@ func (l *loader) readVariables() {
 			}
 		}
 	}
+	for _, v := range [][2]string{{"HCLOUD_FIREWALL", "firewalls"}, {"HCLOUD_SSH_KEY", "sshKeys"}} {
+		if len(spelling.List(l.env(v[0]))) > 1 {
+			l.about("").warnf(model.ConfigInvalid, "%s looks like a list but is read as one name; to use several, set %s in the config's defaults", v[0], v[1])
+		}
+	}
 	if !l.cfg.PublicIPv4 && !l.cfg.PublicIPv6 && l.cfg.Network == "" {
 		l.about("").warnf(model.ConfigInvalid, "HCLOUD_PUBLIC_IPV4 and HCLOUD_PUBLIC_IPV6 are both off and HCLOUD_NETWORK is not set; a server with no network cannot start")
 	}
@@ -113,8 +116,24 @@ func (l *loader) checkVariableNames() {
 		})
 		if at >= 0 && l.env(names[at]) == "" && names[at] != EnvToken {
 			l.about("").warnf(model.UnknownKey, "the variable %s is not known, and is ignored; did you mean %s?", spelling.Quote(name), names[at])
+		} else if at := slices.IndexFunc(names, func(known string) bool { return extends(upper, known) }); at >= 0 {
+			l.about("").warnf(model.UnknownKey, "the variable %s is not known, and is ignored; only %s is read, and settings for one pool belong in its entry of nodeConfigs",
+				spelling.Quote(name), names[at])
 		}
 	}
+}
+
+// extends reports whether name is one of our variables with a word added, such as a pool's name.
+// Tokens for other tools are common, and so are endings such as _IMAGE without HCLOUD.
+func extends(name, known string) bool {
+	ending := strings.TrimPrefix(known, "HCLOUD")
+	switch known {
+	case EnvToken, EnvTokenFile:
+		return false
+	case envCloudInit:
+		return strings.HasSuffix(name, ending) || strings.HasPrefix(name, known+"_")
+	}
+	return strings.HasSuffix(name, ending) && strings.Contains(name, "HCLOUD_")
 }
 
 func setBool(target *bool, value string) error {
@@ -174,7 +193,7 @@ func (l *loader) setClusterName(value string) error {
 }
 
 func (l *loader) setAllowMissing(value string) error {
-	for word := range strings.FieldsFuncSeq(strings.ToLower(value), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+	for word := range strings.FieldsSeq(strings.Join(spelling.List(strings.ToLower(value)), " ")) {
 		resource := model.Resource(word)
 		if resource != model.Network && resource != model.Firewall && resource != model.SSHKey {
 			return errors.New("any of network, firewall and ssh-key, with commas")
@@ -194,9 +213,8 @@ func (l *loader) setScaleUpMode(value string) error {
 }
 
 func (l *loader) setRequestReserve(value string) error {
-	number, marked := strings.CutSuffix(value, "%")
-	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	if inRange := percent >= 0 && percent < 100; err != nil || !inRange {
+	percent, marked, err := spelling.Percent(value)
+	if err != nil || percent >= 100 {
 		return errors.New("a percentage from 0 to below 100, such as 20 or 20%")
 	}
 	if !marked && percent > 0 && percent < 1 {

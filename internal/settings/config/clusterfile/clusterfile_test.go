@@ -73,8 +73,8 @@ func TestDecodeProblems(t *testing.T) {
 
 func TestProblemsOutsideEntriesAreShared(t *testing.T) {
 	file, problems := decode(t, "maxSize: 1\ndefaults: {minSize: -1, location: fsn1}")
-	assert.Equal(t, []Problem{
-		{Kind: UnknownKey, Message: "maxSize: unknown key, ignored; it belongs in defaults or in an entry of nodeConfigs"},
+	assert.ElementsMatch(t, []Problem{
+		{Kind: UnknownKey, Message: "maxSize: unknown key, ignored; maxSize belongs in defaults or in an entry of nodeConfigs", LikelyKey: "maxSize"},
 		{Kind: BadValue, Message: `defaults.minSize: found "-1", want a whole number from 0`},
 	}, problems.Shared)
 	assert.Equal(t, "fsn1", file.Defaults.Location, "a problem does not end the decoding")

@@ -1,7 +1,6 @@
 package clusterfile
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -21,6 +20,8 @@ type ProblemKind int
 const (
 	BadValue ProblemKind = iota
 	UnknownKey
+	// UnsafeKey is an unknown key in a setting that spends money or disrupts pods.
+	UnsafeKey
 	// Doubtful is read, though it may not be what was meant.
 	Doubtful
 )
@@ -74,8 +75,8 @@ func (d *decoder) decode(value document.Value, target reflect.Value, path string
 		}
 		target = target.Elem()
 	}
-	if target.Type() == reflect.TypeFor[Days]() && value.Kind == document.List {
-		value = joined(value.Items)
+	if target.Type() == reflect.TypeFor[Days]() || target.Type() == reflect.TypeFor[Selector]() {
+		value = Joined(value)
 	}
 	parser, isScalar := target.Addr().Interface().(scalar)
 	_, isTaint := parser.(*Taint)
@@ -106,11 +107,15 @@ func (d *decoder) decode(value document.Value, target reflect.Value, path string
 	}
 }
 
-// decodeList takes a lone value as a list of one.
 func (d *decoder) decodeList(value document.Value, target reflect.Value, path string) {
-	items := value.Items
-	if value.Kind == document.Scalar || len(value.Members) > 0 {
-		items = []document.Value{value}
+	items := itemsOf(value)
+	// The name of a firewall or key may have a comma, so only taints are split inside a list.
+	if target.Type().Elem() == reflect.TypeFor[Taint]() {
+		items = splitEach(items, spelling.List)
+	}
+	if len(items) > MaxEntries {
+		d.report(BadValue, path, "found %d entries, want %d at most", len(items), MaxEntries)
+		return
 	}
 	target.Set(reflect.MakeSlice(target.Type(), len(items), len(items)))
 	for i, item := range items {
@@ -145,21 +150,41 @@ var shownKeys = []string{"serverTypes", "locations", "serverType", "location"}
 func (d *decoder) decodeStruct(value document.Value, target reflect.Value, path string) {
 	keys := Keys(target.Type())
 	seen := map[string]bool{}
-	for _, member := range value.Members {
-		i := slices.IndexFunc(keys, func(k Key) bool { return strings.EqualFold(k.Name, member.Key) })
-		switch {
-		case i >= 0:
-			at := Join(path, keys[i].Name)
-			d.noteRepeat(seen, keys[i].Name, at)
-			if slices.Contains(shownKeys, keys[i].Name) && (!spelling.NameLike(member.Value.Text) || slices.ContainsFunc(member.Value.Items, notAName)) {
-				d.report(BadValue, at, "found %s, want one name", cmp.Or(strayItem(member.Value), spelling.Quote(member.Value.Text)))
-				continue
+	var unknown []string
+	for _, member := range rejoined(value, keys) {
+		key, known := find(keys, member.Key)
+		if !known {
+			if !freeKey.MatchString(member.Key) {
+				unknown = append(unknown, member.Key)
 			}
-			d.decode(member.Value, target.FieldByIndex(keys[i].index), at)
-		case !freeKey.MatchString(member.Key):
-			d.report(UnknownKey, Join(path, member.Key), "unknown key, ignored%s", unknownKeyHint(member.Key, target.Type()))
-			d.problems[len(d.problems)-1].LikelyKey = spelling.Nearest(member.Key, keyNames(target.Type()))
+			continue
 		}
+		at := Join(path, key.Name)
+		d.noteRepeat(seen, key.Name, at)
+		if slices.Contains(shownKeys, key.Name) {
+			d.decodeNames(member.Value, target.FieldByIndex(key.index), at)
+		} else {
+			d.decode(member.Value, target.FieldByIndex(key.index), at)
+		}
+	}
+	d.reportUnknown(unknown, target.Type(), path)
+}
+
+// decodeNames decodes a server type or a location, or a list of them.
+func (d *decoder) decodeNames(value document.Value, target reflect.Value, path string) {
+	names := splitEach(itemsOf(value), spelling.Names)
+	stray := slices.IndexFunc(names, func(name document.Value) bool { return !spelling.NameLike(name.Text) })
+	switch isList := target.Kind() == reflect.Slice; {
+	case stray >= 0:
+		d.report(BadValue, path, "found %s, want one name", spelling.Quote(names[stray].Text))
+	case len(names) > 1 && !isList:
+		d.report(BadValue, path, "found %d names, want one; list several in the pool's serverTypes or locations", len(names))
+	case len(names) == 0:
+		d.decode(value, target, path)
+	case isList:
+		d.decode(document.Value{Kind: document.List, Items: names}, target, path)
+	default:
+		d.decode(names[0], target, path)
 	}
 }
 
@@ -168,24 +193,6 @@ func (d *decoder) noteRepeat(seen map[string]bool, key, path string) {
 		d.report(Doubtful, path, "the key is given more than once; the later values win")
 	}
 	seen[key] = true
-}
-
-// otherNames maps what other tools call a setting to our key for it.
-var otherNames = map[string]string{"userdata": "cloudInit", "user_data": "cloudInit", "instancetype": "serverType", "region": "location"}
-
-func unknownKeyHint(key string, in reflect.Type) string {
-	names := keyNames(in)
-	if name := otherNames[strings.ToLower(key)]; slices.Contains(names, name) {
-		key = name
-	}
-	isKey := func(name string) bool { return strings.EqualFold(name, key) }
-	if in == reflect.TypeFor[File]() && slices.ContainsFunc(keyNames(reflect.TypeFor[Pool]()), isKey) {
-		return "; it belongs in defaults or in an entry of nodeConfigs"
-	}
-	if hint := spelling.Hint(key, names); hint != "" {
-		return hint
-	}
-	return "; the keys here are " + strings.Join(names, ", ")
 }
 
 func keyNames(t reflect.Type) []string {
@@ -206,21 +213,4 @@ func withKeys(t reflect.Type) string {
 // shape describes a misplaced value without its text, which may be user data.
 func shape(value document.Value) string {
 	return map[document.Kind]string{document.Scalar: "a single value", document.List: "a list", document.Object: "an object"}[value.Kind]
-}
-
-func notAName(value document.Value) bool { return !spelling.NameLike(value.Text) }
-
-func strayItem(list document.Value) string {
-	if at := slices.IndexFunc(list.Items, notAName); at >= 0 {
-		return spelling.Quote(list.Items[at].Text)
-	}
-	return ""
-}
-
-func joined(items []document.Value) document.Value {
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = item.Text
-	}
-	return document.Value{Kind: document.Scalar, Text: strings.Join(texts, ",")}
 }

@@ -37,7 +37,7 @@ type Pool struct {
 	SubnetIPRange     string            `key:"subnetIPRange" doc:"CIDR of the subnet of HCLOUD_NETWORK that the servers join."`
 	PlacementGroup    string            `key:"placementGroup" doc:"Id or name of a placement group, which holds 10 servers at most."`
 	PlacementGroups   []string          `key:"placementGroups" doc:"Ids or names of placement groups to fill in turn, or auto to have them made and removed. In place of placementGroup."`
-	PrimaryIPs        string            `key:"primaryIPs" doc:"Label selector of your own primary IPs. Each server takes a free one of its location."`
+	PrimaryIPs        Selector          `key:"primaryIPs" doc:"Label selector of your own primary IPs. Each server takes a free one of its location."`
 	PublicIPv4        *Switch           `key:"publicIPv4" doc:"Whether servers get a public IPv4 address. Default: HCLOUD_PUBLIC_IPV4."`
 	PublicIPv6        *Switch           `key:"publicIPv6" doc:"The same for IPv6. Default: HCLOUD_PUBLIC_IPV6, or false beside IPv4 addresses from primaryIPs."`
 	SSHKeys           []string          `key:"sshKeys" doc:"Ids or names of SSH keys, in place of HCLOUD_SSH_KEY."`
@@ -56,7 +56,7 @@ type Replace struct {
 	FromFallback *Switch   `key:"fromFallback" doc:"A node on a dearer offering, at the end of its paid hour, once a preferred one that is as large can be had in its location. Default: true."`
 	NotReadyFor  *Limit    `key:"notReadyFor" doc:"A node that has not been Ready for this long. Default: 20m, or the autoscaler's unready time if that is longer."`
 	Outdated     *Switch   `key:"outdated" doc:"A node that was built from other settings or an older image. Default: false."`
-	MaxAge       *Limit    `key:"maxAge" doc:"A node that is older than this. Default: never."`
+	MaxAge       *Age      `key:"maxAge" doc:"A node that is older than this. Default: never."`
 	Consolidate  *Switch   `key:"consolidate" doc:"Nodes whose pods would fit other nodes, a cheaper type or one node together, and nodes that are too small for the pods that wait at the maximum. It evicts single replicas, but no Job. Default: false."`
 	MaxSurge     *Positive `key:"maxSurge" doc:"How many at a time. Default: 1."`
 }

@@ -27,6 +27,16 @@ func Keys(t reflect.Type) []Key {
 	return keys
 }
 
+// find looks a key up in any letter case.
+func find(keys []Key, name string) (Key, bool) {
+	for _, key := range keys {
+		if strings.EqualFold(key.Name, name) {
+			return key, true
+		}
+	}
+	return Key{}, false
+}
+
 // FreeKeyPattern matches the keys that are left to editors and YAML anchors.
 const FreeKeyPattern = `^(\$schema$|[xX]-)`
 

@@ -2,6 +2,7 @@ package clusterfile
 
 import (
 	"errors"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -41,8 +42,8 @@ func (p *Positive) parse(text string) error { return parseWhole(p, text, 1) }
 
 func parseWhole[T ~int](target *T, text string, least int64) error {
 	// Generators that know only floats write 3.0. The wire format has 32 bits.
-	n, err := strconv.ParseInt(strings.TrimSuffix(strings.TrimSpace(text), ".0"), 10, 32)
-	if err != nil || n < least {
+	n, err := spelling.Number(text)
+	if err != nil || n != math.Trunc(n) || n < float64(least) || n > math.MaxInt32 {
 		return errors.New("a whole number from " + strconv.FormatInt(least, 10))
 	}
 	*target = T(n)
@@ -71,12 +72,11 @@ func (t *Timeout) parse(text string) error {
 type Ratio float64
 
 func (r *Ratio) parse(text string) error {
-	number, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
-	value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	value, percent, err := spelling.Percent(text)
 	if percent {
 		value /= 100
 	}
-	if inRange := value >= 0 && value <= 1; err != nil || !inRange {
+	if err != nil || value > 1 {
 		return errors.New("a number from 0 to 1, or a percentage such as 50%")
 	}
 	*r = Ratio(value)
@@ -87,9 +87,9 @@ func (r *Ratio) parse(text string) error {
 type Quantity struct{ resource.Quantity }
 
 // QuantityPattern bounds the digits, since a huge exponent stalls the parser.
-const QuantityPattern = `^([0-9]{1,18}(\.[0-9]{0,9})?|\.[0-9]{1,9})([mkMGT]|[KMGT]i|[eE]\+?[0-9]{1,2})?$`
+const QuantityPattern = `([0-9]{1,18}(\.[0-9]{0,9})?|\.[0-9]{1,9}) *([mkMGT]|[KMGT]i|[eE]\+?[0-9]{1,2})?`
 
-var quantityForm = regexp.MustCompile(QuantityPattern)
+var quantityForm = regexp.MustCompile("^" + QuantityPattern + "$")
 
 func (q *Quantity) parse(text string) (err error) {
 	if text = strings.ReplaceAll(strings.TrimSpace(text), " ", ""); quantityForm.MatchString(text) {

@@ -2,8 +2,7 @@ package clusterfile
 
 import (
 	"errors"
-	"regexp"
-	"strconv"
+	"math"
 	"strings"
 	"time"
 
@@ -24,18 +23,9 @@ func (s *Switch) parse(text string) error {
 // Amount is money.
 type Amount model.Money
 
-// AmountPattern has two decimals at most, since 1.500 is fifteen hundred to many.
-const AmountPattern = `^([0-9]{1,9})(\.([0-9]{1,2}))?$`
-
-var amountForm = regexp.MustCompile(AmountPattern)
-
 func (a *Amount) parse(text string) error {
-	parts := amountForm.FindStringSubmatch(strings.TrimSpace(text))
-	if parts == nil {
-		return errors.New("an amount such as 1500 or 49.50, with no currency and no mark between thousands")
-	}
-	cents, err := strconv.ParseInt(parts[1]+(parts[3] + "00")[:2], 10, 64)
-	*a = Amount(model.Money(cents) * model.Unit / 100)
+	amount, err := spelling.Amount(text)
+	*a = Amount(math.Round(amount * float64(model.Unit)))
 	return err
 }
 
@@ -43,45 +33,58 @@ func (a *Amount) parse(text string) error {
 type Days schedule.Days
 
 func (d *Days) parse(text string) error {
-	days, err := schedule.ParseDays(text)
+	days, err := spelling.Days(text)
 	*d = Days(days)
 	return err
 }
 
 // Clock is a time of day.
-type Clock schedule.Clock
+type Clock struct {
+	At schedule.Clock
+	// BareHour is set for a number alone, such as 5, which may be meant as 5pm.
+	BareHour bool
+}
 
-func (c *Clock) parse(text string) error {
-	clock, err := schedule.ParseClock(text)
-	*c = Clock(clock)
+func (c *Clock) parse(text string) (err error) {
+	c.At, err = spelling.Clock(text)
+	c.BareHour = len(strings.TrimSpace(text)) == 1
 	return err
 }
 
-// Zone names a time zone.
+// Zone is the IANA name of a time zone.
 type Zone string
 
 func (z *Zone) parse(text string) error {
-	name := strings.TrimSpace(text)
-	if _, err := time.LoadLocation(name); err != nil || name == "Local" {
-		return errors.New("a time zone such as Europe/Berlin or UTC, in that letter case")
-	}
+	name, err := spelling.Zone(text)
 	*z = Zone(name)
-	return nil
+	return err
 }
 
 // Limit is a time span with a unit, or zero for never.
 type Limit time.Duration
 
 func (l *Limit) parse(text string) error {
-	text = strings.ToLower(strings.TrimSpace(text))
-	if on, err := spelling.Bool(text); (err == nil && !on) || text == "never" || text == "none" {
-		*l = 0
-		return nil
-	}
-	span, err := spelling.Duration(text)
-	if err != nil || spelling.BareNumber(text) {
-		return errors.New("a duration with its unit, such as 20m or 30d, or never")
-	}
+	span, err := spelling.Limit(text)
 	*l = Limit(span)
+	return err
+}
+
+// Age is a Limit on the age of a node.
+type Age time.Duration
+
+func (a *Age) parse(text string) error {
+	age, err := spelling.Limit(text)
+	if age > 0 && age < time.Hour {
+		return errors.New("an age of at least 1h, such as 30d, because younger nodes would be replaced without end and each new server is billed for a whole hour")
+	}
+	*a = Age(age)
+	return err
+}
+
+// Selector is a label selector. Its terms may also be written as a list.
+type Selector string
+
+func (s *Selector) parse(text string) error {
+	*s = Selector(strings.TrimSpace(text))
 	return nil
 }

@@ -11,6 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/config/clusterfile"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/config/document"
 )
 
 func read(t *testing.T, path ...string) string {
@@ -68,6 +71,24 @@ nodeConfigs:
     reserved: {cpu: 1, memory: 1.5Gi}
     autoscalingOptions: {scaleDownUtilizationThreshold: 50%, scaleDownUnneededTime: 0}
 `))
+}
+
+func TestSchemaAcceptsWhatTheProviderAccepts(t *testing.T) {
+	for _, keys := range []string{
+		"maxSize: '3', MinSize: 1.0, maxPods: ''", "serverTypes: 'cx33, cx43', firewalls: 12, sshKeys: []", "fallbacks: {location: hel1}",
+		"taints: 'a=b:NoSchedule, c:NoExecute'", "taints: {key: a, effect: NoSchedule}", "labels: [], reserved: {memory: 600 Mi}",
+		"maxMonthlyCost: €400", "maxMonthlyCost: '1.200,50 EUR'", "maxMonthlyCost: 4.005E+02", "primaryIPs: [a=b, c=d]",
+		"replace: {maxAge: Never, notReadyFor: 1H 30Min, consolidate: Enabled, outdated: 1}", "replace: {maxAge: 2 weeks, notReadyFor: false}",
+		"schedule: {days: weekdays, from: 7 AM, to: 19, timezone: europe/berlin, minSize: 2}", "disruption: {windows: [{days: Sat,Sun, to: Noon}]}",
+		"readyTimeout: '00:05:00', autoscalingOptions: {scaleDownUtilizationThreshold: '0,5', scaleDownUnneededTime: 1 Hour}",
+	} {
+		text := "defaults: {" + keys + "}"
+		doc, err := document.Parse([]byte(text))
+		require.NoError(t, err, keys)
+		_, problems := clusterfile.Decode(doc.Root)
+		assert.Empty(t, problems.Shared, keys)
+		assert.NoError(t, validate(t, text), keys)
+	}
 }
 
 func TestSchemaRejectsTypos(t *testing.T) {

@@ -3,9 +3,12 @@ package main
 import (
 	"encoding/json"
 	"reflect"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/config/clusterfile"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/config/spelling"
 )
 
 // schema is the part of JSON Schema draft 7, which editors know best, that we use.
@@ -22,6 +25,7 @@ type schema struct {
 	Maximum              *int              `json:"maximum,omitempty"`
 	AllOf                []schema          `json:"allOf,omitempty"`
 	Items                *schema           `json:"items,omitempty"`
+	MaxItems             *int              `json:"maxItems,omitempty"`
 	Required             []string          `json:"required,omitempty"`
 	Properties           map[string]schema `json:"properties,omitempty"`
 	PatternProperties    map[string]schema `json:"patternProperties,omitempty"`
@@ -35,36 +39,59 @@ type leaf struct {
 	schema schema
 }
 
-const durationPattern = `^([0-9]+(\.[0-9]+)? ?(ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?) ?)+$|^[0-9]*$`
-
 // types adds null, which leaves any key unset.
 func types(names ...string) []string { return append(names, "null") }
+
+// letter also matches an escape, so that its letter is left alone.
+var letter = regexp.MustCompile(`\\.|[a-zA-Z]`)
+
+// anyCase spells each letter in both cases, since JSON Schema has no flag for that.
+func anyCase(pattern string) string {
+	return letter.ReplaceAllStringFunc(pattern, func(match string) string {
+		if len(match) > 1 {
+			return match
+		}
+		return "[" + strings.ToUpper(match) + strings.ToLower(match) + "]"
+	})
+}
+
+// written turns a parser's pattern into the schema's. An empty string leaves a key unset.
+func written(pattern string) string { return `^\s*(?:` + anyCase(pattern) + `)?\s*$` }
+
+func limitSchema() schema {
+	return schema{Type: types("string", "boolean", "integer"), Pattern: written(`\+?` + spelling.SpanPattern + "|" + spelling.NeverPattern), Minimum: new(0), Maximum: new(0)}
+}
 
 var leaves = map[reflect.Type]leaf{
 	reflect.TypeFor[string]():               {"text", schema{Type: types("string", "number", "boolean")}},
 	reflect.TypeFor[clusterfile.Verbatim](): {"text", schema{Type: types("string")}},
+	reflect.TypeFor[clusterfile.Selector](): {"text", schema{Type: types("string", "number", "boolean", "array")}},
 	reflect.TypeFor[clusterfile.Effect]():   {"text", schema{Enum: clusterfile.Effects()}},
-	reflect.TypeFor[clusterfile.Count]():    {"whole number", schema{Type: types("integer"), Minimum: new(0)}},
-	reflect.TypeFor[clusterfile.Positive](): {"whole number", schema{Type: types("integer"), Minimum: new(1)}},
-	reflect.TypeFor[clusterfile.Duration](): {"duration", schema{Type: types("string", "number"), Pattern: durationPattern, Minimum: new(0)}},
-	reflect.TypeFor[clusterfile.Timeout]():  {"duration", schema{Type: types("string", "number"), Pattern: durationPattern, ExclusiveMinimum: new(0)}},
-	reflect.TypeFor[clusterfile.Quantity](): {"quantity", schema{Type: types("string", "number"), Pattern: clusterfile.QuantityPattern, Minimum: new(0)}},
-	reflect.TypeFor[clusterfile.Switch]():   {"boolean", schema{Type: types("boolean", "string"), Pattern: `^([Tt]rue|TRUE|false|False|FALSE|[Yy]es|[Nn]o|[Oo]n|[Oo]ff|)$`}},
-	reflect.TypeFor[clusterfile.Amount]():   {"amount", schema{Type: types("number", "string"), Pattern: clusterfile.AmountPattern, Minimum: new(0)}},
+	reflect.TypeFor[clusterfile.Count]():    {"whole number", schema{Type: types("integer", "string"), Pattern: written(spelling.NumberPattern), Minimum: new(0)}},
+	reflect.TypeFor[clusterfile.Positive](): {"whole number", schema{Type: types("integer", "string"), Pattern: written(spelling.NumberPattern), Minimum: new(1)}},
+	reflect.TypeFor[clusterfile.Duration](): {"duration", schema{Type: types("string", "number"), Pattern: written(spelling.DurationPattern), Minimum: new(0)}},
+	reflect.TypeFor[clusterfile.Timeout]():  {"duration", schema{Type: types("string", "number"), Pattern: written(spelling.DurationPattern), ExclusiveMinimum: new(0)}},
+	reflect.TypeFor[clusterfile.Quantity](): {"quantity", schema{Type: types("string", "number"), Pattern: `^\s*(` + clusterfile.QuantityPattern + `)?\s*$`, Minimum: new(0)}},
+	reflect.TypeFor[clusterfile.Switch]():   {"boolean", schema{Type: types("boolean", "string", "integer"), Pattern: written(spelling.BoolPattern), Minimum: new(0), Maximum: new(1)}},
+	reflect.TypeFor[clusterfile.Amount]():   {"amount", schema{Type: types("number", "string"), Pattern: written(spelling.AmountPattern), Minimum: new(0)}},
 	reflect.TypeFor[clusterfile.Days]():     {"days", schema{Type: types("string", "array")}},
-	reflect.TypeFor[clusterfile.Clock]():    {"time of day", schema{Type: types("string"), Pattern: `^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)(:00)?$`}},
-	reflect.TypeFor[clusterfile.Limit](): {"duration or `never`", schema{
-		Type: types("string", "boolean", "integer"), Pattern: strings.Replace(durationPattern, `^[0-9]*$`, `^(0|never|none|off|false|)$`, 1), Minimum: new(0), Maximum: new(0),
-	}},
-	reflect.TypeFor[clusterfile.Zone](): {"text", schema{Type: types("string")}},
-	reflect.TypeFor[clusterfile.Ratio](): {"0 to 1", schema{
-		Type: types("number", "string"), Pattern: `^(0?\.[0-9]+|0|1(\.0+)?|(100|[0-9]{1,2}(\.[0-9]+)?)%)$`, Minimum: new(0), Maximum: new(1),
-	}},
+	reflect.TypeFor[clusterfile.Clock]():    {"time of day", schema{Type: types("string", "integer"), Pattern: written(spelling.ClockPattern), Minimum: new(0), Maximum: new(24)}},
+	reflect.TypeFor[clusterfile.Limit]():    {"duration or `never`", limitSchema()},
+	reflect.TypeFor[clusterfile.Age]():      {"duration or `never`", limitSchema()},
+	reflect.TypeFor[clusterfile.Zone]():     {"time zone", schema{Type: types("string")}},
+	reflect.TypeFor[clusterfile.Ratio]():    {"0 to 1", schema{Type: types("number", "string"), Pattern: written(spelling.NumberPattern + `\s*%?`), Minimum: new(0), Maximum: new(1)}},
 }
 
+// chartKeys are read by the chart's templates too, which know only this spelling.
+var chartKeys = []string{"nodeConfigs", "defaults", "taints", "key", "effect"}
+
+// strayDay matches the key that YAML makes of Sun in {days: Sat,Sun}.
+var strayDay = "^(?:" + anyCase("mo|tu|we|th|fr$|fri|sa|su") + ")"
+
 var (
-	fileType = reflect.TypeFor[clusterfile.File]()
-	poolType = reflect.TypeFor[clusterfile.Pool]()
+	fileType   = reflect.TypeFor[clusterfile.File]()
+	switchType = reflect.TypeFor[clusterfile.Switch]()
+	poolType   = reflect.TypeFor[clusterfile.Pool]()
 )
 
 func schemaJSON() ([]byte, error) {
@@ -72,13 +99,16 @@ func schemaJSON() ([]byte, error) {
 	root.Dialect = "http://json-schema.org/draft-07/schema#"
 	root.Title = "hcloud-autoscaler cluster config"
 	root.Type = []string{"object"}
-	root.Definitions = map[string]schema{"pool": objectSchema(poolType)}
+	root.Definitions = map[string]schema{"pool": objectSchema(poolType), "boolean": leaves[switchType].schema}
 	data, err := json.MarshalIndent(root, "", "  ")
 	return append(data, '\n'), err
 }
 
 func schemaOf(t reflect.Type) schema {
 	t = pointee(t)
+	if t == switchType { // The chart's own switches refer to this definition too.
+		return schema{AllOf: []schema{{Ref: "#/definitions/boolean"}}}
+	}
 	if l, ok := leaves[t]; ok {
 		return l.schema
 	}
@@ -89,32 +119,43 @@ func schemaOf(t reflect.Type) schema {
 	case t == reflect.TypeFor[clusterfile.Taint]():
 		taint := objectSchema(t)
 		taint.Type, taint.Required = []string{"object", "string"}, []string{"key", "effect"}
-		taint.Pattern = "^[^=:]+(=[^=:]*)?:(" + strings.Join(clusterfile.Effects(), "|") + ")$"
+		one := `[^=:]+(=[^=:]*)?:\s*(` + strings.Join(clusterfile.Effects(), "|") + `)`
+		taint.Pattern = `^(` + one + `[\s,;\]"']*)*$`
 		return taint
 	case t.Kind() == reflect.Slice:
-		list := schema{Type: types("array"), Items: new(schemaOf(t.Elem()))}
-		if t.Elem().Kind() == reflect.String { // One name may stand for a list of one.
-			list.Type = types("array", "string", "integer")
-		}
+		// One item may stand for a list of one, and a string for the items in it.
+		list := schemaOf(t.Elem())
+		list.Type = append([]string{"array"}, slices.DeleteFunc(slices.Clone(list.Type), func(name string) bool { return name == "array" || name == "null" })...)
+		list.Type, list.Items, list.MaxItems = types(list.Type...), new(schemaOf(t.Elem())), nil
 		return list
 	case t.Kind() == reflect.Map:
-		return schema{Type: types("object"), AdditionalProperties: schemaOf(t.Elem())}
+		return schema{Type: types("object", "array"), MaxItems: new(0), AdditionalProperties: schemaOf(t.Elem())}
 	}
 	return objectSchema(t)
 }
 
 func objectSchema(t reflect.Type) schema {
 	object := schema{
-		Type:                 types("object"),
+		Type:                 types("object", "array"),
+		MaxItems:             new(0), // Generators confuse [] with {}.
 		Properties:           map[string]schema{},
 		PatternProperties:    map[string]schema{clusterfile.FreeKeyPattern: {}},
 		AdditionalProperties: false,
 	}
+	var names []string
 	for _, key := range clusterfile.Keys(t) {
 		property := schemaOf(key.Type)
 		property.Description = key.Doc
 		object.Properties[key.Name] = property
+		if !slices.Contains(chartKeys, key.Name) {
+			names = append(names, key.Name)
+		}
+		if key.Name == "days" {
+			object.PatternProperties[strayDay] = schema{Type: types()}
+		}
 	}
+	// Keys match in any letter case. Only the documented spelling has its value checked here.
+	object.PatternProperties["^(?:"+anyCase(strings.Join(names, "|"))+")$"] = schema{}
 	return object
 }
 

@@ -63,6 +63,8 @@ func (v Value) Get(key string) (value Value) {
 type Member struct {
 	Key   string
 	Value Value
+	// Bare is set for a key with no value between YAML's braces, which is what the text after a comma becomes.
+	Bare bool
 }
 
 // Document is a parsed text.

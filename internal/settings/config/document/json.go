@@ -100,7 +100,7 @@ func fromJSON(value hujson.Value) Value {
 	case *hujson.Object:
 		out.Kind = Object
 		for _, member := range v.Members {
-			out.Members = append(out.Members, Member{fromJSON(member.Name).Text, fromJSON(member.Value)})
+			out.Members = append(out.Members, Member{Key: fromJSON(member.Name).Text, Value: fromJSON(member.Value)})
 		}
 	case *hujson.Array:
 		out.Kind = List

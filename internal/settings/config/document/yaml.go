@@ -141,7 +141,8 @@ func yamlObject(node *yaml.Node, children []Value) (Value, error) {
 			if key.Kind == Null { // A pool or label may be called null.
 				key.Text = keyNode.Value
 			}
-			own = append(own, Member{key.Text, value})
+			bare := node.Style&yaml.FlowStyle != 0 && value.Kind == Null && node.Content[i+1].Value == ""
+			own = append(own, Member{key.Text, value, bare})
 			taken[key.Text] = true
 		}
 	}

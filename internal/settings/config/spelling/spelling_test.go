@@ -28,12 +28,13 @@ func TestDuration(t *testing.T) {
 		"5": 5 * time.Minute, "+5": 5 * time.Minute, "0": 0, "5M": 5 * time.Minute, " 5 minutes\n": 5 * time.Minute,
 		"00:05:00": 5 * time.Minute, "1h 30min": 90 * time.Minute, "1.5h": 90 * time.Minute,
 		"5m0s": 5 * time.Minute, "2.5": 150 * time.Second, "250ms": 250 * time.Millisecond, "1 day": 24 * time.Hour,
+		"1,5h": 90 * time.Minute, "1.125h": 4050 * time.Second, "1h,5m": 65 * time.Minute, "2w": 14 * day, "1 Week and 2 days": 9 * day, "3 months": 90 * day, "1y": 365 * day,
 	} {
 		got, err := Duration(text)
 		require.NoError(t, err, text)
 		assert.Equal(t, want, got, text)
 	}
-	for _, text := range []string{"", "-5", "m", "5 months", "1h30", "1,5h", "5:00", "1e9", "99999999999999999999h"} {
+	for _, text := range []string{"", "-5", "m", "5 moons", "1h30", "1,500h", "5:00", "1e9", "99999999999999999999h"} {
 		_, err := Duration(text)
 		require.ErrorIs(t, err, errDuration, text)
 	}
