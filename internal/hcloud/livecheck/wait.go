@@ -1,6 +1,7 @@
 package livecheck
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -50,8 +51,7 @@ func (p *project) follow(ctx context.Context, actions []*hcloud.Action, observe 
 		if err := api.Sleep(ctx, pollInterval); err != nil {
 			return err
 		}
-		// The order by id puts a failed create before the start that it cancels.
-		poll := hcloud.ActionListOpts{ID: slices.Sorted(maps.Keys(running)), Sort: []string{"id:asc"}}
+		poll := hcloud.ActionListOpts{ID: slices.Sorted(maps.Keys(running))}
 		var err error
 		actions, err = read(ctx, func() ([]*hcloud.Action, *hcloud.Response, error) { return p.client.Action.List(ctx, poll) })
 		if err != nil {
@@ -60,6 +60,8 @@ func (p *project) follow(ctx context.Context, actions []*hcloud.Action, observe 
 		if len(actions) != len(running) {
 			return errActionUnread
 		}
+		// The order by id puts a failed create before the start that it cancels.
+		slices.SortFunc(actions, func(a, b *hcloud.Action) int { return cmp.Compare(a.ID, b.ID) })
 		for _, a := range actions {
 			observe(running[a.ID], a)
 		}
