@@ -1,5 +1,5 @@
-// Package demo drives the real provider through a scale-up with faults and a
-// scale-down, and prints what it sees happen.
+// Package demo drives the real provider through a scale-up with faults, a
+// consolidation and a scale-down, and prints what it sees happen.
 package demo
 
 import (
@@ -10,7 +10,9 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -18,6 +20,7 @@ import (
 	"github.com/go-logr/logr"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
+	"k8s.io/client-go/rest"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/cmd/hcloud-autoscaler/internal/serve"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/cmd/hcloud-autoscaler/internal/statusview"
@@ -32,19 +35,35 @@ const (
 	shrinkPatience = 8 * time.Second
 )
 
-// Run plays the demo. It fails if the demand was not met or a server is left behind.
+// Run plays the demo. It fails if the demand was not met, pool wiki was not consolidated, or a server is left behind.
 func Run(ctx context.Context, out io.Writer) error {
-	return run(ctx, out, newCloud())
+	cloud, err := newCloud()
+	if err != nil {
+		return err
+	}
+	return run(ctx, out, cloud)
 }
 
 func run(ctx context.Context, out io.Writer, cloud *sim.Cloud) error {
+	loopback := &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}
+	apiListener, err := net.ListenTCP("tcp", loopback)
+	if err != nil {
+		return err
+	}
+	cluster := newCluster()
+	apiServer := &http.Server{Handler: cluster.handler(), ReadHeaderTimeout: time.Minute}
+	defer apiServer.Close()
+	go func() { _ = apiServer.Serve(apiListener) }() // If it fails, the story does not end in time.
+	coreV1, err := serve.CoreV1For(&rest.Config{Host: "http://" + apiListener.Addr().String()})
+	if err != nil {
+		return err
+	}
 	// The zero logger would mean klog, whose lines would break up the timeline.
-	service, err := serve.New(serve.Settings{Getenv: getenv, Transport: cloud, Expander: true, Log: logr.FromSlogHandler(slog.DiscardHandler)})
+	service, err := serve.New(serve.Settings{Getenv: getenv, Transport: cloud, CoreV1: coreV1, Expander: true, Log: logr.FromSlogHandler(slog.DiscardHandler)})
 	if err != nil {
 		return err
 	}
 	defer service.Close()
-	loopback := &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}
 	grpcListener, err := net.ListenTCP("tcp", loopback)
 	if err != nil {
 		return err
@@ -76,6 +95,7 @@ func run(ctx context.Context, out io.Writer, cloud *sim.Cloud) error {
 	timeline := newTimeline(out)
 	s := story{
 		cloud:      cloud,
+		cluster:    cluster,
 		timeline:   timeline,
 		autoscaler: newAutoscaler(pb.NewCloudProviderClient(conn), pb.NewExpanderClient(expander), timeline),
 		statusURL:  &url.URL{Scheme: "http", Host: httpListener.Addr().String(), Path: "/status"},
@@ -85,6 +105,7 @@ func run(ctx context.Context, out io.Writer, cloud *sim.Cloud) error {
 
 type story struct {
 	cloud      *sim.Cloud
+	cluster    *cluster
 	timeline   *timeline
 	autoscaler *autoscaler
 	statusURL  *url.URL
@@ -97,6 +118,10 @@ func (s story) play(ctx context.Context) error {
 	err := s.loopUntil(ctx, growPatience, workloads, func() bool { return s.autoscaler.placed(workloads) })
 	if err != nil {
 		return fmt.Errorf("grow the pools: %w", err)
+	}
+	large := func(server sim.Server) bool { return server.Name == wikiServer }
+	if err := s.loopUntil(ctx, growPatience, workloads, func() bool { return !slices.ContainsFunc(s.cloud.Servers(), large) }); err != nil {
+		return fmt.Errorf("consolidate pool %s: %w", wiki, err)
 	}
 	s.timeline.say(byCluster, "all workloads run, on %s; now they end", text.Count(len(s.autoscaler.nodes), "node"))
 	if err := s.loopUntil(ctx, shrinkPatience, nil, func() bool { return len(s.cloud.Servers()) == 0 }); err != nil {
@@ -123,8 +148,13 @@ func (s story) loopUntil(ctx context.Context, patience time.Duration, demand []w
 // loop looks around before it acts, so that causes are printed before their effects.
 func (s story) loop(ctx context.Context, demand []workload) error {
 	s.timeline.watchCloud(s.cloud)
-	nodes := joinedNodes(s.cloud)
+	nodes := s.cluster.join(s.cloud.Servers())
 	s.timeline.watchNodes(nodes)
+	replicas := wikiReplicas
+	if len(demand) == 0 {
+		replicas = 0
+	}
+	s.timeline.watchPods(s.cluster.runWiki(replicas))
 	if err := s.autoscaler.refresh(ctx, nodes); err != nil {
 		return err
 	}

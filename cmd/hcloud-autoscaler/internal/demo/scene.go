@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/settings/config"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
 )
@@ -23,6 +24,7 @@ var clusterConfig = fmt.Sprintf(`
 imagesForArch: {amd64: ubuntu-24.04, arm64: ubuntu-24.04}
 defaults:
   maxSize: 5
+  keepPaidHour: false
   cloudInit: |
     #cloud-config
     runcmd: [join-cluster]
@@ -31,6 +33,7 @@ nodeConfigs:
   arm: {serverType: cax11, location: fsn1, fallbacks: [{serverType: cax31}]}
   cheap: {serverType: cx33, location: nbg1}
   spare: {serverType: cpx32, location: hel1}
+  wiki: {serverTypes: [cx33, cx43, cx53], location: fsn1, replace: {consolidate: true}}
   stuck:
     serverType: cx23
     location: hel1
@@ -55,18 +58,29 @@ var workloads = []workload{
 	{"mail", 2, []string{"stuck", "spare"}},
 }
 
-const introduction = `The real provider and its gRPC server, between a simulated Hetzner Cloud and a
-stand-in for cluster-autoscaler. Three faults are planted: one server of pool web
-will not start, the type of pool cheap is sold out, and the user data of pool
-stuck deadlocks. One workload, video, fits only the larger fallback of pool arm.
+const (
+	// wiki names a workload and its pool, whose one server is far too large for its pods.
+	wiki         = "wiki"
+	wikiReplicas = 2
+	wikiServer   = "wiki-large"
+	// wikiServerAge is near the end of a paid hour, which is when the provider replaces a server to save money.
+	wikiServerAge = 52 * time.Minute
+)
+
+const introduction = `The real provider and its gRPC server, between a simulated Hetzner Cloud and
+stand-ins for Kubernetes and cluster-autoscaler. Three faults are planted: one
+server of pool web will not start, the type of pool cheap is sold out, and the user
+data of pool stuck deadlocks. One workload, video, fits only the larger fallback of
+pool arm. Pool wiki has replace.consolidate, and a cx53 for two small pods.
 
 `
 
-func newCloud() *sim.Cloud {
+func newCloud() (*sim.Cloud, error) {
 	cloud := sim.New(sim.Options{BootTime: bootTime})
 	cloud.SetFate(sim.First(1, "web-", sim.Fate{Fail: sim.CommandStart}))
 	cloud.SetStock("cx33", "nbg1", 0)
-	return cloud
+	_, err := cloud.AddServer(sim.ServerSpec{Name: wikiServer, ServerType: "cx53", Age: wikiServerAge, Labels: map[string]string{model.PoolLabel: wiki}})
+	return cloud, err
 }
 
 // getenv stands in for the environment, so that the user's variables play no part.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/grpcserver/pb"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
@@ -29,7 +30,7 @@ func (t *timeline) watchCloud(cloud *sim.Cloud) {
 			tell(pool, batches[pool])
 		}
 	}
-	news("created", func(sim.Server) bool { return true }, func(pool string, batch []sim.Server) {
+	news("created", func(s sim.Server) bool { return !s.ByHand }, func(pool string, batch []sim.Server) {
 		counts := map[string]int{}
 		for _, s := range batch {
 			counts[fmt.Sprintf("%s, %s, %s", s.ServerType, archNames[s.Architecture], s.Location)]++
@@ -68,6 +69,15 @@ func (t *timeline) watchNodes(nodes []*pb.Node) {
 	}
 }
 
+// watchPods tells which pods are new.
+func (t *timeline) watchPods(pods []*corev1.Pod) {
+	for _, pod := range pods {
+		if t.first("runs", pod.Name) {
+			t.say(byCluster, "%s: pod %s runs on %s", wiki, pod.Name, pod.Spec.NodeName)
+		}
+	}
+}
+
 // watchProvider tells what is new in the provider's status, in the provider's words.
 func (t *timeline) watchProvider(report status.Report) {
 	for _, finding := range report.Findings {
@@ -78,6 +88,11 @@ func (t *timeline) watchProvider(report status.Report) {
 	for _, pool := range report.Pools {
 		if pool.Phase == status.Unhealthy && t.first("unhealthy", pool.Name) {
 			t.say(byProvider, "%s: turns %s: %s", pool.Name, pool.Phase, pool.Reason)
+		}
+		for _, server := range pool.Servers {
+			if server.Stage != "" && t.first(server.Stage, server.Name) {
+				t.say(byProvider, "%s: %s is %s", pool.Name, server.Name, server.Replacement)
+			}
 		}
 		for _, group := range pool.Groups {
 			if gate := group.Gate; gate.Reason != "" && t.first(string(gate.Reason), group.ID) {

@@ -52,13 +52,17 @@ func UserCoreV1(kubeconfig string) (rest.Interface, error) {
 	})...)
 }
 
-// coreV1 builds its own scheme, because the clientset's would keep every API
-// group's types in memory.
 func coreV1(kubeconfigs ...string) (rest.Interface, error) {
 	config, err := restConfig(kubeconfigs)
 	if err != nil {
 		return nil, err
 	}
+	return CoreV1For(config)
+}
+
+// CoreV1For builds its own scheme, because the clientset's would keep every API
+// group's types in memory.
+func CoreV1For(config *rest.Config) (rest.Interface, error) {
 	scheme := runtime.NewScheme()
 	if err := corev1.AddToScheme(scheme); err != nil {
 		return nil, err
