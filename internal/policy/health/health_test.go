@@ -67,7 +67,7 @@ func TestLikelyCause(t *testing.T) {
 		{func() { signs.UserDataErrors = "bad YAML" }, "bad YAML"},
 		{func() { s.Status = model.Starting }, "not started yet"},
 		{func() { s.Status = model.Off }, "switched off"},
-		{func() { signs.Namesake = &model.Node{Name: "web-1"} }, "no provider id, not hcloud://1"},
+		{func() { signs.Namesake = &model.Node{Name: "web-1"} }, "has no provider id: its kubelet lacks"},
 		{func() { s.RegisteredAt = at(1) }, "never been Ready"},
 		{func() { s.ID = 0 }, "rate limit"},
 		{func() { signs.Delay = "maintenance" }, "maintenance"},
