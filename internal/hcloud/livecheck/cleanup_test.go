@@ -115,6 +115,15 @@ func TestLostAnswers(t *testing.T) {
 			})
 		}
 	}
+	inProject(t, "a delete that fails unseen", sim.Options{}, func(t *testing.T, p *project) {
+		p.opts.MaxServers = 1
+		p.SetFate(func(sim.Order) sim.Fate { return sim.Fate{FailedDeletes: 1} })
+		p.Inject(sim.Fault{Route: sim.PollActions, Omit: 2})
+		// Otherwise the addresses, which are still assigned, would keep the clean-up going.
+		p.Inject(sim.Fault{Route: sim.DeletePrimaryIP, Refusal: &sim.Refusal{Status: 404, Code: "not_found"}})
+		p.run(t.Context())
+		assert.Len(t, p.Deletions(), 2)
+	})
 	inProject(t, "every create", awkward, func(t *testing.T, p *project) {
 		p.opts.MaxServers = 4
 		p.Inject(sim.Fault{Route: sim.CreateServer, Drop: true, Applied: true})

@@ -177,8 +177,12 @@ func (p *project) startDelete(ctx context.Context, id int64) error {
 
 func (p *project) finishDelete(ctx context.Context, id int64) error {
 	err := p.await(ctx, p.deletes[id])
-	if ctx.Err() == nil {
-		delete(p.deletes, id)
+	if ctx.Err() != nil {
+		return err
+	}
+	delete(p.deletes, id)
+	if err != nil && !actionFailed(err) { // The action may yet fail, and bring the server back.
+		p.settledAt = time.Now().Add(lateEffect)
 	}
 	return err
 }
