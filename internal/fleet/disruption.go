@@ -16,14 +16,18 @@ func (f *Fleet) disrupt(now time.Time) {
 	f.disruption.BeginLoop()
 	totals, obstructions := f.totals(), make([]offering.Obstruction, len(f.pools))
 	var shared time.Time
+	var stuck offering.Stuck
 	for i, p := range f.pools {
 		obstructions[i] = p.Obstruction(totals, now)
+		if stuck == nil && !obstructions[i].Own.IsZero() {
+			stuck = offering.StuckKinds(f.offeringPools(), totals, now)
+		}
 		shared = slices.MaxFunc([]time.Time{shared, obstructions[i].Shared}, time.Time.Compare)
 	}
 	for i, p := range f.pools {
 		own := obstructions[i].Own
 		snapshot := disrupt.Pool{
-			Pool: &p.Pool, Nodes: f.snapshots[:0], Cluster: &f.disruption, Totals: f.totals(),
+			Pool: &p.Pool, Nodes: f.snapshots[:0], Cluster: &f.disruption, Stuck: stuck, Totals: f.totals(),
 			Obstructed: !own.IsZero(), RoomNeededAt: slices.MaxFunc([]time.Time{own, shared}, time.Time.Compare), Incomplete: !f.countsAll(p, now),
 		}
 		for s := range p.servers() {

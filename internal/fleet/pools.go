@@ -165,3 +165,11 @@ func (f *Fleet) dropEmptyPools() {
 		return true
 	})
 }
+
+func (v *View) offeringPools() []*offering.Pool {
+	pools := make([]*offering.Pool, len(v.pools))
+	for i, p := range v.pools {
+		pools[i] = &p.Pool
+	}
+	return pools
+}

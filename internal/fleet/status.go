@@ -23,11 +23,7 @@ func (v *View) Status(now time.Time) status.Report {
 	if note := v.expander.Note(); note != "" && slices.ContainsFunc(v.pools, func(p *pool) bool { return len(p.Offers) > 1 && !p.removed }) {
 		report.Notes = append(report.Notes, note)
 	}
-	pools := make([]*offering.Pool, len(v.pools))
-	for i, p := range v.pools {
-		pools[i] = &p.Pool
-	}
-	stuck := offering.StuckPods(pools, v.totals(), now)
+	stuck := offering.StuckPods(v.offeringPools(), v.totals(), now)
 	var total cost.Rate
 	for _, p := range v.pools {
 		if !p.removed || p.occupied() > 0 {

@@ -53,6 +53,8 @@ type Command struct {
 	leader, follower int64
 	// abandoned is set once the follower has been undone.
 	abandoned bool
+	// resizes is set on a command from before a restart if it changes the server type.
+	resizes bool
 	// takesOver is set if the autoscaler had given up its own deletion of the Node.
 	takesOver bool
 	// window is the state of the pool's windows in the latest loop.
@@ -110,8 +112,9 @@ func (s *step) advanceCommands() {
 func (s *step) rebuild(n, successor *Node) *Command {
 	switch {
 	case n.ID == 0 || !n.Phase().InTarget():
-	case successor != nil && s.now.Sub(successor.OrderedAt) < Allowance(s.Pool.Pool):
+	case successor != nil && s.now.Sub(successor.OrderedAt) < Allowance(s.Pool.Pool) && !s.leftMerge(n, successor):
 		c := &Command{Stage: Buying, Deadline: successor.OrderedAt.Add(Allowance(s.Pool.Pool)), Server: n.ID, buys: true, follower: successor.AlsoReplaces}
+		c.resizes = successor.Offering != n.Offering
 		if successor.AlsoReplaces == n.ID {
 			c.leader, c.follower = successor.Replaces, 0
 			s.countAsLeaving(n)
@@ -121,6 +124,12 @@ func (s *step) rebuild(n, successor *Node) *Command {
 		return &Command{Stage: Undoing, Server: n.ID}
 	}
 	return nil
+}
+
+// leftMerge is true of the second node of a merge once its own command has been undone.
+func (s *step) leftMerge(n, successor *Node) bool {
+	leader := s.queue.commandOf(successor.Replaces)
+	return successor.AlsoReplaces == n.ID && leader != nil && leader.abandoned
 }
 
 func (s *step) advance(r *record, n, successor *Node) {
@@ -161,6 +170,8 @@ func (s *step) advance(r *record, n, successor *Node) {
 func (s *step) pursue(r *record, n, successor *Node) {
 	c := r.command
 	switch {
+	case s.Spec.Disruption.Paused && c.Stage == Buying && successor != nil && s.now.Before(c.Deadline):
+		// The successor is paid for, so it waits in case the pause is short.
 	case s.halt != "" && s.doubt == "", s.Spec.Disruption.Paused:
 		s.undo(r, n, s.halt)
 	case c.buys && (successor == nil || successor.Overdue(s.Spec.ReadyTimeout, s.now) && successor.Phase() != server.Ready):
@@ -187,7 +198,7 @@ func (s *step) proceed(r *record, n, successor *Node) {
 	c := r.command
 	switch {
 	case !c.buys:
-	case c.Stage == Buying && c.abandoned:
+	case c.abandoned && len(c.drain.evicted) == 0:
 		s.undo(r, n, "the node that it was to be merged with stays")
 	case c.Stage == Buying && successor.Phase() != server.Ready:
 	case s.unfit(successor, n) != "":

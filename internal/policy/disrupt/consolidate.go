@@ -32,7 +32,7 @@ func (p *Pool) ongoing(n *Node, reason Reason, kind Kind) (Proposal, bool) {
 	if c := n.record.command; c.Reason != "" {
 		return c.Proposal, c.Reason == reason
 	}
-	return Proposal{Because: "an earlier process began to consolidate it", Kind: kind, Caution: fit.NoJobs}, reason == Downsize
+	return Proposal{Because: "an earlier process began to consolidate it", Kind: kind, Caution: fit.NoJobs}, reason == Downsize && n.record.command.resizes
 }
 
 // movable reports whether consolidation may replace the node, as far as can be told without a look at its pods.
@@ -67,8 +67,7 @@ func (r *record) refuse(proposal Proposal, now time.Time) {
 // savesNow reports whether a saving would end just before the node's next hour, and the autoscaler is not about to remove the node anyway.
 func (p *Pool) savesNow(n *Node, now time.Time) bool {
 	left := cost.PaidUntil(n.CreatedAt, now).Sub(now)
-	// A window that closes before the hour ends may never be open at the right minute.
-	due := (left <= savingLead && left > savingTooLate) || (p.window.Open && p.window.Until.Sub(now) < left)
+	due := (left <= savingLead && left > savingTooLate) || (p.window.Open && p.windowClosesFirst(n, now))
 	return p.Spec.Replace.Consolidate && due && p.movable(n, now) && !autoscaler.Unneeded(n.Kube)
 }
 
@@ -118,4 +117,14 @@ func (s *step) savingsNote() string {
 		q.savings = "replace.consolidate would save about " + s.inWords(saved) + ", if the pods can be evicted"
 	}
 	return q.savings
+}
+
+// keepsLocation reports whether a node is the last in one of the pool's locations, and only the threshold that consolidation raises would let it go.
+func (p *Pool) keepsLocation(n *Node) bool {
+	usual, utilization := p.Project.Flags.With(p.Spec.Autoscaling).UtilizationThreshold, n.Load.Utilization(n.Kube.Allocatable)
+	if !n.works() || utilization < usual || utilization >= p.timers.UtilizationThreshold {
+		return false
+	}
+	o := p.Offers.Of(n.Offering)
+	return o != nil && o.Tier == 0 && len(p.Nodes) > 1 && p.Servers.In(n.Offering.Location) == 1
 }

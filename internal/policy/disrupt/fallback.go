@@ -32,8 +32,7 @@ func fallback(p *Pool, n *Node, now time.Time) (Proposal, bool) {
 	if cost.OldPrice(n.CreatedAt) {
 		proposal.Refusal = "it may be on an older and lower price, which a replacement would end; compare your invoice, and drain it to let it go"
 	}
-	// A window that closes before the hour ends may never be open at the right minute.
-	if !p.hourEnding(n, now) && p.window.Until.After(cost.PaidUntil(n.CreatedAt, now)) {
+	if !p.hourEnding(n, now) && !p.windowClosesFirst(n, now) {
 		proposal.Early = "the end of its paid hour"
 	}
 	return proposal, true

@@ -71,6 +71,9 @@ func (s *step) protect(n *Node) {
 	if why == "" && s.Spec.Replace.Consolidate && n.Load.Jobs > 0 && !n.down() {
 		why = "it runs a Job, which consolidation never interrupts"
 	}
+	if why == "" && s.keepsLocation(n) {
+		why = "it is the pool's last node in " + n.Offering.Location + ", and consolidation keeps the spread over locations"
+	}
 	if why == "" && n.outage.lasts { // The hold also makes the autoscaler's own wait begin again when the outage ends.
 		why = n.cutOff()
 	}

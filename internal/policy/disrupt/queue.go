@@ -1,6 +1,7 @@
 package disrupt
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
@@ -45,6 +46,9 @@ type record struct {
 	keepUntil    time.Time
 	// requestedAt is when an urgent proposal for the node was first seen.
 	requestedAt time.Time
+
+	// fullAt is the latest time at which a former successor was not known to fit a cheaper type.
+	fullAt time.Time
 
 	toldPaidUntil time.Time
 	keptLastLoop  bool
@@ -91,6 +95,7 @@ func (q *Queue) Step(p *Pool, now time.Time) []Action {
 		if n.works() && n.Load.Daemons != (model.Size{}) {
 			p.Daemons = n.Load.Daemons
 		}
+		s.watchPeaks(n)
 	}
 
 	s.watchOutages()
@@ -108,7 +113,7 @@ func (q *Queue) Step(p *Pool, now time.Time) []Action {
 			q.removals++
 		}
 	}
-	q.Note = s.savingsNote()
+	q.Note = cmp.Or(s.growthNote(), s.savingsNote())
 	if s.halt == "" && s.doubt != "" && len(p.Nodes) > 0 {
 		q.Note = "no node is replaced or kept for its paid hour until there is " + s.doubt
 	}

@@ -2,6 +2,7 @@ package disrupt
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
@@ -37,7 +38,7 @@ func upsize(p *Pool, n *Node, now time.Time) (Proposal, bool) {
 func (p *Pool) cheapestGrowth(now time.Time) *growth {
 	best, least := &growth{}, model.Money(math.MaxInt64)
 	for _, o := range p.Offers {
-		waiting, helped := p.WaitingLoad(o)
+		waiting, helped := p.WaitingLoad(o, p.Stuck)
 		if !helped || p.SuccessorLimit(o, p.Spec.Replace.MaxSurge, p.Totals, now).Headroom == 0 {
 			continue
 		}
@@ -49,10 +50,22 @@ func (p *Pool) cheapestGrowth(now time.Time) *growth {
 				continue
 			}
 			lacksRoom := !n.Kube.Allocatable.Minus(n.Load.Requested).Holds(waiting.Requested) && o.Named() != n.Offering
-			if lacksRoom && p.movable(n, now) && !n.refused(0, now) {
+			if lacksRoom && p.movable(n, now) && !n.refused(0, now) && slices.Contains(p.Holding(&n.Server.Server, n.Load), o) {
 				best, least = &growth{n.ID, o}, extra
 			}
 		}
 	}
 	return best
+}
+
+// growthNote says why pods go on waiting at the maximum of a pool that may upsize, or is empty.
+func (s *step) growthNote() string {
+	if s.growth == nil || s.growth.node != 0 || s.moves > 0 || len(s.Stuck) == 0 {
+		return ""
+	}
+	if s.Servers.Room() < 0 {
+		return "the pool is above its maximum, because waiting pods have filled a node that was bought to replace another; raise maxSize to let it grow further"
+	}
+	return "no node is upsized: that takes a type which holds one node's pods and all waiting pods, and room under maxMonthlyCost for both servers; " +
+		"raise maxSize or the cap, or list a larger type"
 }

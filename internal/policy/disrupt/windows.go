@@ -6,6 +6,7 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/cost"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/schedule"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
@@ -42,9 +43,18 @@ func (w *windows) at(of []schedule.Window, now time.Time) schedule.State {
 // needsWindow is false for the commands that take no running pod away, and for those that the user has asked for.
 func (p Proposal) needsWindow() bool { return p.Kind.evicts() && !p.Urgent }
 
+func (p *Pool) replacementTakes(n *Node) time.Duration {
+	return max(usualBoot, p.LatestBoot) + usualDrain + time.Duration(n.Load.Pods)*drainPerPod
+}
+
+// windowClosesFirst reports whether a saving that waited for the end of the node's paid hour would miss the window, as it then would every day.
+func (p *Pool) windowClosesFirst(n *Node, now time.Time) bool {
+	return p.window.Until.Before(cost.PaidUntil(n.CreatedAt, now).Add(p.replacementTakes(n)))
+}
+
 // awaitedWindow says which window a replacement waits for, or is empty if it can be expected to end within this one.
 func (s *step) awaitedWindow(c candidate) string {
-	takes := max(usualBoot, s.LatestBoot) + usualDrain + time.Duration(c.Load.Pods)*drainPerPod
+	takes := s.replacementTakes(c.Node)
 	switch {
 	case !c.needsWindow():
 	case !s.window.Open:

@@ -2,6 +2,7 @@ package offering
 
 import (
 	"cmp"
+	"maps"
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/podview"
@@ -82,4 +83,34 @@ func (p *Pool) Obstruction(totals autoscaler.Totals, now time.Time) (latest Obst
 func (p *Pool) sharesRoom(o *Offer, limit Limit) bool {
 	ownCap := p.Spec.MaxMonthlyCost
 	return p.Servers.Room() > 0 && (limit.Reason != status.CostCap || ownCap == nil || p.Spending.Monthly+p.Price(o).Monthly <= *ownCap)
+}
+
+// Stuck holds the kinds of waiting pods for which no pool can buy, each with the first pool that it may fit.
+type Stuck map[*podview.Kind]ClosedPool
+
+// ClosedPool names a pool, and why it cannot buy.
+type ClosedPool struct {
+	Pool   string
+	Reason status.Reason
+}
+
+// StuckKinds finds those pods.
+func StuckKinds(pools []*Pool, totals autoscaler.Totals, now time.Time) Stuck {
+	stuck, served := Stuck{}, map[*podview.Kind]bool{}
+	for _, p := range pools {
+		for _, o := range p.Offers {
+			for _, kind := range p.waitingFor(o) {
+				limit := p.OwnLimit(o, 0, totals, now)
+				if limit.Headroom > 0 && !p.CanGrow(o, now) { // The autoscaler still backs off from the latest failure.
+					limit = Closed(p.Health.LastFailure.Reason, "")
+				}
+				served[kind] = served[kind] || limit.Headroom > 0 || p.Expects(o, now)
+				if limit.Reason != status.Unlisted {
+					stuck[kind] = cmp.Or(stuck[kind], ClosedPool{p.Spec.Name, cmp.Or(limit.Reason, status.Maximum)})
+				}
+			}
+		}
+	}
+	maps.DeleteFunc(stuck, func(kind *podview.Kind, _ ClosedPool) bool { return served[kind] })
+	return stuck
 }

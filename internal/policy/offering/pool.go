@@ -73,6 +73,8 @@ type Pool struct {
 	young []*server.Server
 	// askedAgain is the offer for which the autoscaler has asked although its pods have servers.
 	askedAgain *Offer
+	// podsKnown is what Project.PodsKnown said at the latest Review.
+	podsKnown bool
 }
 
 // Subject names an offering for the back-offs as the pool does, which may be by ids.

@@ -89,6 +89,7 @@ func (p *Pool) AwaitingPurchase() (Limit, bool) {
 
 // Review moves the record of the pool's purchases on in time. It returns the news of new nodes that have turned out to take no pods.
 func (p *Pool) Review(now time.Time) (unused []notice.Notice) {
+	p.podsKnown = p.Project.PodsKnown(now)
 	p.watchYoung(now)
 	if p.askedAgain != nil && (!slices.Contains(p.Offers, p.askedAgain) || !p.AlreadyBought(p.askedAgain, now)) {
 		p.askedAgain = nil

@@ -20,7 +20,8 @@ const (
 func (p *Pool) Overrides() model.Autoscaling {
 	options := p.Spec.Autoscaling
 	userSetOne := options.ScaleDownUtilizationThreshold != nil || p.Project.Flags.UtilizationThreshold != autoscaler.StockFlags().UtilizationThreshold
-	if p.Spec.Replace.Consolidate && !userSetOne {
+	// Without a view of the pods, the nodes of Jobs could not be kept from the autoscaler.
+	if p.Spec.Replace.Consolidate && !userSetOne && p.podsKnown {
 		options.ScaleDownUtilizationThreshold = new(packedThreshold)
 	}
 	return options
@@ -73,13 +74,14 @@ func (p *Pool) CheapestFor(location string, loads []model.Size, atLeast int) (mo
 }
 
 // WaitingLoad adds up the waiting pods that a new node of the offer may take. It is
-// false unless room is known to be all that one of them lacks.
-func (p *Pool) WaitingLoad(o *Offer) (load podview.Load, ok bool) {
+// false unless one of them is stuck, and room is known to be all that it lacks.
+func (p *Pool) WaitingLoad(o *Offer, stuck Stuck) (load podview.Load, ok bool) {
 	for _, kind := range p.waitingFor(o) {
 		if o.refusals[kind.Hash] == nil {
 			load.All += kind.Count()
 			load.Requested = load.Requested.Plus(kind.Requests.Times(kind.Count()))
-			ok = ok || !kind.Apart
+			_, isStuck := stuck[kind]
+			ok = ok || (isStuck && !kind.Apart)
 		}
 	}
 	return load, ok && !p.Project.Pods.HasMoreKinds()

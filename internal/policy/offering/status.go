@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
-	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/podview"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
@@ -137,34 +136,12 @@ func (p *Pool) Diagnose(now time.Time) string {
 
 // StuckPods counts for each pool, by the reason, the waiting pods that may fit it while no pool can buy for them.
 func StuckPods(pools []*Pool, totals autoscaler.Totals, now time.Time) map[string]map[status.Reason]int {
-	type gate struct {
-		pool   string
-		reason status.Reason
-	}
-	firstClosed, served := map[*podview.Kind]gate{}, map[*podview.Kind]bool{}
-	for _, p := range pools {
-		for _, o := range p.Offers {
-			for _, kind := range p.waitingFor(o) {
-				limit := p.OwnLimit(o, 0, totals, now)
-				if limit.Headroom > 0 && !p.CanGrow(o, now) { // The autoscaler still backs off from the latest failure.
-					limit = Closed(p.Health.LastFailure.Reason, "")
-				}
-				served[kind] = served[kind] || limit.Headroom > 0 || p.Expects(o, now)
-				if limit.Reason != status.Unlisted {
-					firstClosed[kind] = cmp.Or(firstClosed[kind], gate{p.Spec.Name, cmp.Or(limit.Reason, status.Maximum)})
-				}
-			}
-		}
-	}
 	stuck := map[string]map[status.Reason]int{}
-	for kind, closed := range firstClosed {
-		if served[kind] {
-			continue
+	for kind, closed := range StuckKinds(pools, totals, now) {
+		if stuck[closed.Pool] == nil {
+			stuck[closed.Pool] = map[status.Reason]int{}
 		}
-		if stuck[closed.pool] == nil {
-			stuck[closed.pool] = map[status.Reason]int{}
-		}
-		stuck[closed.pool][closed.reason] += kind.Count()
+		stuck[closed.Pool][closed.Reason] += kind.Count()
 	}
 	return stuck
 }
