@@ -25,7 +25,7 @@ type lateError struct{ timeout time.Duration }
 func (e lateError) Error() string { return "not within " + text.Duration(e.timeout) }
 
 // explain names the step that has failed and the likely cause, and leads to the server's logs.
-func (t *Trial) explain(ctx context.Context, err error) {
+func (t *Trial) explain(ctx, patience context.Context, err error) {
 	failed := started // An action of the launch can fail after the Node is Ready.
 	if len(t.ahead) > 0 {
 		failed = t.ahead[0]
@@ -33,6 +33,9 @@ func (t *Trial) explain(ctx context.Context, err error) {
 	t.say("")
 	if ctx.Err() != nil {
 		t.say("Interrupted before the step %q.", failed)
+		if t.SSH && t.hasLogs() { // The user has probably given up waiting.
+			t.showLogs(patience)
+		}
 		return
 	}
 	t.say("Failed at the step %q: %v.", failed, t.redact(err))
@@ -41,7 +44,7 @@ func (t *Trial) explain(ctx context.Context, err error) {
 	} else if cause := t.refusalCause(err); cause != "" {
 		t.say("  likely cause: %s", cause)
 	}
-	if t.server.Status == model.Running && !errors.Is(err, launch.ErrGone) && !t.simulated {
+	if t.hasLogs() && !errors.Is(err, launch.ErrGone) {
 		t.showLogs(ctx)
 	}
 }

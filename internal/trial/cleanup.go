@@ -66,8 +66,9 @@ func (t *Trial) findUnconfirmed(ctx context.Context) error {
 		return nil
 	}
 	deadline := t.unconfirmedAt.Add(confirmTime)
-	t.unconfirmedAt = time.Time{}
-	t.log("waiting", "a create got no reply, and may yet make a server")
+	if time.Now().Before(deadline) {
+		t.log("waiting", "a create got no reply, and may yet make a server")
+	}
 	ctx, cancel := context.WithTimeout(ctx, deleteTime)
 	defer cancel()
 	for {

@@ -70,6 +70,7 @@ func (t *Trial) follow(ctx context.Context, actions []*hcloud.Action) error {
 
 	launched, readAt, remindedAt := false, time.Now(), time.Now()
 	var registeredAt time.Time
+	var toldOfLogs bool
 	for !launched || len(t.ahead) > 0 {
 		if api.Sleep(ctx, tick) != nil {
 			return context.Cause(ctx)
@@ -102,8 +103,8 @@ func (t *Trial) follow(ctx context.Context, actions []*hcloud.Action) error {
 			return errWrongNode
 		}
 		if len(t.ahead) > 0 && time.Since(remindedAt) >= reminder {
-			t.log("waiting", "not yet %s", t.ahead[0])
-			remindedAt = time.Now()
+			t.log("waiting", "not yet %s%s", t.ahead[0], when(t.hasLogs() && !toldOfLogs, "; for its logs, run: "+t.sshCommand()))
+			remindedAt, toldOfLogs = time.Now(), t.hasLogs()
 		}
 	}
 	return nil

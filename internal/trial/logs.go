@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 )
 
 const (
@@ -34,21 +36,27 @@ func (t *Trial) address() netip.Addr {
 	return t.server.PrivateIP
 }
 
+func (t *Trial) hasLogs() bool { return t.server.Status == model.Running && !t.simulated }
+
+func (t *Trial) sshTarget() string { return "root@" + t.address().String() }
+
+func (t *Trial) sshCommand() string {
+	return "ssh " + strings.Join(sshOptions, " ") + " " + t.sshTarget() + " '" + readLogs + "'"
+}
+
 // showLogs prints the end of the logs of cloud-init and the kubelet, or the command that reads them.
 func (t *Trial) showLogs(ctx context.Context) {
-	target := "root@" + t.address().String()
-	command := "ssh " + strings.Join(sshOptions, " ") + " " + target + " '" + readLogs + "'"
 	t.say("")
 	if !t.SSH {
-		t.say("With --ssh, the trial shows the server's logs. This reads them%s:", when(!t.Keep, " while it waits, or after --keep"))
-		t.say("  %s", command)
+		t.say("With --ssh, the trial shows the server's logs. This reads them from a server that --keep has left:")
+		t.say("  %s", t.sshCommand())
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, sshTime)
 	defer cancel()
 	args := append([]string{"-o", "BatchMode=yes", "-o", "ConnectTimeout=10", "-o", "LogLevel=ERROR"}, sshOptions...)
-	ssh := exec.CommandContext(ctx, "ssh", append(args, target, readLogs)...) //nolint:gosec // The target is a parsed address.
-	ssh.WaitDelay = time.Second                                               // A ProxyCommand may hold the pipe open.
+	ssh := exec.CommandContext(ctx, "ssh", append(args, t.sshTarget(), readLogs)...) //nolint:gosec // The target is a parsed address.
+	ssh.WaitDelay = time.Second                                                      // A ProxyCommand may hold the pipe open.
 	output, err := ssh.CombinedOutput()
 	t.say("The end of the server's logs, without secrets and quotations of the user data:")
 	for line := range strings.Lines(t.hideSecrets(string(output))) {
@@ -56,7 +64,7 @@ func (t *Trial) showLogs(ctx context.Context) {
 	}
 	if err != nil {
 		t.say("ssh has failed (%v). It needs a key of the pool's in your agent or ssh config, and a way to port 22:", err)
-		t.say("  %s", command)
+		t.say("  %s", t.sshCommand())
 	}
 }
 

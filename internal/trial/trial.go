@@ -76,7 +76,7 @@ type Trial struct {
 }
 
 // Run buys the server and returns nil only if its node is usable and nothing is left by mistake.
-// The end of ctx stops the trial, and that of patience the drain. Nothing stops the delete.
+// The end of ctx stops the trial, and that of patience the logs and the drain. Nothing stops the delete.
 func (t *Trial) Run(ctx, patience context.Context) error {
 	polling, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
@@ -86,7 +86,7 @@ func (t *Trial) Run(ctx, patience context.Context) error {
 	t.say("")
 	usable := false
 	if err := t.boot(ctx); err != nil {
-		t.explain(ctx, err)
+		t.explain(ctx, patience, err)
 	} else {
 		usable = t.judge(ctx)
 	}
