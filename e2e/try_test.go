@@ -16,7 +16,7 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/cluster"
 )
 
-// triedPool has two cores, as few hosts have fewer.
+// triedPool is a pool with room for one server.
 func triedPool(userData string) cluster.Config {
 	return cluster.Config{Pools: []cluster.Pool{{
 		Name: "work", InFile: true, Max: 1, Offering: cluster.Offering{ServerType: map[string]string{"amd64": "cx23", "arm64": "cax11"}[runtime.GOARCH]},
@@ -24,8 +24,8 @@ func triedPool(userData string) cluster.Config {
 	}}}
 }
 
-// command runs hcloud-autoscaler to its end, with an answer on its input.
-func (s scene) command(answer string, args ...string) (output string, exit int) {
+// runCommand runs hcloud-autoscaler to its end, with an answer on its input.
+func (s scene) runCommand(answer string, args ...string) (output string, exit int) {
 	s.t.Helper()
 	cmd := s.Command(s.t.Context(), providerBinary(s.t), args...)
 	cmd.Stdin = strings.NewReader(answer)
@@ -65,20 +65,20 @@ config:
         kubelet --cloud-provider=external --node-labels=@@labels@@ --system-reserved=cpu=0,memory=700Mi --max-pods=42
 `), 0o600))
 
-	out, exit := s.command("y\n", "try", "work", values)
+	out, exit := s.runCommand("y\n", "try", "work", values)
 	assert.Equal(t, 1, exit)
 	assert.Contains(t, out, "kube-system/node-secrets")
 	_, err := s.Client.CoreV1().Secrets(metav1.NamespaceSystem).Create(t.Context(),
 		&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "node-secrets"}, StringData: map[string]string{"join-token": secret + "\n"}}, metav1.CreateOptions{})
 	require.NoError(t, err)
 	for _, answer := range []string{"", "n\n"} {
-		out, exit = s.command(answer, "try", "work", values)
+		out, exit = s.runCommand(answer, "try", "work", values)
 		assert.Equal(t, 1, exit)
 		assert.Contains(t, out, "for each hour begun")
 	}
 	require.Empty(t, s.Bought("work"))
 
-	out, exit = s.command("y\n", "try", "work", values)
+	out, exit = s.runCommand("y\n", "try", "work", values)
 	assert.Zero(t, exit)
 	assert.Regexp(t, `(?s)Ready +kubelet v1\..*  config:\n.* memory: [67]\d\dMi\n +maxPods: 42\n`, out)
 	assert.NotContains(t, out, secret)
@@ -93,6 +93,7 @@ func TestTryDrainsARealKubeletAfterCtrlC(t *testing.T) {
 	s := withRealKubelets(t, triedPool(strings.Replace(cluster.KubeletTemplate, "@@taints@@", "example.com/agent-not-ready:NoSchedule", 1)))
 	s.deployAs("work", 1, func(pod *corev1.PodTemplateSpec) {
 		cluster.Running("sleep", "4711")(pod)
+		pod.Spec.NodeSelector = map[string]string{"example.com/pool": "work"}
 		pod.Spec.Tolerations, pod.Spec.TerminationGracePeriodSeconds = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}, new(int64(2))
 	})
 	var out strings.Builder
@@ -122,7 +123,7 @@ func TestTryBesideARunningAutoscaler(t *testing.T) {
 	require.NoError(t, s.RunAutoscaler(t.Context(), cluster.Autoscaler{Path: autoscaler, Provider: providerBinary(t)}))
 	require.NoError(t, s.AwaitAutoscaler(t.Context()))
 
-	out, exit := s.command("", "try", "work", "--yes", "--keep")
+	out, exit := s.runCommand("", "try", "work", "--yes", "--keep")
 	require.Zero(t, exit)
 	kept := s.Servers("work")[0]
 
@@ -135,15 +136,15 @@ func TestTryBesideARunningAutoscaler(t *testing.T) {
 		report, err := s.ProviderStatus(t.Context())
 		return err == nil && len(report.Unclaimed) == 1 && report.Unclaimed[0].ID == kept.ID
 	})
-	listed, _ := s.command("", "servers")
+	listed, _ := s.runCommand("", "servers")
 	assert.Regexp(t, kept.Name+`.* trial\n`, listed)
 
 	// A second trial outlasts the time after which the autoscaler removes a node.
-	_, exit = s.command("", "try", "work", "--yes")
+	_, exit = s.runCommand("", "try", "work", "--yes")
 	assert.Zero(t, exit)
 	require.Len(t, s.Servers("work"), 2)
 
-	_, exit = s.command("", strings.Fields(regexp.MustCompile(`purge .*`).FindString(out))...)
+	_, exit = s.runCommand("", strings.Fields(regexp.MustCompile(`purge .*`).FindString(out))...)
 	assert.Zero(t, exit)
 	require.Len(t, s.Servers("work"), 1)
 	assert.Equal(t, pod.Spec.NodeName, s.Servers("work")[0].Name)

@@ -26,10 +26,7 @@ func (e lateError) Error() string { return "not within " + text.Duration(e.timeo
 
 // explain names the step that has failed and the likely cause, and leads to the server's logs.
 func (t *Trial) explain(ctx, patience context.Context, err error) {
-	failed := started // An action of the launch can fail after the Node is Ready.
-	if len(t.ahead) > 0 {
-		failed = t.ahead[0]
-	}
+	failed := t.failedStep(err)
 	t.say("")
 	if ctx.Err() != nil {
 		t.say("Interrupted before the step %q.", failed)
@@ -47,6 +44,19 @@ func (t *Trial) explain(ctx, patience context.Context, err error) {
 	if t.hasLogs() && !errors.Is(err, launch.ErrGone) {
 		t.showLogs(ctx)
 	}
+}
+
+// failedStep goes by a failed action first, since a server shows its id and its address before their actions have ended.
+func (t *Trial) failedStep(err error) step {
+	switch action, failed := errors.AsType[launch.ActionError](err); {
+	case failed && action.FoundNoHost():
+		return created
+	case failed && action.IsAttach():
+		return attached
+	case failed, len(t.ahead) == 0:
+		return started
+	}
+	return t.ahead[0]
 }
 
 // refusalCause explains an error of Hetzner's, or is empty if that speaks for itself.

@@ -141,13 +141,13 @@ func TestTheChoiceOfOffering(t *testing.T) {
 		soldOut, want string
 		asked         model.Offering
 	}{
-		"the pool's own before a cheaper fallback": {want: "cx33"},
-		"the next in stock":                        {soldOut: "cx33", want: "cx43"},
-		"the one asked for":                        {asked: model.Offering{ServerType: "CX23"}, want: "cx23"},
+		"the cheapest":      {want: "cx33"},
+		"the next in stock": {soldOut: "cx33", want: "cx43"},
+		"the one asked for": {asked: model.Offering{ServerType: "CX53"}, want: "cx53"},
 	} {
 		inScene(t, name, func(s *scene) {
 			s.Flags, s.opts.Offering = nil, c.asked
-			s.Configure(harness.BaseConfig + "nodeConfigs: {web: {maxSize: 5, serverTypes: [cx43, cx33], location: fsn1, fallbacks: [{serverType: cx23}]}}")
+			s.Configure(harness.BaseConfig + "nodeConfigs: {web: {maxSize: 5, serverTypes: [cx53, cx43, cx33], location: fsn1}}")
 			s.Cloud.SetAvailable(c.soldOut, "fsn1", false)
 			_, err := s.try()
 			s.NoError(err)
@@ -155,6 +155,13 @@ func TestTheChoiceOfOffering(t *testing.T) {
 			s.Equal(c.want, s.Cloud.Created()[0].ServerType)
 		})
 	}
+	inScene(t, "the pool's own before a cheaper fallback", func(s *scene) {
+		s.Flags = []string{"0:5:cx33:fsn1:web"}
+		s.Configure(harness.BaseConfig + "  fallbacks: [{serverType: cx23}]\n")
+		_, err := s.try()
+		s.NoError(err)
+		s.Equal("cx33", s.Cloud.Created()[0].ServerType)
+	})
 }
 
 func TestNothingIsBoughtInVain(t *testing.T) {
@@ -190,11 +197,14 @@ func TestAFailureNamesItsStepAndCause(t *testing.T) {
 		step, cause string
 		spoil       func(*scene)
 	}{
-		{"", "cx23 is sold out in fsn1", func(s *scene) { s.Cloud.SetStock("cx23", "fsn1", 0) }},
+		{"created", "cx23 is sold out in fsn1", func(s *scene) { s.Cloud.SetStock("cx23", "fsn1", 0) }},
 		{"created", "one of its limits", func(s *scene) { s.Cloud.SetQuota(sim.ServerQuota, 0) }},
 		{"created", "read-only", func(s *scene) { s.Cloud.SetReadOnly(true) }},
+		{"attached", "attach_to_network failed", func(s *scene) {
+			s.UseNetwork(false)
+			fate(sim.Fate{Fail: sim.CommandAttach})(s)
+		}},
 		{"started", "a fault at Hetzner", fate(sim.Fate{Fail: sim.CommandStart})},
-		{"started", "made no progress", fate(sim.Fate{Hang: sim.CommandStart})},
 		{"registered", "ssh -o StrictHostKeyChecking=no", (*scene).neverJoin},
 		{"registered", "deleted by someone else", func(s *scene) {
 			s.neverJoin()
@@ -281,6 +291,17 @@ func TestNothingIsLeft(t *testing.T) {
 			s.Empty(s.Cloud.PlacementGroups())
 		})
 	}
+}
+
+func TestAServerThatStaysLockedIsReported(t *testing.T) {
+	harness.Simulate(t, sim.Quirks{Locks: true}, func(w *harness.World) {
+		s := newScene(w)
+		s.Cloud.SetFate(func(sim.Order) sim.Fate { return sim.Fate{Hang: sim.CommandStart} })
+		out, err := s.try()
+		s.Contains(out, "start_server made no progress")
+		s.ErrorContains(err, "server "+s.Cloud.Servers()[0].Name+" is left, and billed")
+		s.ErrorContains(err, "purge --trials")
+	}, web)
 }
 
 func TestPodsOnTheNode(t *testing.T) {
@@ -391,5 +412,12 @@ func TestLogsAreShownWithoutSecrets(t *testing.T) {
 		for _, hidden := range append(secrets, "\033") {
 			s.NotContains(out, hidden)
 		}
+
+		s.each = func(server sim.Server) {
+			if time.Since(server.Created) > time.Minute {
+				s.interrupt()
+			}
+		}
+		s.fails(`Interrupted before the step "registered"`, "| curl: no route")
 	})
 }

@@ -86,6 +86,9 @@ func (e ActionError) FoundNoHost() bool {
 	return e.Command == createCommand && e.Cause.Code != canceledCode
 }
 
+// IsAttach reports whether it was the attach to the network that failed.
+func (e ActionError) IsAttach() bool { return e.Command == attachCommand }
+
 func failureOf(a *hcloud.Action) error {
 	if a == nil || a.Status != hcloud.ActionStatusError {
 		return nil
