@@ -151,7 +151,7 @@ func TestUpsizeThatNoTypeAllowsIsExplained(t *testing.T) {
 
 func TestPackKeepsALocation(t *testing.T) {
 	t.Parallel()
-	withStockFlags(t, "{minSize: 2, maxSize: 9, serverTypes: [cx43, cx53], locations: [fsn1, nbg1]"+consolidating+"}", func(a *harness.Autoscaler) {
+	withStockFlags(t, "{maxSize: 9, serverTypes: [cx43, cx53], locations: [fsn1, nbg1]"+consolidating+"}", func(a *harness.Autoscaler) {
 		skipToNewPrices(a)
 		a.Kill()
 		a.Register = harness.NodeOf

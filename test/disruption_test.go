@@ -146,3 +146,26 @@ func TestStatusCountsThePodsForWhichNoPoolCanBuy(t *testing.T) {
 		a.Equal(map[status.Reason]int{status.OutOfStock: 2}, a.Pool("big").StuckPods)
 	})
 }
+
+func TestRequestedNodesOutliveAPartition(t *testing.T) {
+	t.Parallel()
+	withStockFlags(t, plainPool+"}", func(a *harness.Autoscaler) {
+		fill(a, ordinary)
+		a.Cloud.SetStock("cx23", "fsn1", 0)
+		servers := a.Cloud.Servers()
+		for _, s := range servers[1:] {
+			a.Annotate(s.ID, model.ReplaceAnnotation, "true")
+		}
+		a.Run(time.Minute)
+		for _, s := range servers {
+			a.Break(s.ID)
+		}
+		a.Run(time.Hour)
+		a.Empty(a.Cloud.Deletions())
+
+		a.Annotate(servers[0].ID, model.ReplaceAnnotation, "true")
+		a.Run(10 * time.Minute)
+		a.Len(a.Cloud.Deletions(), 1, "a request for a node that is down already is the user's word that it is dead")
+		a.Nil(a.Node(servers[0].ID))
+	})
+}

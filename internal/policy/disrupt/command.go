@@ -151,6 +151,9 @@ func (s *step) advance(r *record, n, successor *Node) {
 	}
 	if c.Stage == Undoing {
 		s.lift(r, n)
+		if r.command != nil {
+			r.note.Stage, r.note.Replacement = string(Undoing), "its replacement was called off; taking the taint "+model.DrainTaint+" off its Node"
+		}
 		return
 	}
 	r.held = true

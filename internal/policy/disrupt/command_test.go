@@ -88,15 +88,15 @@ func TestStagesOfACommand(t *testing.T) {
 				w.step()
 				w.Equal(disrupt.Stop, w.next(replica("a")).Do)
 			},
-			[]string{buy, "drain", "lift", "release"}, "", "",
+			[]string{buy, "drain", "lift", "release"}, disrupt.Undoing, "called off",
 		},
 		"a pause undoes it": {
 			func(w *world, _ *disrupt.Node) {
-				w.buy()
+				w.beginDrain()
 				w.pool.Spec.Disruption.Paused = true
 				w.step()
 			},
-			[]string{buy, "release"}, "", "paused",
+			[]string{buy, "drain", "release"}, "", "paused",
 		},
 		"its deadline undoes it, and backs the node off": {
 			func(w *world, _ *disrupt.Node) {
@@ -121,7 +121,7 @@ func TestStagesOfACommand(t *testing.T) {
 				w.cordon()
 				w.step()
 			},
-			[]string{"lift"}, "", "",
+			[]string{"lift"}, disrupt.Undoing, "called off",
 		},
 		"a dead node at the maximum is deleted first": {
 			func(w *world, old *disrupt.Node) {

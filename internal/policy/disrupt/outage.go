@@ -43,10 +43,8 @@ func (s *step) watchOutages() {
 	for name := range inCluster {
 		explained[name] = s.Cluster.explained[name]
 	}
-	// If a pool's new settings are bad, all of its new nodes go down within minutes of each other.
-	distrusted := s.Distrust(s.now) != ""
 	for _, n := range s.Nodes {
-		explained[n.Kube.Name] = n.Status == model.Off || n.BootedRescue || ((n.Optional || distrusted) && n.diedYoung())
+		explained[n.Kube.Name] = n.Status == model.Off || n.BootedRescue || s.diedOfItsSettings(&n)
 		if n.down() && !explained[n.Kube.Name] {
 			inPool[n.Kube.Name] = n.Kube.Since
 		}
@@ -60,6 +58,9 @@ func (s *step) watchOutages() {
 			continue
 		}
 		r := s.recordOf(n)
+		if !n.Kube.ReplaceRequested {
+			r.unrequestedSince = n.Kube.Since
+		}
 		wide := manyDown(poolTimes, len(s.Nodes), n.Kube.Since) || manyDown(clusterTimes, clusterSize, n.Kube.Since)
 		r.outage.lasts = wide && s.now.Sub(n.Kube.Since) < longestOutage
 		r.outage.endedAt = later(r.outage.endedAt, q.blindAt)
@@ -74,7 +75,11 @@ func (s *step) watchOutages() {
 	}
 }
 
-func (n *Node) diedYoung() bool { return n.down() && n.Age(n.Kube.Since) < offering.ProvenAge }
+// diedOfItsSettings is true of a node that went down within minutes, if its settings are new or have
+// failed so before. All nodes with bad settings go down together, which would look like an outage.
+func (p *Pool) diedOfItsSettings(n *Node) bool {
+	return n.down() && n.Age(n.Kube.Since) < offering.ProvenAge && (n.Optional || p.KeepsDying(n.Offering))
+}
 
 func (n *Node) cutOff() string {
 	return "so many Nodes went down with it that the fault is likely not its own; it stays until " + text.Moment(n.Kube.Since.Add(longestOutage)) +

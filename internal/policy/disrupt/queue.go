@@ -47,6 +47,8 @@ type record struct {
 	// requestedAt is when an urgent proposal for the node was first seen.
 	requestedAt time.Time
 
+	// unrequestedSince is when the Node went down, once it has been seen down without such a request.
+	unrequestedSince time.Time
 	// fullAt is the latest time at which a former successor was not known to fit a cheaper type.
 	fullAt time.Time
 

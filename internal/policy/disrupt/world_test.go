@@ -122,6 +122,7 @@ func (w *world) step() {
 	pool := &disrupt.Pool{Pool: w.pool, Cluster: &w.cluster, Obstructed: w.obstructed}
 	if w.obstructed {
 		pool.RoomNeededAt = w.now
+		pool.Stuck = offering.StuckKinds([]*offering.Pool{w.pool}, pool.Totals, w.now)
 	}
 	for _, n := range w.nodes {
 		pool.Nodes = append(pool.Nodes, *n)

@@ -118,3 +118,8 @@ func (p *Pool) Unproven(o *Offer, servers iter.Seq2[*server.Server, bool], now t
 	}
 	return unproven >= max(unprovenSuccessors, p.Spec.Replace.MaxSurge)
 }
+
+// KeepsDying reports whether the nodes of more than one purchase of the offering have died young.
+func (p *Pool) KeepsDying(o model.Offering) bool {
+	return p.Project.Backoffs.Get(backoff.DiedYoung, p.Subject(o)).Failures > 1
+}

@@ -46,12 +46,12 @@ type refusal struct {
 // probeAt is when one more server may show whether the fault has passed. The pauses
 // grow fourfold. A newer pod is a sign that the user has changed something.
 func (r *refusal) probeAt(kind *podview.Kind) time.Time {
-	growth := time.Duration(1) << (2 * (min(r.rounds, 3) - 1))
+	doublings := 2 * (min(r.rounds, 3) - 1)
 	switch {
 	case kind.Newest().Number <= r.newestPod:
-		return r.at.Add(6 * time.Hour * growth)
+		return r.at.Add(6 * time.Hour << doublings)
 	case r.rounds > 1:
-		return r.at.Add(15 * time.Minute * growth)
+		return r.at.Add(15 * time.Minute << doublings)
 	}
 	return r.at
 }
