@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/api"
@@ -22,6 +23,8 @@ const (
 	// drainTime bounds the wait for disruption budgets, for pods to stop and for volumes to detach.
 	drainTime  = 5 * time.Minute
 	drainPause = 2 * time.Second
+	// readAttempts outlast a restart of the API server.
+	readAttempts = 6
 )
 
 var errLocalVolume = errors.New("it holds a local PersistentVolume, whose data would go with it")
@@ -33,6 +36,9 @@ func (t *Trial) drain(ctx context.Context) error {
 	defer cancel()
 	reader := drain.Reader{Client: t.Cluster}
 	contents, err := reader.Read(ctx, t.node.Name, "")
+	for failures := 1; err != nil && !apierrors.IsNotFound(err) && failures < readAttempts && api.Sleep(ctx, api.Pause(failures)) == nil; failures++ {
+		contents, err = reader.Read(ctx, t.node.Name, "")
+	}
 	if err != nil {
 		return err
 	}

@@ -314,6 +314,20 @@ func TestPodsOnTheNode(t *testing.T) {
 		s.Len(s.Evictions, 1)
 		s.Empty(s.Cloud.Servers())
 	})
+	inScene(t, "a short outage does not skip the drain", func(s *scene) {
+		s.Submit(1, harness.Pod{Tolerant: true})
+		s.shapeNodes(func(n *corev1.Node) {
+			n.Spec.Taints = []corev1.Taint{{Key: "agent-not-ready", Effect: corev1.TaintEffectNoSchedule}}
+		})
+		time.AfterFunc(2*time.Minute, func() {
+			s.Kubernetes.SetOutage(harness.Unreachable)
+			s.interrupt()
+			time.Sleep(20 * time.Second)
+			s.Kubernetes.SetOutage(harness.Working)
+		})
+		s.fails("Interrupted")
+		s.Len(s.Evictions, 1)
+	})
 	inScene(t, "a budget delays the delete", func(s *scene) {
 		s.Submit(1, harness.Pod{Tolerant: true})
 		s.Kubernetes.SetBudget(0)
