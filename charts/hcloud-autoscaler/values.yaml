@@ -2,17 +2,19 @@
 image:
   # Required, for example registry.example.com/hcloud-autoscaler.
   repository: ""
-  # Empty means the chart's appVersion.
+  # If empty, the chart's appVersion is used.
   tag: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# An existing Secret with a read-write API token. A new token needs no restart.
+# An existing Secret that holds a Hetzner Cloud API token with read and write access.
+# A new token in the Secret applies without a restart.
 token:
   secretName: hcloud
   key: token
 
-# The cluster config, as in docs/configuration.md. A change needs no restart.
+# The cluster config, which describes your pools; see docs/configuration.md.
+# A change applies without a restart.
 config: {}
 #  imagesForArch:
 #    amd64: ubuntu-24.04
@@ -26,17 +28,19 @@ config: {}
 #        #cloud-config
 #        ...
 
-# An existing Secret with the cluster config, in place of `config`. It keeps
-# the join token in the user data out of your values and Helm's release record.
+# An existing Secret that holds the cluster config, to use in place of `config`. This keeps
+# the user data, and any join token in it, out of your values and Helm's release record.
 existingConfig:
   secretName: ""
   key: config.yaml
 
-# An existing Secret whose keys appear as files in /secrets, for
-# @@file:/secrets/KEY@@ in cloudInitTemplate. A change needs no restart.
+# The name of an existing Secret for the secrets in your user data. Its keys are mounted as
+# files, so that cloudInitTemplate can insert one with @@file:/secrets/KEY@@.
+# A change to the Secret applies without a restart.
 userDataSecret: ""
 
-# Each of these sets the variable beside it. Empty leaves the variable unset.
+# Each key sets the variable in its comment, which docs/reference.md explains.
+# An empty value leaves the variable unset.
 hetzner:
   network: ""                      # HCLOUD_NETWORK
   firewall: ""                     # HCLOUD_FIREWALL
@@ -52,9 +56,9 @@ hetzner:
   endpoint: ""                     # HCLOUD_ENDPOINT
 
 provider:
-  # Flags for `hcloud-autoscaler serve`, such as -v=2 or --nodes=….
+  # More flags for `hcloud-autoscaler serve`, such as -v=2 or --nodes=….
   extraArgs: []
-  # Variables in the form of a container's `env`.
+  # More variables for the provider, in the form of a container's `env`.
   extraEnv: []
   resources:
     requests:
@@ -64,51 +68,55 @@ provider:
       memory: 128Mi
 
 autoscaler:
-  # The stock image.
+  # The unmodified cluster-autoscaler image.
   image:
     repository: registry.k8s.io/autoscaling/cluster-autoscaler
-    # Empty means the release of your cluster's minor version, up to 1.36; see docs/install.md.
+    # If empty, the chart picks the release for your cluster's minor version, up to 1.36.
+    # See docs/install.md.
     tag: ""
     pullPolicy: IfNotPresent
-  # Flags of the same names. Empty keeps the stock value. The short scan interval
-  # orders a pending pod's server about 8 s sooner; docs/install.md has its cost.
+  # These set the autoscaler's flags of the same names. An empty value keeps the autoscaler's
+  # default. Scanning every 2s instead of every 10s orders a pending pod's server about 8s
+  # sooner, but writes to the Kubernetes API more often; see docs/install.md.
   scanInterval: 2s
   scaleDownUnneededTime: ""
   scaleDownDelayAfterAdd: ""
-  # Flags for cluster-autoscaler, such as --expander=price. They come last, so
-  # they override the chart's own. The provider gets those that bind it too, such
-  # as --scale-down-enabled and the eviction rules.
+  # More flags for cluster-autoscaler, such as --expander=price. They override the chart's own.
+  # The provider removes nodes too, so the chart also passes it the flags that it must obey,
+  # such as --scale-down-enabled and --skip-nodes-with-local-storage.
   extraArgs: []
-  # There is no limit, because its memory grows with the cluster's pods.
+  # There is no memory limit, because the autoscaler needs more as the cluster gets more pods.
   resources:
     requests:
       cpu: 50m
       memory: 128Mi
 
-# Lets the provider choose among the types and locations of each pool, before the
-# autoscaler's own expander chooses among pools.
+# Lets the provider choose the server type and location within each pool.
+# The autoscaler's own expander then chooses between the pools.
 expander:
   enabled: true
 
-# Placeholder pods that keep room free in a pool, and give way to any other pod.
-# They select the Node label hcloud/node-group, unless nodeSelector says otherwise.
+# Runs low-priority placeholder pods in a pool, so that new pods can take their room and start
+# without waiting for a server. The placeholders select the Node label hcloud/node-group, which
+# your user data has to set. To select other labels, add a nodeSelector.
 spareRoom: {}
 #  workers: {replicas: 2, cpu: 1500m, memory: 2Gi}
 
-# The replicas elect a leader. A standby sends no request to Hetzner.
+# With more than one replica, one is elected leader. The others send no requests to Hetzner.
 replicaCount: 1
 
 serviceAccount:
-  # If false, `name` must exist already.
+  # If false, set `name` to an existing service account.
   create: true
-  # Empty means the release's full name.
+  # If empty, the release's full name is used.
   name: ""
 rbac:
   create: true
-  # Cluster-wide rules for optional features, such as ProvisioningRequests.
+  # More rules for the ClusterRole, for optional features such as ProvisioningRequests.
   extraRules: []
 
-# The first two need the Prometheus operator. `labels` are what it selects by.
+# serviceMonitor and prometheusRule need the Prometheus operator.
+# Set `labels` to those by which your Prometheus selects such objects.
 serviceMonitor:
   enabled: false
   interval: 30s
@@ -116,7 +124,7 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
-# A ConfigMap for Grafana's dashboard sidecar.
+# Creates a ConfigMap with a dashboard, which Grafana's sidecar finds by these labels.
 dashboard:
   enabled: false
   labels:
@@ -134,7 +142,7 @@ tolerations:
     effect: NoSchedule
   - key: CriticalAddonsOnly
     operator: Exists
-# On the control plane, the autoscaler keeps no worker from being removed.
+# The pod prefers the control plane, so that it does not keep a worker from being removed.
 affinity:
   nodeAffinity:
     preferredDuringSchedulingIgnoredDuringExecution:
@@ -150,7 +158,7 @@ podSecurityContext:
   fsGroup: 65532
   seccompProfile:
     type: RuntimeDefault
-# For both containers.
+# Applies to both the provider's and the autoscaler's container.
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true

@@ -68,7 +68,7 @@ func TestOnlineShowsImageStockAndCost(t *testing.T) {
 	page := render(t, report, false)
 	assert.Regexp(t, `web +ok +1-4 +cx33 +fsn1 +no +8.99 +8.99 +35.96 +ubuntu-24.04 \(id \d+\)`, page)
 	assert.Regexp(t, `fallback +cax21 +fsn1 +yes +10.99 +10.99 +43.96 +os=talos \(id \d+`, page)
-	assert.Contains(t, page, "net EUR a month. The pools that can buy cost 8.99 at their minima, and 43.96 in the worst case")
+	assert.Contains(t, page, "net EUR a month. The pools that can buy cost 8.99 at their minimum sizes, and 43.96 in the worst case")
 	assert.Zero(t, cloud.Counts().Where(func(o sim.Outcome) bool { return o.Route.Writes() }))
 
 	private := Run(t.Context(), options(cloud, webPool, "HCLOUD_PUBLIC_IPV4", "no"))

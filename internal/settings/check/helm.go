@@ -70,7 +70,7 @@ func helmFindings(text []byte, values document.Value) (findings model.Findings) 
 		findings = append(findings, model.Finding{Severity: model.Error, Code: model.ConfigInvalid, Message: fmt.Sprintf(format, args...)})
 	}
 	if values.Get("existingConfig").Get("secretName").Text != "" {
-		add("the values name existingConfig, so the cluster config is not in them; check that file")
+		add("the values set existingConfig, so the cluster config is not in them; run check on the file from which you made that Secret")
 	}
 	var walk func(*jsonschema.ValidationError)
 	walk = func(e *jsonschema.ValidationError) {
@@ -93,7 +93,7 @@ func helmFindings(text []byte, values document.Value) (findings model.Findings) 
 			}
 		default:
 			if len(e.Causes) == 0 {
-				add("%s: Helm will refuse this value, by the chart's rule %q", path, strings.Join(e.ErrorKind.KeywordPath(), "/"))
+				add("%s: Helm will refuse this value, because it breaks the rule %q of the chart's schema", path, strings.Join(e.ErrorKind.KeywordPath(), "/"))
 			}
 		}
 		for _, cause := range e.Causes {

@@ -136,7 +136,7 @@ func (r *Report) checkOldPrices(cfg *model.Config, servers []model.Server, clust
 			return !replaced || !cost.OldPrice(s.CreatedAt) || s.Pool != pool.Name || !mayBelongTo(cluster, s)
 		})
 		if len(old) > 0 {
-			r.add(model.Warning, OldPrice, pool.Name, "the pool has "+text.Count(len(old), "server")+" from before 2026-06-15, whose older and lower price a replacement would end")
+			r.add(model.Warning, OldPrice, pool.Name, "the pool has "+text.Count(len(old), "server")+" from before 2026-06-15, which may be on an older and lower price; a replacement would end that price")
 		}
 	}
 }

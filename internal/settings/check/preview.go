@@ -196,11 +196,11 @@ func (p *previewer) fateOf(pool *offering.Pool, s *model.Server) fate {
 	case rules.MaxAge > 0 && p.now.Sub(s.CreatedAt) >= rules.MaxAge:
 		return replacement(pool, s, "older than "+span(int64(rules.MaxAge.Seconds())), pool.Successors(s))
 	case rules.FromFallback && len(cheaper) > 0 && !cost.OldPrice(s.CreatedAt):
-		return replacement(pool, s, "on a dearer offering than the pool prefers", cheaper)
+		return replacement(pool, s, "on a more expensive type than the pool prefers", cheaper)
 	case rules.Outdated && onlyLabels:
 		return fate{action: Relabelled, reason: "serverLabels change in place"}
 	case pool.Offers.Of(s.Offering) == nil:
-		return fate{action: Dropped, reason: fmt.Sprintf("the pool no longer lists %s in %s, so they run on until they are unneeded", s.Offering.ServerType, s.Offering.Location)}
+		return fate{action: Dropped, reason: fmt.Sprintf("the pool no longer lists %s in %s, so they keep running until they are unneeded", s.Offering.ServerType, s.Offering.Location)}
 	case len(drift) > 0:
 		return fate{action: Kept, reason: differs + ", but replace.outdated is off"}
 	}
@@ -213,7 +213,7 @@ func replacement(pool *offering.Pool, s *model.Server, reason string, offers off
 	case keeps != "":
 		return fate{action: Kept, reason: reason + ", but " + keeps}
 	case successor == nil:
-		return fate{action: Kept, reason: reason + ", but no successor can be bought"}
+		return fate{action: Kept, reason: reason + ", but no replacement can be bought"}
 	case pool.Spec.Disruption.Paused:
 		reason += "; waits for the end of the pause"
 	case len(pool.Spec.Disruption.Windows) > 0:

@@ -42,7 +42,7 @@ func TestPreviewOfServersThatTheProviderBought(t *testing.T) {
 		"they are young":      {"replace: {maxAge: 4h}", "", "", 17.98, false},
 		"a pause":             {roll + newScript + ", disruption: {paused: true}", Replaced, "the end of the pause", 17.98, true},
 		"a higher minimum":    {"minSize: 3", "", "", 26.97, false},
-		"no successor exists": {roll + "serverType: cx99", Kept, "no successor can be bought", 17.98, false},
+		"no successor exists": {roll + "serverType: cx99", Kept, "no replacement can be bought", 17.98, false},
 		"a mistake":           {roll + newScript + ", maxSize: many", "", "", 17.98, false},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -99,11 +99,11 @@ What these settings do to the servers of prod:
   web: 3 servers, 2 to be replaced; 47.97 a month before, 23.97 after
     1 replaced: out of date (server type cx23 -> cx33)
       inherited
-    1 replaced: on a dearer offering than the pool prefers
+    1 replaced: on a more expensive type than the pool prefers
       dear
     1 kept: out of date (server type cx23 -> cx33), but its server has delete protection; lift that to let it go
       locked
-    1 over the maximum, which removes no server by itself
+    1 over the maximum; a lower maximum does not remove servers
   batch: 1 server, 0 to be replaced; 5.99 a month before, 5.99 after
     1 dropped: the pool is not in the configuration
       forgotten
@@ -151,7 +151,7 @@ Rules of a, b:
 Rules of web:
   maxMonthlyCost  99.50
   schedule        at least 3 Mon,Fri,Sat,Sun from 08:00 to 24:00 (UTC)
-  replace         nodes that are not Ready for 5m0s or on a dearer offering or out of date or dearer than their pods need or older than 30 days, 2 at a time
+  replace         nodes that are not Ready for 5m0s or on a more expensive fallback or out of date or the wrong size for their pods or older than 30 days, 2 at a time
   disruption      paused, so no node goes; without the pause, nodes with pods go only every day from 22:00 to 05:00 on the next day (Europe/Berlin)
 All pools together are capped at 500.00 a month.
 `)

@@ -46,7 +46,7 @@ func (p PoolPreview) lines() []string {
 		details = append(details, fmt.Sprintf("    %d added for the minimum", p.Added))
 	}
 	if p.OverMaximum > 0 {
-		details = append(details, fmt.Sprintf("    %d over the maximum, which removes no server by itself", p.OverMaximum))
+		details = append(details, fmt.Sprintf("    %d over the maximum; a lower maximum does not remove servers", p.OverMaximum))
 	}
 	heading := fmt.Sprintf("  %s: %s, %d to be replaced", p.Name, text.Count(p.Servers, "server"), replaced)
 	if c := p.MonthlyCost; c != nil {

@@ -125,13 +125,13 @@ func (r Replace) String() string {
 		which = append(which, "not Ready for "+span(*r.NotReadyForSeconds))
 	}
 	if r.FromFallback {
-		which = append(which, "on a dearer offering")
+		which = append(which, "on a more expensive fallback")
 	}
 	if r.Outdated {
 		which = append(which, "out of date")
 	}
 	if r.Consolidate {
-		which = append(which, "dearer than their pods need")
+		which = append(which, "the wrong size for their pods")
 	}
 	if r.MaxAgeSeconds > 0 {
 		which = append(which, "older than "+span(r.MaxAgeSeconds))

@@ -114,7 +114,7 @@ func (r Report) writeTable(out *bytes.Buffer) error {
 		return err
 	}
 	if r.Cost != nil {
-		fmt.Fprintf(out, "\nPrices are net %s a month. The pools that can buy cost %.2f at their minima, and %.2f in the worst case, fallbacks and caps included.\n",
+		fmt.Fprintf(out, "\nPrices are net %s a month. The pools that can buy cost %.2f at their minimum sizes, and %.2f in the worst case, fallbacks and caps included.\n",
 			text.Printable(r.Currency), r.Cost.AtMin, r.Cost.WorstCase)
 	}
 	out.WriteByte('\n')

@@ -8,7 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-const byCondition = "a condition that only the server can decide keeps it away"
+const byCondition = "a condition that is only decided on the server prevents it"
 
 // step walks a piece of a script.
 type step func() result

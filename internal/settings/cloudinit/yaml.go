@@ -38,7 +38,7 @@ func (u *unpacker) load(pt part, want yaml.Kind) *yaml.Node {
 	}
 	// The approximation of a template may be broken where no real rendering is.
 	if isKnown(pt.body) && !u.conditional {
-		u.fault(!pt.guessed, "the cloud-config in %s %s line %d%s, so cloud-init ignores all of it; mend the YAML, and check it with cloud-init schema --config-file",
+		u.fault(!pt.guessed, "the cloud-config in %s %s line %d%s, so cloud-init ignores all of it; fix the YAML, and check it with cloud-init schema --config-file",
 			pt.label, problem, line, invisibleCause(pt.body, line))
 	}
 	return nil

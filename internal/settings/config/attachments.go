@@ -53,6 +53,6 @@ func (l *loader) checkAttachments(report reporter, path string, entry clusterfil
 		report.errorf(model.ConfigInvalid, "%s: placementGroups takes the place of placementGroup; keep one of them", path)
 	}
 	if n := len(pool.PlacementGroups); n > 0 && pool.MaxSize > n*model.PlacementGroupSize {
-		report.warnf(model.ConfigInvalid, "%s: its placementGroups hold %d servers, and its maximum is %d; add a group, or use auto", path, n*model.PlacementGroupSize, pool.MaxSize)
+		report.warnf(model.ConfigInvalid, `%s: the placementGroups hold only %d servers, but the pool's maximum is %d; add a group, or write "placementGroups: auto"`, path, n*model.PlacementGroupSize, pool.MaxSize)
 	}
 }

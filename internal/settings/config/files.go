@@ -70,7 +70,7 @@ func (l *loader) fileName(variable string) string {
 	path := l.env(variable)
 	isPath := strings.HasPrefix(path, "/") || strings.Contains(path, ".") || variable != EnvTokenFile && len(path) < 64
 	if !isPath || len(path) > 512 || strings.ContainsAny(path, "\n{") {
-		return "the file named by " + variable + " (a path is wanted there, not the content)"
+		return "the file named by " + variable + " (which must hold a path, not the file's content)"
 	}
 	return fmt.Sprintf("%s %q", variable, path)
 }

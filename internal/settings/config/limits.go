@@ -35,7 +35,7 @@ func checkMultiples(file clusterfile.File, flags int) error {
 		offerings, metadata = offerings+mostOfferings(entry), metadata+mostOfferings(entry)*metadataBytes(entry)
 	}
 	if offerings > maxOfferingsInAll {
-		return fmt.Errorf("the pools have %d pairs of type and location, and %d in all are the most", offerings, maxOfferingsInAll)
+		return fmt.Errorf("the pools have %d pairs of type and location, and %d in all is the limit", offerings, maxOfferingsInAll)
 	}
 	if metadata > document.MaxExpandedBytes {
 		return fmt.Errorf("the pools' labels and taints, counted for each pair of type and location, are more than %d MiB in all", document.MaxExpandedBytes>>20)

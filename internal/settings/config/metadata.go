@@ -87,7 +87,7 @@ func checkServerLabels(report reporter, labels map[string]string, pathOf func(ke
 				report.warnf(model.LabelInvalid, "%s: %s is replaced by the pool's name", pathOf(key), spelling.Quote(value))
 			}
 		case strings.HasPrefix(key, model.OwnLabelPrefix):
-			report.errorf(model.LabelInvalid, "%s: keys under %s are the provider's own; choose another prefix", pathOf(key), model.OwnLabelPrefix)
+			report.errorf(model.LabelInvalid, "%s: keys under %s are reserved for the provider; choose another prefix", pathOf(key), model.OwnLabelPrefix)
 		case refused && !accepted(key, ""):
 			report.errorf(model.LabelInvalid, "%s: Hetzner refuses the key %s; want %s", pathOf(key), spelling.Quote(key), labelKeyRule)
 		case refused:

@@ -61,7 +61,7 @@ func checkLists(report reporter, path string, entry clusterfile.Pool) {
 
 func (l *loader) checkOfferings(report reporter, path string, pool model.Pool) {
 	if len(pool.Offerings) > maxOfferings {
-		report.errorf(model.ConfigInvalid, "%s: found more than %d pairs of type and location, which is the most (100 fallbacks)", path, maxOfferings)
+		report.errorf(model.ConfigInvalid, "%s: found more than %d pairs of type and location, which is the limit for one pool", path, maxOfferings)
 		return
 	}
 	own := pool.Offerings[0]
@@ -70,7 +70,7 @@ func (l *loader) checkOfferings(report reporter, path string, pool model.Pool) {
 		zone, ownZone := model.NetworkZone(other.Location), model.NetworkZone(own.Location)
 		if l.cfg.Network != "" && zone != "" && ownZone != "" && zone != ownZone && !slices.Contains(reported, other.Location) {
 			reported = append(reported, other.Location)
-			report.errorf(model.ConfigInvalid, "%s: %s is in the network zone %s and the pool's own %s in %s, but HCLOUD_NETWORK reaches only one zone",
+			report.errorf(model.ConfigInvalid, "%s: %s is in the network zone %s and the pool's first location %s is in %s, but HCLOUD_NETWORK reaches only one zone",
 				path, other.Location, zone, own.Location, ownZone)
 		}
 	}

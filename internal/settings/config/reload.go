@@ -11,7 +11,7 @@ import (
 
 var (
 	errNoPool = errors.New("the file has no pool left; to stop scaling, set maxSize to 0, or restart with this file")
-	errCutOff = errors.New(`the file ends where it went on before, and a pool has lost settings, so it may be cut off; if that is meant, add a last line such as "# end"`)
+	errCutOff = errors.New(`the last lines of the file are gone and a pool would lose settings, so the file may have been cut off; if you removed them on purpose, add "# end" as the last line`)
 )
 
 // Reload returns the configuration to use when next was read while last was in

@@ -7,7 +7,7 @@ import "github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 func checkReserved(report reporter, pool model.Pool) {
 	cpu, memory := pool.Reserved.Cpu(), pool.Reserved.Memory()
 	if !memory.IsZero() && memory.CmpInt64(1<<20) < 0 {
-		report.warnf(model.ConfigInvalid, "reserved.memory: %s is less than 1Mi; a number alone means bytes, and m thousandths of one", memory)
+		report.warnf(model.ConfigInvalid, "reserved.memory: %s is less than 1Mi; a number alone means bytes and m means thousandths of a byte, so write a unit such as Mi", memory)
 	}
 	for _, offering := range pool.Offerings {
 		size, known := typeSizes[offering.ServerType]

@@ -52,7 +52,7 @@ func (l *loader) checkPlacementGroups() {
 			names, total = append(names, pool.Name), total+pool.MaxSize
 		}
 		if total > model.PlacementGroupSize {
-			l.about("").warnf(model.ConfigInvalid, "placementGroup %s holds %d servers at most, but the maxima of its pools (%s) add up to %d; Hetzner refuses the rest, so use placementGroups",
+			l.about("").warnf(model.ConfigInvalid, "placementGroup %s holds %d servers at most, but the maximum sizes of its pools (%s) add up to %d; Hetzner will refuse the rest, so use placementGroups",
 				spelling.Quote(group), model.PlacementGroupSize, strings.Join(names, ", "), total)
 		}
 	}

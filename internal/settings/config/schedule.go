@@ -28,7 +28,7 @@ func (l *loader) windows(report reporter, path string, entries []clusterfile.Win
 		case entries[i].MinSize == nil:
 			report.firstErrorf(at, "lacks minSize, which is the pool's minimum while the window is open")
 		case w.MinSize > pool.MaxSize:
-			report.warnf(model.ConfigInvalid, "%s: the minimum %d is above the pool's maximum %d, which wins", at, w.MinSize, pool.MaxSize)
+			report.warnf(model.ConfigInvalid, "%s: the minimum %d is above the pool's maximum %d, so the pool grows only to its maximum", at, w.MinSize, pool.MaxSize)
 		case w.MinSize <= pool.MinSize:
 			report.warnf(model.ConfigInvalid, "%s has no effect, because a window can only raise the pool's minSize of %d; "+
 				"give the pool the lowest minimum, and add windows for the times that need more", at, pool.MinSize)
@@ -54,7 +54,7 @@ func (l *loader) disruption(report reporter, path string, entry clusterfile.Disr
 		at := clusterfile.Index(path+".windows", i)
 		w := l.hours(report, at, hours)
 		if w.From != w.To && w.Length() < shortestWindow {
-			report.warnf(model.ConfigInvalid, "%s is open for only %s, and removing a node with pods takes about %s", at, w.Length(), shortestWindow)
+			report.warnf(model.ConfigInvalid, "%s is open for only %s, which may be too short to remove a node with pods; keep it open for at least %s", at, w.Length(), shortestWindow)
 		}
 		disruption.Windows = append(disruption.Windows, w)
 	}

@@ -62,7 +62,7 @@ func inJSON[T any](value T) string {
 // fillTemplate gives the pool its user data. Every value is first shown to be plain text.
 func (l *loader) fillTemplate(report reporter, path string, entry clusterfile.Pool, pool *model.Pool) {
 	if !plainValues(entry, *pool) {
-		report.errorf(model.ConfigInvalid, "%s is filled only with valid labels, taints, server types and locations, and the pool has one that is not", path)
+		report.errorf(model.ConfigInvalid, "%s can be filled only with valid labels, taints, server types and locations, and one of the pool's is invalid; fix that one", path)
 		return
 	}
 	text, values := string(entry.CloudInitTemplate), poolValues(*pool)
@@ -105,7 +105,7 @@ func hintOrList(name string, names []string) string {
 	if hint := spelling.Hint(name, names); hint != "" {
 		return hint
 	}
-	return "; there are " + strings.Join(names, ", ") + ", and @@@@ stands for @@"
+	return "; the placeholders are " + strings.Join(names, ", ") + ", and @@@@ stands for @@"
 }
 
 func plainValues(entry clusterfile.Pool, pool model.Pool) bool {
@@ -126,7 +126,7 @@ func (l *loader) readSecret(report reporter, path, file string) model.Secret {
 		l.cfg.Files = append(l.cfg.Files, file)
 	}
 	data, err := ReadBounded(file)
-	text, shown := unwrapBase64(strings.TrimSpace(string(document.ToUTF8(data)))), spelling.Quote(file)
+	text, shown := secretText(data), spelling.Quote(file)
 	if strings.HasPrefix(file, "/") {
 		shown = fmt.Sprintf("%q", file)
 	}
@@ -136,17 +136,18 @@ func (l *loader) readSecret(report reporter, path, file string) model.Secret {
 	case text == "":
 		report.errorf(model.ConfigInvalid, "%s: the file %s is empty", path, shown)
 	case !plainWord.MatchString(text):
-		report.errorf(model.ConfigInvalid, "%s: the file %s must hold one word of letters, digits and . _ / + = : , @ -, which stays text in a shell and in YAML; encode any other secret in base64", path, shown)
+		report.errorf(model.ConfigInvalid, "%s: the file %s must hold one word of letters, digits and . _ / + = : , @ -, because other characters could change the shell or YAML around it; encode any other secret in base64", path, shown)
 	default:
 		return model.Secret(text)
 	}
 	return ""
 }
 
-// unwrapBase64 joins the lines that base64 and openssl write, which all have the
-// same width but for the last. Any other text is returned as it is.
-func unwrapBase64(text string) string {
+// secretText trims a secret, and joins the lines that base64 and openssl write,
+// which all have the same width but for the last.
+func secretText(data []byte) string {
 	const narrowest = 32
+	text := strings.TrimSpace(string(document.ToUTF8(data)))
 	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
 	width, last := len(lines[0]), len(lines)-1
 	wrapped := width >= narrowest && len(lines[last]) <= width &&
@@ -165,7 +166,7 @@ func warnOfPlaceholders(report reporter, path string, pool model.Pool) {
 	values := poolValues(pool)
 	for _, match := range placeholder.FindAllStringSubmatch(string(pool.UserData), -1) {
 		if _, known := values[match[1]]; match[2] != "" && (known || offeringFields[match[1]] != 0 || strings.HasPrefix(match[1], filePrefix)) {
-			report.warnf(model.ConfigInvalid, "%s has a placeholder, and is sent byte for byte; only cloudInitTemplate is filled in", path)
+			report.warnf(model.ConfigInvalid, "%s has a placeholder but is sent byte for byte; rename the key to cloudInitTemplate to have it filled in", path)
 			return
 		}
 	}

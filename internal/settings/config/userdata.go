@@ -28,7 +28,7 @@ func (l *loader) checkUserData(report reporter, path string, userData model.Secr
 		return
 	}
 	if strings.HasPrefix(string(userData), "\x1f\x8b") || strings.HasPrefix(string(userData), "\x1f\ufffd") {
-		report.errorf(model.ConfigInvalid, "%s: the user data is raw gzip, which the API garbles since it carries only UTF-8; encode it in base64 once more", path)
+		report.errorf(model.ConfigInvalid, "%s: the user data is raw gzip, which would be corrupted because Hetzner's API carries only UTF-8; encode it in base64 once more", path)
 		return
 	}
 	if !utf8.ValidString(string(userData)) {
@@ -80,7 +80,7 @@ func shrinkAdvice(path string, userData []byte) string {
 	_ = writer.Close()
 	switch {
 	case base64.StdEncoding.EncodedLen(packed.Len()) > maxUserData:
-		return "its content is already too dense to be packed into that, so " + fetch
+		return "its content is already too dense for gzip to make it fit, so " + fetch
 	case isBase64:
 		return "it is already base64, so decode it, compress it with gzip and encode the result"
 	}

@@ -43,31 +43,31 @@ type Variable struct {
 // Variables lists every variable, in the order of the reference page.
 func Variables() []Variable {
 	return []Variable{
-		{EnvToken, "", "API token with read and write access. `check` needs only read access, and none with `--offline`.", nil},
-		{EnvTokenFile, "", "Path of a file that holds the token, read again while running. HCLOUD_TOKEN wins.", nil},
-		{EnvEndpoint, "", "Base URL of the API, in place of Hetzner's. Plain http is meant for loopback only.", (*loader).setEndpoint},
-		{EnvConfig, "", "The cluster config in JSON or YAML, in base64 or plain. It wins over the file.", nil},
-		{EnvConfigFile, "", "Path of the cluster config, read again while running.", nil},
-		{envOverlay, "", "A partial cluster config that is merged over the main one: inline, in base64, or as a path.", nil},
-		{envCloudInit, "", "Legacy: the user data of every pool, in base64 or plain. Ignored beside a cluster config.", nil},
-		{envImage, "", "Legacy: the image of every pool, " + defaultImage + " if unset. Beside a cluster config, the image of last resort.", nil},
-		{"HCLOUD_NETWORK", "", "Id or name of the private network that servers join.",
+		{EnvToken, "", "A Hetzner Cloud API token with read and write access. `check` needs only read access, and no token at all with `--offline`.", nil},
+		{EnvTokenFile, "", "The path of a file that holds the token. A new token in the file applies without a restart. It is ignored if HCLOUD_TOKEN is set.", nil},
+		{EnvEndpoint, "", "Another base URL for the Hetzner API, such as that of a simulator. Use plain http only on loopback, since the token would travel unencrypted.", (*loader).setEndpoint},
+		{EnvConfig, "", "The cluster config as JSON or YAML, plain or in base64. It takes precedence over HCLOUD_CLUSTER_CONFIG_FILE.", nil},
+		{EnvConfigFile, "", "The path of the cluster config. A change to the file applies without a restart.", nil},
+		{envOverlay, "", "A partial cluster config that is merged over the main one. Give its text, plain or in base64, or its path.", nil},
+		{envCloudInit, "", "The legacy way to give all pools their user data, plain or in base64. It is ignored if there is a cluster config.", nil},
+		{envImage, "", "The image of all pools with HCLOUD_CLOUD_INIT, where it defaults to " + defaultImage + ". With a cluster config, it is used only where that names no image.", nil},
+		{"HCLOUD_NETWORK", "", "The id or name of the private network that servers join.",
 			func(l *loader, v string) error { l.cfg.Network = v; return nil }},
-		{"HCLOUD_FIREWALL", "", "Id or name of a firewall for every server.",
+		{"HCLOUD_FIREWALL", "", "The id or name of one firewall for every server.",
 			func(l *loader, v string) error { l.cfg.Firewall = v; return nil }},
-		{"HCLOUD_SSH_KEY", "", "Id or name of an SSH key. Without one, Hetzner mails a root password for each server.",
+		{"HCLOUD_SSH_KEY", "", "The id or name of one SSH key. Without a key, Hetzner emails you a root password for each server.",
 			func(l *loader, v string) error { l.cfg.SSHKey = v; return nil }},
-		{"HCLOUD_ALLOW_MISSING", "", "Any of `network`, `firewall` and `ssh-key`, with commas. Servers may be created without the one that its variable names, if that has never been found.", (*loader).setAllowMissing},
+		{"HCLOUD_ALLOW_MISSING", "", "A list of any of `network`, `firewall` and `ssh-key`. Normally no server is bought while the resource that one of the three variables above names does not exist. If it is listed here and has never been found, servers are created without it.", (*loader).setAllowMissing},
 		{"HCLOUD_PUBLIC_IPV4", "true", "Whether servers get a public IPv4 address.",
 			func(l *loader, v string) error { return setBool(&l.cfg.PublicIPv4, v) }},
 		{"HCLOUD_PUBLIC_IPV6", "true", "Whether servers get a public IPv6 address.",
 			func(l *loader, v string) error { return setBool(&l.cfg.PublicIPv6, v) }},
-		{envTimeout, defaultCreationTimeout, "How long a launch may go without progress before its server is deleted. 0 means the default.", (*loader).setCreationTimeout},
-		{"HCLOUD_READY_TIMEOUT", "10m", "How long a pool may wait for a node before it is unhealthy.", (*loader).setReadyTimeout},
-		{"HCLOUD_CLUSTER_NAME", "", "Label value that tells this cluster's servers from those of others in the same project. Without it, the UID of the namespace kube-system is used.", (*loader).setClusterName},
-		{"HCLOUD_SCALE_UP_MODE", string(model.Background), "`background` returns from a scale-up once the creates are answered; `blocking` waits until the servers run.", (*loader).setScaleUpMode},
-		{"HCLOUD_REQUEST_RESERVE", "20%", "Percentage of each rate-limit bucket that is left to the project's other clients, from 0 to below 100.", (*loader).setRequestReserve},
-		{"HCLOUD_INSTANCES_ZONE_LABEL_ENABLED", "true", "Whether new nodes are expected to get a zone label. Set it as in the cloud controller manager.",
+		{envTimeout, defaultCreationTimeout, "How long the creation of a server may go without progress before the provider deletes the server. 0 means the default.", (*loader).setCreationTimeout},
+		{"HCLOUD_READY_TIMEOUT", "10m", "How long a pool waits for a new node to become Ready before the pool counts as unhealthy.", (*loader).setReadyTimeout},
+		{"HCLOUD_CLUSTER_NAME", "", "A name that servers are labelled with, so that clusters which share a project leave each other's servers alone. Without it, the provider uses the UID of the namespace `kube-system`.", (*loader).setClusterName},
+		{"HCLOUD_SCALE_UP_MODE", string(model.Background), "With `background`, a scale-up returns once Hetzner has answered the orders. With `blocking`, it waits until the servers run, and the autoscaler does nothing else meanwhile.", (*loader).setScaleUpMode},
+		{"HCLOUD_REQUEST_RESERVE", "20%", "The percentage of Hetzner's rate limit that the provider leaves to the project's other clients, such as the cloud controller manager. It must be below 100.", (*loader).setRequestReserve},
+		{"HCLOUD_INSTANCES_ZONE_LABEL_ENABLED", "true", "Whether new nodes are expected to get a zone label. Give it the same value as in the cloud controller manager, which sets that label.",
 			func(l *loader, v string) error { return setBool(&l.cfg.ZoneLabel, v) }},
 	}
 }
@@ -149,7 +149,7 @@ func (l *loader) setEndpoint(value string) error {
 	if u, err := url.Parse(value); err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https") {
 		l.cfg.Endpoint = value
 		if u.Scheme == "http" && !isLoopback(u.Hostname()) {
-			l.about("").warnf(model.ConfigInvalid, "%s is plain http beyond loopback, so the token and user data travel unencrypted; use https", EnvEndpoint)
+			l.about("").warnf(model.ConfigInvalid, "%s uses plain http to another host, so the token and user data travel unencrypted; use https", EnvEndpoint)
 		}
 		return nil
 	}

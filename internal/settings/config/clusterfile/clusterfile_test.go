@@ -53,7 +53,7 @@ func TestDecodeProblems(t *testing.T) {
 		"maxSize: 4O":            {Kind: BadValue, Message: `maxSize: found "4O", want a whole number from 0`},
 		"maxSize: [4]":           {Kind: BadValue, Message: "maxSize: found a list, want a single value"},
 		"firewalls: [a, {b: c}]": {Kind: BadValue, Message: "firewalls[1]: found an object, want a single value"},
-		"cloudInit: {a: b}":      {Kind: BadValue, Message: "cloudInit: found an object, want one text (in YAML, begin it with |)"},
+		"cloudInit: {a: b}":      {Kind: BadValue, Message: "cloudInit: found an object, want a string (in YAML, begin it with |)"},
 		"labels: a":              {Kind: BadValue, Message: "labels: found a single value, want an object of names and values"},
 		"fallbacks: [cx23]":      {Kind: BadValue, Message: "fallbacks[0]: found a single value, want an object with keys from serverType, location"},
 		"serverType: cx23 A=b":   {Kind: BadValue, Message: "serverType: found a text of 8 bytes, want one name"},

@@ -92,7 +92,7 @@ func (d *decoder) decode(value document.Value, target reflect.Value, path string
 			d.report(Doubtful, path, "%s", spelling.FloatIDAdvice)
 		}
 	case target.Type() == reflect.TypeFor[Verbatim]():
-		d.report(BadValue, path, "found %s, want one text (in YAML, begin it with |)", shape(value))
+		d.report(BadValue, path, "found %s, want a string (in YAML, begin it with |)", shape(value))
 	case isScalar && !isTaint || target.Kind() == reflect.String:
 		d.report(BadValue, path, "found %s, want a single value", shape(value))
 	case target.Kind() == reflect.Slice:

@@ -71,7 +71,7 @@ func yamlError(err error, source []byte) error {
 		detail = fmt.Sprintf("line %d: %s", line, parsersLine.ReplaceAllString(detail, ""))
 	}
 	if before, _, found := bytes.Cut(source, []byte(noBreakSpace)); found {
-		detail += fmt.Sprintf("; line %d has a no-break space, which is no space to YAML", bytes.Count(before, []byte("\n"))+1)
+		detail += fmt.Sprintf("; line %d has a no-break space, which YAML does not treat as a space", bytes.Count(before, []byte("\n"))+1)
 	}
 	return errors.New("is not valid JSON, YAML or base64 of either; as YAML: " + detail)
 }
@@ -114,7 +114,7 @@ func yamlScalar(node *yaml.Node) (Value, error) {
 		return Value{}, nil
 	case node.Style == 0 && strings.Contains(node.Value, noBreakSpace):
 		// It has glued a key to its value, or undone a line's indentation.
-		return Value{}, fmt.Errorf("has a no-break space at line %d, which is no space to YAML; type a plain one", node.Line)
+		return Value{}, fmt.Errorf("has a no-break space at line %d, which YAML does not treat as a space; type a plain one", node.Line)
 	case tag == "!!binary" || !strings.HasPrefix(tag, "!!"):
 		// Taken as text, the argument of an !include would become user data.
 		return Value{}, fmt.Errorf("has a YAML tag at line %d that is not supported; quote a value that starts with an exclamation mark", node.Line)
