@@ -55,16 +55,17 @@ func parseNodes(value string) (poolShape, error) {
 	var faults []string
 	for i, what := range []string{"minimum", "maximum", "server type", "location", "name"} {
 		fields[i] = strings.TrimSpace(fields[i])
-		if fields[i] == "" {
+		switch {
+		case fields[i] == "":
 			faults = append(faults, "the "+what+" is empty")
-		} else if i < len(sizes) {
+		case i < len(sizes):
 			n, err := strconv.Atoi(fields[i])
 			if err != nil {
 				faults = append(faults, "the "+what+" "+spelling.Quote(fields[i])+" is not a whole number")
 			}
 			// The wire format has 32 bits, and so many means no limit anyway.
 			sizes[i] = min(n, math.MaxInt32)
-		} else if what != "name" && len(spelling.Names(fields[i])) > 1 {
+		case what != "name" && len(spelling.Names(fields[i])) > 1:
 			faults = append(faults, "the "+what+" is a list, which only serverTypes and locations in the config can be")
 		}
 	}

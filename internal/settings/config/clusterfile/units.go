@@ -84,7 +84,7 @@ func (a *Age) parse(text string) error {
 // Selector is a label selector. Its terms may also be written as a list.
 type Selector string
 
-func (s *Selector) parse(text string) error {
+func (s *Selector) parse(text string) error { //nolint:unparam // It implements scalar.
 	*s = Selector(strings.TrimSpace(text))
 	return nil
 }
