@@ -45,7 +45,7 @@ type Options struct {
 	Expander bool
 	// Random is the source of the names of servers. Nil uses crypto/rand.
 	Random io.Reader
-	// AutoscalerFlags tells the provider how the autoscaler is set up. Nil stands for its defaults.
+	// AutoscalerFlags tells the provider how the autoscaler is set up. Nil means its defaults.
 	AutoscalerFlags *AutoscalerFlags
 }
 

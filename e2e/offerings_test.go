@@ -68,7 +68,7 @@ func TestWithoutTheExpanderAPoolOffersOnlyItsBestOffering(t *testing.T) {
 			s.deployAs("large", 1, cluster.Requesting("7500m"))
 			s.place("work", 3)
 			assert.Equal(t, map[string]int{"cx23/fsn1": 3}, byOffering(s.Bought("")))
-			assert.Contains(t, s.providerStatus(), "does not use our expander")
+			assert.Contains(t, s.providerStatus(), "does not use the provider's expander")
 
 			s.Cloud.SetStock("cx23", "fsn1", 0)
 			s.place("work", 4)

@@ -156,7 +156,7 @@ func TestReplaceCommandUnderTheStockAutoscaler(t *testing.T) {
 		s.KillProvider()
 		output := both.exits(0)
 		assert.Regexp(t, "(?s)"+second+": waits for web-\\w+ to be Ready.*"+second+": gone", output)
-		assert.Contains(t, output, "no news, still trying")
+		assert.Contains(t, output, "no answer, still trying")
 		assert.Equal(t, s.Bought("web")[2:], s.Servers("web"))
 		assert.Empty(t, s.requested())
 		assert.Equal(t, 2, s.Disrupted())

@@ -125,7 +125,7 @@ func TestDearFallbackIsReplacedBeforeItsNextHour(t *testing.T) {
 	}, func(t *testing.T, s scene) {
 		s.deployAs("web", 2, cluster.Requesting("600m"))
 		s.await("both pods are Ready", func() bool { return s.Ready("web") == 2 })
-		s.await("the dear server has gone", func() bool {
+		s.await("the expensive server has gone", func() bool {
 			require.Positive(t, s.Ready("web"), "saving money took the workload down")
 			return len(s.Cloud.Deletions()) == 1
 		})

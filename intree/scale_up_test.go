@@ -38,7 +38,7 @@ func TestScaleUpBuysWhatThePodsNeedOnce(t *testing.T) {
 func TestOurExpanderChoosesBeforeTheUsers(t *testing.T) {
 	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
 		w.Configure(harness.BaseConfig + "nodeConfigs: {web: {maxSize: 10, serverTypes: [cx23, ccx33], locations: [fsn1]}}\n")
-		// By itself, this expander would take the one dear server over the two cheap ones.
+		// By itself, this expander would take the one expensive server over the two cheap ones.
 		a := newAutoscaler(w, "least-nodes")
 		a.deploy(2, "1500m")
 		a.run(2 * time.Minute)

@@ -37,8 +37,8 @@ tests:
         exp_alerts:
           - exp_labels: {pool: web, reason: quota, severity: warning}
             exp_annotations:
-              summary: Pool web cannot grow freely (quota).
-              description: "`hcloud-autoscaler status` shows the limit or setting to mend."
+              summary: Pool web is blocked from buying some or all of its servers (quota).
+              description: "`hcloud-autoscaler status` shows the limit or setting to fix."
       - {alertname: HetznerPoolBlocked, eval_time: 6m}
 
   - name: an offering whose nodes do not work fires, and a sold-out one does not
@@ -76,11 +76,11 @@ tests:
           - exp_labels: {pool: web, severity: warning}
             exp_annotations:
               summary: Pool web has servers that are billed and that nothing will delete.
-              description: They have no Node in this cluster, or their pool has left the config. `hcloud-autoscaler status` names them and their cost.
+              description: The servers have no Node in this cluster, or their pool was removed from the config. `hcloud-autoscaler status` names them and their cost.
           - exp_labels: {pool: old, severity: warning}
             exp_annotations:
               summary: Pool old has servers that are billed and that nothing will delete.
-              description: They have no Node in this cluster, or their pool has left the config. `hcloud-autoscaler status` names them and their cost.
+              description: The servers have no Node in this cluster, or their pool was removed from the config. `hcloud-autoscaler status` names them and their cost.
 
   - name: failures add up across reasons, a new series too, and refusals do not count
     interval: 1m
@@ -114,7 +114,7 @@ tests:
           - exp_labels: {pool: web, severity: warning}
             exp_annotations:
               summary: Pool web has servers that cannot be deleted.
-              description: They are still billed. `hcloud-autoscaler status` names them and Hetzner's answer.
+              description: The servers are still billed. `hcloud-autoscaler status` lists them with Hetzner's error.
 
   - name: a standby does not hide the leader's failing listings
     interval: 1m
@@ -130,7 +130,7 @@ tests:
           - exp_labels: {job: a, severity: critical}
             exp_annotations:
               summary: The autoscaler cannot list its servers.
-              description: The token is refused, or Hetzner's API is out of reach. `hcloud-autoscaler status` shows the error.
+              description: Hetzner rejects the token, or its API is unreachable. `hcloud-autoscaler status` shows the error.
 
   - name: only the leader's budget counts, bucket by bucket
     interval: 1m
@@ -151,9 +151,9 @@ tests:
           - exp_labels: {bucket: write, severity: warning}
             exp_annotations:
               summary: The project's request budget (write) is down to its reserve.
-              description: Scaling slows down until it refills. Every client of the Hetzner project draws on this budget.
+              description: Scaling slows down until the budget refills. All API clients of the Hetzner project share it, so look for one that sends too many requests.
 
-  - name: a failed reload fires until it is mended
+  - name: a failed reload fires until it is fixed
     interval: 1m
     input_series:
       - {series: 'hcloud_autoscaler_config_reload_failed{job="a", pod="one"}', values: 1x7 0x5}
@@ -166,7 +166,7 @@ tests:
           - exp_labels: {job: a, severity: warning}
             exp_annotations:
               summary: The autoscaler's configuration on disk is broken.
-              description: The last good one is in use, and a restart would lose it. `hcloud-autoscaler status` shows the error.
+              description: The provider still uses the last valid configuration, but would lose it in a restart. `hcloud-autoscaler status` shows the error.
       - {alertname: HetznerConfigReloadFailed, eval_time: 9m}
 
   - name: a standby is fine beside a leader, and a silent provider is missed
@@ -205,7 +205,7 @@ tests:
           - exp_labels: {pool: web, severity: warning}
             exp_annotations:
               summary: Pool web cannot grow within maxMonthlyCost.
-              description: "`hcloud-autoscaler status` shows the cap and what takes it up."
+              description: "`hcloud-autoscaler status` shows the cap and the servers that count towards it."
 
   - name: waiting pods fire one alert for each reason, through the retries of a stock-out, and a short wait does not
     interval: 1m
@@ -250,7 +250,7 @@ tests:
           - exp_labels: {pool: big, reason: quota, severity: warning}
             exp_annotations:
               summary: Pods wait because pool big cannot buy a server (quota).
-              description: Mend the quota, setting or failure that `hcloud-autoscaler status` shows for the pool.
+              description: Fix the quota, setting or failure that `hcloud-autoscaler status` shows for the pool.
       - {alertname: HetznerPodsWaitAtLimit, eval_time: 27m}
       - {alertname: HetznerPodsWaitForStock, eval_time: 105m}
       - alertname: HetznerPodsWaitForStock
@@ -295,7 +295,7 @@ tests:
           - exp_labels: {pool: web, reason: aged, severity: warning}
             exp_annotations:
               summary: The replacement of a node of pool web (aged) keeps failing.
-              description: Each attempt may buy a server. Mend what the Node's HetznerReplacementFailed Event names, then run `hcloud-autoscaler replace NODE`.
+              description: Each attempt may buy a server. Fix the cause given in the Node's HetznerReplacementFailed Event, then run `hcloud-autoscaler replace NODE`.
       - {alertname: HetznerReplacementFailing, eval_time: 12m}
 
   - name: a roll that replaces nothing fires, but not a slow one, one that waits for its window, or a fallback
@@ -331,7 +331,7 @@ tests:
           - exp_labels: {pool: web, severity: warning}
             exp_annotations:
               summary: Pool web has a node that is not Ready and will not be replaced.
-              description: It is still billed. `hcloud-autoscaler explain node/NAME` says why it stays. Repair it, or save its data and delete its server.
+              description: The server is still billed. `hcloud-autoscaler explain node/NAME` says why it is kept. Repair the node, or save its data and delete its server.
       - {alertname: HetznerDeadNodeLeftAlone, eval_time: 42m}
 
   - name: a surcharge fires after a day, through a restart, and one that was gone for an hour does not
@@ -364,5 +364,5 @@ tests:
           - exp_labels: {pool: web, severity: warning}
             exp_annotations:
               summary: Hetzner has announced the end of a server type or image of pool web.
-              description: "`hcloud-autoscaler status` names it and the date. Put another in the config before then, or the pool cannot buy it any more."
+              description: "`hcloud-autoscaler status` shows which one, and the date. Replace it in the config before then, because the pool cannot use it afterwards."
       - {alertname: HetznerEndAnnounced, eval_time: 22m}

@@ -19,13 +19,14 @@ func newCheckCommand() *cobra.Command {
 	format := outputText
 	cmd := &cobra.Command{
 		Use:   "check [FILE]",
-		Short: "Report every problem of a configuration, and preview it",
-		Long: `Check reads a cluster config or Helm values, and the same --nodes values and
-HCLOUD_* variables as serve. With a token it also looks up what the pools name at
-Hetzner, shows stock and prices, and says what the settings would do to the servers
-that run now. It changes nothing.
+		Short: "Check a configuration, and preview what it would change",
+		Long: `Check a cluster config or Helm values for mistakes. The command reads the same
+--nodes values and HCLOUD_* variables as serve, and changes nothing.
 
-It exits with 1 if a finding is an error, and with 2 for wrong usage.`,
+With a token, it also looks up each image, network and other resource at Hetzner,
+shows stock and prices, and previews what the settings would do to running servers.
+
+It exits with 1 if it finds an error, and with 2 for wrong usage.`,
 		Example: "  hcloud-autoscaler check --offline values.yaml",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
@@ -53,11 +54,11 @@ It exits with 1 if a finding is an error, and with 2 for wrong usage.`,
 	opts.Source.Getenv = addVariableFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&opts.Source.Nodes, "nodes", nil, "a pool, as `min:max:type:location:name`; repeat it for each pool")
-	flags.BoolVar(&opts.Offline, "offline", false, "use no token and no network")
+	flags.BoolVar(&opts.Offline, "offline", false, "skip the checks that need Hetzner's API, so that no token is needed")
 	flags.StringVar(&opts.Cluster, "cluster", "", "preview the servers of the cluster with this `name` or UID (default the configured name, then the project's only cluster)")
 	flags.BoolVar(&opts.Strict, "strict", false, "fail on warnings too")
 	flags.StringVar(&shownPool, "show-user-data", "", "print only the user data of this `pool`, without the secrets that come from files")
-	flags.VarP(&format, "output", "o", "text or json")
+	flags.VarP(&format, "output", "o", "output format: text or json")
 	return cmd
 }
 

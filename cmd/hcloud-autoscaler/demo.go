@@ -9,7 +9,7 @@ import (
 func newDemoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
-		Short: "Scale up and down through faults, on a simulated Hetzner Cloud",
+		Short: "Watch the provider scale and handle faults on a simulated Hetzner Cloud",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return demo.Run(cmd.Context(), cmd.OutOrStdout())

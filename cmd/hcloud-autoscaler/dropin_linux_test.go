@@ -140,7 +140,7 @@ func TestDropInLooksForTheStockBinaryBesideItself(t *testing.T) {
 	path := []string{"PATH=" + filepath.Dir(link)}
 	alone := startProcess(t, path, link, "--help")
 	assert.Equal(t, exitFailure, alone.exitCode())
-	assert.Contains(t, alone.printed(), "must lie beside this program as cluster-autoscaler.stock")
+	assert.Contains(t, alone.printed(), "must be in the same directory as this program, under the name cluster-autoscaler.stock")
 
 	stock, err := exec.LookPath("cluster-autoscaler.stock")
 	require.NoError(t, err)

@@ -22,7 +22,7 @@ func newExplainCommand() *cobra.Command {
 	var cluster clusterFlags
 	cmd := &cobra.Command{
 		Use:     "explain NAMESPACE/POD | node/NAME",
-		Short:   "Say why a pod has no node, or why a node stays",
+		Short:   "Explain why a pod is pending, or why a node has not been removed",
 		Example: "  hcloud-autoscaler explain shop/web-6c9f7-x2x4k\n  hcloud-autoscaler explain node/web-3f9a1c2e",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

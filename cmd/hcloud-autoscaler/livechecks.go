@@ -25,9 +25,11 @@ func newLiveChecksCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "live-checks",
 		Short: "Test the provider's assumptions about Hetzner, in an empty project",
-		Long: `Live-checks buys a few cheap servers in an empty project, tests how Hetzner's API
-behaves, deletes all that it made, and prints a report to paste into an issue.
-Without --spend or --clean-up it sends no request.`,
+		Long: `Buy a few cheap servers in an empty project, and test whether Hetzner's API behaves
+as the provider assumes. The command deletes everything that it created, and prints
+a report that you can paste into an issue.
+
+Without --spend or --clean-up, it sends no request.`,
 		Example: "  HCLOUD_TOKEN_FILE=token hcloud-autoscaler live-checks --spend > report.md",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -54,9 +56,9 @@ Without --spend or --clean-up it sends no request.`,
 		},
 	}
 	cmd.Flags().BoolVar(&spend, "spend", false, "agree to pay for the servers")
-	cmd.Flags().IntVar(&opts.MaxServers, "max-servers", livecheck.DefaultServers, "the most servers to order in all")
+	cmd.Flags().IntVar(&opts.MaxServers, "max-servers", livecheck.DefaultServers, "maximum number of servers to order during the run")
 	cmd.Flags().DurationVar(&opts.Timeout, "timeout", livecheck.DefaultTimeout, "stop the checks after this long, and clean up")
-	cmd.Flags().BoolVar(&cleanUp, "clean-up", false, "only delete what earlier runs have left")
+	cmd.Flags().BoolVar(&cleanUp, "clean-up", false, "run no checks, and delete what earlier runs have left behind")
 	cmd.MarkFlagsMutuallyExclusive("spend", "clean-up")
 	return cmd
 }
@@ -87,11 +89,11 @@ func runLiveChecks(cmd *cobra.Command, client *api.Client, opts livecheck.Option
 	defer stop()
 
 	if cleanUp {
-		cmd.PrintErrln("Deleting all that has the label", livecheck.Label)
+		cmd.PrintErrln("Deleting everything that has the label", livecheck.Label)
 		if err := livecheck.CleanUp(ctx, client, opts.Log); err != nil {
 			return err
 		}
-		fmt.Fprintln(cmd.OutOrStdout(), "Nothing of the live checks is left.")
+		fmt.Fprintln(cmd.OutOrStdout(), "Nothing that the live checks created is left.")
 		return nil
 	}
 	cmd.PrintErrf("This buys %s.\nCtrl-C stops the checks; wait for the clean-up.\n", liveChecksCost(opts))

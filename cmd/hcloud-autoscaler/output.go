@@ -17,7 +17,7 @@ func (f *outputFormat) Type() string { return "format" }
 func (f *outputFormat) Set(value string) error {
 	format := outputFormat(value)
 	if format != outputText && format != outputJSON {
-		return errors.New("want text or json")
+		return errors.New("the format must be text or json")
 	}
 	*f = format
 	return nil

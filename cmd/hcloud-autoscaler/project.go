@@ -33,7 +33,7 @@ type project struct {
 
 func (p *project) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&p.scope.Cluster, "cluster", "", "the cluster's `name` or UID (default $HCLOUD_CLUSTER_NAME, then the UID of the kubeconfig's cluster)")
-	cmd.Flags().StringVar(&p.scope.Pool, "pool", "", "only this `pool`")
+	cmd.Flags().StringVar(&p.scope.Pool, "pool", "", "include only the servers of this `pool`")
 	cmd.Flags().StringVar(&p.kubeconfig, "kubeconfig", "", kubeconfigUsage)
 }
 

@@ -17,9 +17,13 @@ func newPurgeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "purge",
 		Short: "Delete a cluster's servers and placement groups",
-		Long: `Purge shows what it would delete, and deletes it with --yes. It drains nothing,
-so stop the autoscaler first. It exits with 0 only when nothing is left, and
-with 1 for a cluster or a pool that it does not find.`,
+		Long: `Delete a cluster's servers and the placement groups that the provider created for
+them. Without --yes, the command only lists what it would delete.
+
+Stop the autoscaler first, or it will buy the servers again. Nodes are not drained.
+
+With --yes, the command exits with 0 only when nothing is left. It exits with 1 if
+it does not find the cluster or the pool.`,
 		Example: "  hcloud-autoscaler purge --cluster prod --yes",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -33,12 +37,12 @@ with 1 for a cluster or a pool that it does not find.`,
 		},
 	}
 	p.addFlags(cmd)
-	cmd.Flags().BoolVar(&p.scope.Unlabelled, "unlabelled", false, "also the servers of --pool whose labels do not say whose they are, and so may be another cluster's")
-	cmd.Flags().BoolVar(&p.scope.KeepUnlabelled, "keep-unlabelled", false, "take all such servers for another cluster's, and succeed although they stay")
+	cmd.Flags().BoolVar(&p.scope.Unlabelled, "unlabelled", false, "also delete the servers of --pool whose labels do not identify their cluster; they may belong to another one")
+	cmd.Flags().BoolVar(&p.scope.KeepUnlabelled, "keep-unlabelled", false, "keep the servers whose labels do not identify their cluster, and still exit with 0")
 	cmd.MarkFlagsMutuallyExclusive("unlabelled", "keep-unlabelled")
-	cmd.Flags().BoolVar(&p.scope.Trials, "trials", false, "only the servers that try has left, which is safe beside a running autoscaler")
+	cmd.Flags().BoolVar(&p.scope.Trials, "trials", false, "delete only the servers that try has left behind; this is safe while the autoscaler runs")
 	cmd.Flags().BoolVar(&p.scope.IgnoreNotFound, "ignore-not-found", false, "succeed if the cluster or the pool has nothing to delete")
-	cmd.Flags().BoolVar(&confirmed, "yes", false, "delete them")
+	cmd.Flags().BoolVar(&confirmed, "yes", false, "delete the servers instead of only listing them")
 	return cmd
 }
 

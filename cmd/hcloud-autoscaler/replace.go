@@ -22,12 +22,13 @@ func newReplaceCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replace NODE... | --pool POOL",
 		Short: "Replace nodes now, buying each new one first",
-		Long: `Replace asks the provider to replace the nodes, and shows the stages as they pass.
-The provider buys first and follows the eviction rules. It ignores the pool's
-windows, but not a pause.
+		Long: `Ask the running provider to replace nodes, and show its progress. The provider buys
+the new node first, and then drains the old one under the autoscaler's eviction rules.
+It does so outside the pool's disruption windows too, but not while the pool is paused.
 
-If one of the nodes is known to be blocked, it asks for none. It exits with 0 once
-every old node is gone. Ctrl-C stops the watching, and the request stands.`,
+If one of the nodes is known to be blocked, the command changes nothing. It exits
+with 0 once every old node is gone. Ctrl-C ends the command, but does not cancel
+the replacement.`,
 		Example: "  hcloud-autoscaler replace web-3f9a1c2e\n  hcloud-autoscaler replace --pool web --wait=false",
 		RunE: func(cmd *cobra.Command, names []string) (err error) {
 			switch {

@@ -39,7 +39,7 @@ func newServeCommand() *cobra.Command {
 	getenv = addVariableFlags(cmd)
 	opts.AutoscalerFlags = addAutoscalerFlags(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&opts.Listen, "listen", serve.DefaultListen, "gRPC `address`; any but loopback needs mutual TLS")
+	flags.StringVar(&opts.Listen, "listen", serve.DefaultListen, "gRPC `address`; one that is not a loopback address requires mutual TLS")
 	flags.StringVar(&opts.HTTPListen, "http-listen", serve.DefaultHTTPListen, "`address` of /healthz, /readyz, /status and /metrics")
 	flags.StringArrayVar(&opts.Nodes, "nodes", nil, "a pool, as `min:max:type:location:name`; repeat for more")
 	flags.StringVar(&opts.TLS.Cert, "tls-cert", "", "PEM `file` of the server's certificate")

@@ -16,7 +16,7 @@ func newServersCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "servers",
 		Short: "List a cluster's servers and their cost",
-		Long:  "Servers needs only a token. If it cannot tell the cluster, it lists the servers of all.",
+		Long:  "List the servers that the autoscaler has bought for a cluster, and what they cost.\nThis needs only a Hetzner token. If no cluster is named and the kubeconfig's cluster\ncannot be reached, the command lists the servers of every cluster in the project.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := p.open(cmd); err != nil {
@@ -38,6 +38,6 @@ func newServersCommand() *cobra.Command {
 		},
 	}
 	p.addFlags(cmd)
-	cmd.Flags().VarP(&output, "output", "o", "text or json")
+	cmd.Flags().VarP(&output, "output", "o", "output format: text or json")
 	return cmd
 }

@@ -15,7 +15,7 @@ func newStatusCommand() *cobra.Command {
 	output := outputText
 	cmd := &cobra.Command{
 		Use:   "status [POOL]",
-		Short: "Show the pools, servers and reasons of a running provider",
+		Short: "Show the pools and servers of a running provider, and any problems",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			document, err := fetchStatus(cmd.Context(), address)
@@ -36,7 +36,7 @@ func newStatusCommand() *cobra.Command {
 		},
 	}
 	addAddressFlag(cmd, &address)
-	cmd.Flags().VarP(&output, "output", "o", "text or json")
+	cmd.Flags().VarP(&output, "output", "o", "output format: text or json")
 	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit with 1 if the provider or a pool needs attention")
 	return cmd
 }

@@ -33,10 +33,10 @@ func newTryCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "try POOL [FILE]",
 		Short: "Boot one server of a pool, see whether it joins, and delete it",
-		Long: `Try buys one server as the provider would, from a cluster config or Helm values.
-It shows each step until the Node is Ready, compares that with the pool's template,
-and deletes the server, after Ctrl-C too. It needs a token and a kubeconfig, and no
-provider. It says what the server costs, and asks first.
+		Long: `Buy one server as the provider would, from a cluster config or Helm values. The
+command shows the price and asks first. It then shows each step until the Node is
+Ready, compares the Node with the pool's settings, and deletes the server, even
+after Ctrl-C. It needs a token and a kubeconfig, but no running provider.
 
 It exits with 0 only if the node is usable.`,
 		Example: "  hcloud-autoscaler try workers values.yaml --ssh",
@@ -53,12 +53,12 @@ It exits with 0 only if the node is usable.`,
 	flags.StringArrayVar(&f.settings.Source.Nodes, "nodes", nil, "a pool, as `min:max:type:location:name`; repeat it for each pool")
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", kubeconfigUsage)
 	flags.StringVarP(&f.namespace, "namespace", "n", "kube-system", "the `namespace` of the userDataSecret that Helm values name")
-	flags.StringVar(&f.Offering.ServerType, "type", "", "only the pool's offerings of this server `type`")
-	flags.StringVar(&f.Offering.Location, "location", "", "only the pool's offerings in this `location`")
+	flags.StringVar(&f.Offering.ServerType, "type", "", "use this server `type`, which must be one of the pool's")
+	flags.StringVar(&f.Offering.Location, "location", "", "use this `location`, which must be one of the pool's")
 	flags.DurationVar(&f.Timeout, "timeout", 0, "how long the Node may take to be Ready (default the pool's readyTimeout)")
 	flags.BoolVar(&f.SSH, "ssh", false, "after a failure, show the logs of cloud-init and the kubelet")
-	flags.BoolVar(&f.Keep, "keep", false, "leave the server, which is billed until you delete it")
-	flags.BoolVar(&f.confirmed, "yes", false, "do not ask")
+	flags.BoolVar(&f.Keep, "keep", false, "keep the server afterwards; it is billed until you delete it")
+	flags.BoolVar(&f.confirmed, "yes", false, "buy the server without asking for confirmation")
 	flags.BoolVar(&f.simulate, "simulate", false, "use a simulated project and cluster")
 	for _, realOnly := range []string{"ssh", "keep", "kubeconfig"} {
 		cmd.MarkFlagsMutuallyExclusive("simulate", realOnly)

@@ -53,7 +53,7 @@ func (f *Fleet) DeleteSucceeded(s *Server, now time.Time) {
 	f.backoffs.NoteAll(trigger)
 }
 
-// DeleteFailed records a failed attempt. A permanent refusal takes a person to mend.
+// DeleteFailed records a failed attempt. A permanent refusal takes a person to fix.
 func (f *Fleet) DeleteFailed(s *Server, cause string, permanent bool, now time.Time) {
 	if !s.Phase().Doomed() {
 		return

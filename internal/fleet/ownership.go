@@ -97,7 +97,7 @@ func (f *Fleet) claim(s *Server, firstRead bool, now time.Time) {
 	}
 	switch {
 	case f.tombstones[s.ID].drained:
-		f.notify(notice.Deleting, s, "it is back after its delete")
+		f.notify(notice.Deleting, s, "it reappeared after it was deleted")
 		f.apply(s, server.Reappeared, now)
 	case s.Origin != server.Unknown:
 		f.apply(s, server.Claimed, now)

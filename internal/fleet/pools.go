@@ -141,7 +141,7 @@ func (f *Fleet) noteUsable(p *pool, now time.Time) {
 	} else if !p.listed {
 		p.Unusable = offering.Closed(status.NoListing, "the pool's servers have not been listed yet")
 	} else if s := f.awaitingIdentity(p, now); s != nil {
-		p.Unusable = offering.Closed(status.NoListing, "server "+s.Name+" may be ours, but the cluster's identity cannot be read from Kubernetes")
+		p.Unusable = offering.Closed(status.NoListing, "server "+s.Name+" may belong to this cluster, but the cluster's identity cannot be read from Kubernetes")
 	}
 }
 

@@ -86,7 +86,7 @@ func (f *Fleet) deleteUnregistered(s *Server, now time.Time) error {
 	}
 	switch {
 	case s.ID == 0:
-		f.cancel(s, "the autoscaler gave it up", now)
+		f.cancel(s, "the autoscaler stopped waiting for it", now)
 	case !f.nodes.Looped():
 		return fmt.Errorf("server %q may have a Node that the provider has not been shown yet; ask again in the next loop", s.Name)
 	case deletion.SlowToStart(&s.Server, f.project.Config.CreationTimeout, s.pool.Spec.ReadyTimeout, now):

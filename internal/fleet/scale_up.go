@@ -154,7 +154,7 @@ func (f *Fleet) Decrease(g *Group, n int, now time.Time) {
 	f.noteAutoscalerBackoff(g, now) // The autoscaler calls this when it has timed the group out.
 	for _, s := range slices.Clone(g.members) {
 		if n > 0 && s.Phase() == server.Queued {
-			f.cancel(s, "the autoscaler took it back", now)
+			f.cancel(s, "the autoscaler cancelled the order", now)
 			n--
 		}
 	}

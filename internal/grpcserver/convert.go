@@ -57,7 +57,7 @@ func sizeToWire(size int) int32 {
 	return int32(min(size, math.MaxInt32)) //nolint:gosec // Sizes are never negative.
 }
 
-// textToWire mends text that would make protobuf refuse the whole reply.
+// textToWire repairs text that would make protobuf refuse the whole reply.
 func textToWire(text string) string {
 	return strings.ToValidUTF8(text, "\uFFFD")
 }

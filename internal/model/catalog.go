@@ -48,7 +48,7 @@ func (t *ServerType) Size() Size {
 	return Size{Millicores: int64(t.Cores) * 1000, MiB: int64(t.MemoryGB * 1024)}
 }
 
-// Image is what a pool's image reference stands for.
+// Image is what a pool's image reference resolves to.
 type Image struct {
 	ID      int64
 	Created time.Time

@@ -72,7 +72,7 @@ const (
 // Pool is one pool with every default applied.
 type Pool struct {
 	Name string
-	// MinSize may exceed MaxSize, as upstream allows; that draws a warning.
+	// MinSize may exceed MaxSize, as upstream allows; that causes a warning.
 	MinSize, MaxSize int
 	// Offerings holds the pool's own types and locations, then its fallbacks. It
 	// is never empty and has no repeats. Only a pool with an error can lack a

@@ -35,13 +35,13 @@ func newCounters() counters {
 		}, []string{"pool"})
 	}
 	return counters{
-		launches:           counter("launches_total", "Launches that have ended, by outcome and reason.", "pool", "outcome", "reason"),
+		launches:           counter("launches_total", "Finished attempts to create and start a server, by outcome and reason.", "pool", "outcome", "reason"),
 		purchases:          counter("purchases_total", "Servers that were bought.", "pool"),
-		removals:           counter("removals_total", "Servers that have gone, by reason.", "pool", "reason"),
+		removals:           counter("removals_total", "Servers that were deleted, by reason.", "pool", "reason"),
 		evictions:          counter("evictions_total", "Pods that the provider has evicted. The autoscaler counts its own evictions.", "pool"),
-		failedReplacements: counter("failed_replacements_total", "Replacements that were given up.", "pool"),
-		toRunning:          histogram("time_to_running_seconds", "Time from a scale-up to the end of a server's last action."),
-		toJoined:           histogram("time_to_joined_seconds", "Time from a scale-up to a server's Node."),
+		failedReplacements: counter("failed_replacements_total", "Node replacements that failed and were rolled back.", "pool"),
+		toRunning:          histogram("time_to_running_seconds", "Time from a scale-up until Hetzner has finished starting the server."),
+		toJoined:           histogram("time_to_joined_seconds", "Time from a scale-up until the server has joined the cluster."),
 	}
 }
 

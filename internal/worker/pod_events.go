@@ -18,7 +18,7 @@ const (
 	explainInterval = 15 * time.Second
 	// A round reads and writes only so much, since it shares a client with the watches.
 	readsPerRound, eventsPerRound = 5, 30
-	// told stands in place of the state of the groups for a pod that has had its Event.
+	// told replaces the state of the groups for a pod that has had its Event.
 	told = "told"
 )
 

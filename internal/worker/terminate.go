@@ -17,7 +17,7 @@ const (
 	parallelDeletes = 32
 	// eagerAttempts go ahead of listings. Later ones must not starve them.
 	eagerAttempts = 5
-	// permanentPause follows a refusal that takes a person to mend, such as protection.
+	// permanentPause follows a refusal that takes a person to fix, such as protection.
 	permanentPause = time.Minute
 	// hopelessAttempts in a row are taken for such a refusal.
 	hopelessAttempts = 40

@@ -13,17 +13,17 @@ groups:
           description: Servers that never join are still billed. `hcloud-autoscaler status` names them and the likely cause.
 
       - alert: HetznerPoolBlocked
-        # Only the reasons that need a person. Stock comes back unaided.
+        # Only the reasons that need a person. Sold-out types come back by themselves.
         expr: max without (instance, pod, group) (hcloud_autoscaler_gate_closed{reason=~"quota|full|token|config|user-data"}) == 1
         for: 2m
         labels:
           severity: warning
         annotations:
-          summary: Pool {{ $labels.pool }} cannot grow freely ({{ $labels.reason }}).
-          description: "`hcloud-autoscaler status` shows the limit or setting to mend."
+          summary: Pool {{ $labels.pool }} is blocked from buying some or all of its servers ({{ $labels.reason }}).
+          description: "`hcloud-autoscaler status` shows the limit or setting to fix."
 
       - alert: HetznerNodesNotWorking
-        # The pool may be healthy all the same, since another of its types or locations works.
+        # The pool may still be healthy, because another of its types or locations works.
         expr: max without (instance, pod) (hcloud_autoscaler_gate_closed{reason=~"not-joining|unused-nodes|nodes-dying"}) == 1
         for: 5m
         labels:
@@ -41,7 +41,7 @@ groups:
           severity: warning
         annotations:
           summary: Pool {{ $labels.pool }} has servers that are billed and that nothing will delete.
-          description: They have no Node in this cluster, or their pool has left the config. `hcloud-autoscaler status` names them and their cost.
+          description: The servers have no Node in this cluster, or their pool was removed from the config. `hcloud-autoscaler status` names them and their cost.
 
       - alert: HetznerCostCapReached
         expr: max without (instance, pod) (hcloud_autoscaler_pool_cost_capped) == 1
@@ -50,7 +50,7 @@ groups:
           severity: warning
         annotations:
           summary: Pool {{ $labels.pool }} cannot grow within maxMonthlyCost.
-          description: "`hcloud-autoscaler status` shows the cap and what takes it up."
+          description: "`hcloud-autoscaler status` shows the cap and the servers that count towards it."
 
       - alert: HetznerPodsWaitAtLimit
         # Looking back 5 minutes bridges a change of leader.
@@ -88,11 +88,11 @@ groups:
           severity: warning
         annotations:
           summary: Pods wait because pool {{ $labels.pool }} cannot buy a server ({{ $labels.reason }}).
-          description: Mend the quota, setting or failure that `hcloud-autoscaler status` shows for the pool.
+          description: Fix the quota, setting or failure that `hcloud-autoscaler status` shows for the pool.
 
       - alert: HetznerReplacementBlocked
-        # A node is blocked for an hour after its first failed drain, which needs nobody.
-        # A dead node and a dear fallback have alerts of their own.
+        # A node is blocked for an hour after its first failed drain, and that is no reason to alert.
+        # A dead node and an expensive fallback have alerts of their own.
         expr: max without (instance, pod, progress) (hcloud_autoscaler_pool_replacements{progress="blocked", reason!~"dead|fallback"}) > 0
         for: 90m
         labels:
@@ -108,7 +108,7 @@ groups:
           severity: warning
         annotations:
           summary: The replacement of a node of pool {{ $labels.pool }} ({{ $labels.reason }}) keeps failing.
-          description: Each attempt may buy a server. Mend what the Node's HetznerReplacementFailed Event names, then run `hcloud-autoscaler replace NODE`.
+          description: Each attempt may buy a server. Fix the cause given in the Node's HetznerReplacementFailed Event, then run `hcloud-autoscaler replace NODE`.
 
       - alert: HetznerReplacementStalled
         # No drain fails if the new servers are sold out or never join, so this looks for progress instead.
@@ -129,7 +129,7 @@ groups:
           severity: warning
         annotations:
           summary: Pool {{ $labels.pool }} has a node that is not Ready and will not be replaced.
-          description: It is still billed. `hcloud-autoscaler explain node/NAME` says why it stays. Repair it, or save its data and delete its server.
+          description: The server is still billed. `hcloud-autoscaler explain node/NAME` says why it is kept. Repair the node, or save its data and delete its server.
 
       - alert: HetznerFallbackSurcharge
         # Looking back keeps a restart from beginning the day again.
@@ -147,8 +147,8 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: Hetzner has announced the end of a server type or image of pool {{ $labels.pool }}.
-          description: "`hcloud-autoscaler status` names it and the date. Put another in the config before then, or the pool cannot buy it any more."
+          summary: Hetzner is going to retire a server type or image of pool {{ $labels.pool }}.
+          description: "`hcloud-autoscaler status` shows which one, and the date. Replace it in the config before then, because the pool cannot use it afterwards."
 
       - alert: HetznerLaunchesFailing
         # The series of a rare reason begins with its first failures, which increase() would miss.
@@ -171,7 +171,7 @@ groups:
           severity: warning
         annotations:
           summary: Pool {{ $labels.pool }} has servers that cannot be deleted.
-          description: They are still billed. `hcloud-autoscaler status` names them and Hetzner's answer.
+          description: The servers are still billed. `hcloud-autoscaler status` lists them with Hetzner's error.
 
       - alert: HetznerAPIFailing
         expr: min without (instance, pod) (hcloud_autoscaler_api_up) == 0
@@ -180,7 +180,7 @@ groups:
           severity: critical
         annotations:
           summary: The autoscaler cannot list its servers.
-          description: The token is refused, or Hetzner's API is out of reach. `hcloud-autoscaler status` shows the error.
+          description: Hetzner rejects the token, or its API is unreachable. `hcloud-autoscaler status` shows the error.
 
       - alert: HetznerRequestBudgetLow
         # The margin is there because a throttled provider hovers just above the
@@ -195,7 +195,7 @@ groups:
           severity: warning
         annotations:
           summary: The project's request budget ({{ $labels.bucket }}) is down to its reserve.
-          description: Scaling slows down until it refills. Every client of the Hetzner project draws on this budget.
+          description: Scaling slows down until the budget refills. All API clients of the Hetzner project share it, so look for one that sends too many requests.
 
       - alert: HetznerConfigReloadFailed
         expr: max without (instance, pod) (hcloud_autoscaler_config_reload_failed) == 1
@@ -204,7 +204,7 @@ groups:
           severity: warning
         annotations:
           summary: The autoscaler's configuration on disk is broken.
-          description: The last good one is in use, and a restart would lose it. `hcloud-autoscaler status` shows the error.
+          description: The provider still uses the last valid configuration, but would lose it in a restart. `hcloud-autoscaler status` shows the error.
 
       - alert: HetznerAutoscalerInactive
         expr: max without (instance, pod) (hcloud_autoscaler_active) == 0

@@ -11,7 +11,7 @@
 
 {{/*
 Takes a list of arguments, and returns those that bind the provider too, as a JSON list.
-It reads them as the autoscaler does: _ stands for -, and any flag but a switch may
+It reads them as the autoscaler does: _ means -, and any flag but a switch may
 have its value in the next argument.
 */}}
 {{- define "hcloud-autoscaler.sharedArgs" -}}

@@ -44,7 +44,7 @@ spec:
       {{- $entry := get $pools $pool | default dict }}
       {{- $tolerations := $spare.tolerations | default list }}
       {{- $taints := ternary $entry.taints ($.Values.config.defaults | default dict).taints (hasKey $entry "taints") | default list }}
-      {{- /* One taint may stand for a list, and one string may hold several taints. */}}
+      {{- /* A single taint may be given instead of a list, and one string may hold several taints. */}}
       {{- range ternary $taints (list $taints) (kindIs "slice" $taints) }}
       {{- if kindIs "string" . }}
       {{- range regexSplit "[,;\n]" . -1 }}

@@ -108,7 +108,7 @@ func (d *Document) checkParameter(op operation, name string, values []string) er
 		return errors.New("repeated")
 	}
 	for _, text := range values {
-		// A query has only text, which may stand for a number or a boolean.
+		// A query has only text, which may represent a number or a boolean.
 		err := schema.Validate(text)
 		if typed, notJSON := jsonschema.UnmarshalJSON(strings.NewReader(text)); err != nil && notJSON == nil {
 			err = schema.Validate(typed)

@@ -6,7 +6,7 @@ imagesForArch:
 defaults:
   cloudInit: |
     #cloud-config
-    # Stands for the user data that joins your cluster.
+    # A placeholder for the user data that joins your cluster.
     runcmd:
       - /opt/join-my-cluster
 

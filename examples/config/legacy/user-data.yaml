@@ -1,4 +1,4 @@
 #cloud-config
-# Stands for the user data that joins your cluster.
+# A placeholder for the user data that joins your cluster.
 runcmd:
   - /opt/join-my-cluster

@@ -40,7 +40,7 @@ func newBudget(reserve float64) *budget {
 	return &budget{buckets: [2]bucket{{reserve: reserve}, {reserve: reserve}}}
 }
 
-// charged returns the bucket that a class draws from. Not every project has
+// charged returns the bucket that a class is charged to. Not every project has
 // the second one, and only a different size in the replies shows that it does.
 func (b *budget) charged(c class) class {
 	if limit := b.buckets[actions].limit; limit == 0 || limit == b.buckets[general].limit {

@@ -31,7 +31,7 @@ func newMetrics() *metrics {
 		}, []string{"method"}),
 		inFlight: prometheus.NewGauge(prometheus.GaugeOpts{
 			Name: "hcloud_api_in_flight_requests",
-			Help: "Requests that have been sent and not answered.",
+			Help: "Requests to the Hetzner API that are waiting for a reply.",
 		}),
 	}
 }

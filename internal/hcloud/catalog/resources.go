@@ -71,7 +71,7 @@ func (k kind[V]) fromVariable(ctx context.Context, r *resolver, resource model.R
 		finding.Severity = model.Warning
 		finding.Message = fmt.Sprintf("servers are created WITHOUT the %s of %s, as HCLOUD_ALLOW_MISSING allows: %s", k.noun, variable, miss)
 	default:
-		finding.Message = fmt.Sprintf("%s: %s (create it or mend the name; to do without it, set HCLOUD_ALLOW_MISSING=%s)", variable, miss, resource)
+		finding.Message = fmt.Sprintf("%s: %s (create it or correct the name; to do without it, set HCLOUD_ALLOW_MISSING=%s)", variable, miss, resource)
 	}
 	r.plan.Findings = append(r.plan.Findings, finding)
 	return nil, nil
@@ -95,7 +95,7 @@ func suggest[V any](ctx context.Context, c *Catalog, noun, ref string, all func(
 		return &names, err
 	})
 	if err != nil || slices.Contains(*names, ref) {
-		return "" // A finding stands without its suggestion.
+		return "" // The finding is still useful without a suggestion.
 	}
 	return spelling.Hint(ref, *names)
 }

@@ -28,7 +28,7 @@ var (
 	// ErrTimeout means that a fresh read showed the launch unfinished and making no progress.
 	ErrTimeout = errors.New("the creation timeout passed")
 	// ErrUnproven means that the history shows neither a failure nor work to resume.
-	ErrUnproven = errors.New("the server's history proves nothing about its launch")
+	ErrUnproven = errors.New("the server's history does not show whether its launch succeeded")
 )
 
 // Launcher is safe for concurrent use.

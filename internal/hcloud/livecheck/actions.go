@@ -70,7 +70,7 @@ func (r *run) progress(ctx context.Context) (Finding, error) {
 
 	began := time.Now()
 	rises := 0
-	// The longest time for which a running launch was seen to stand still is what the provider's timeout must cover.
+	// The longest time for which a running launch made no progress is what the provider's timeout must cover.
 	lastRise := began
 	var stall time.Duration
 	err = r.follow(ctx, l.actions, func(before, after *hcloud.Action) {
@@ -87,7 +87,7 @@ func (r *run) progress(ctx context.Context) (Finding, error) {
 	if rises == 0 && stall < slowLaunch {
 		return Finding{NotSeen, "the create took only " + took + ", and showed no progress"}, err
 	}
-	return judge(rises > 0, "progress rose %s in %s, and stood still for at most %s", text.Count(rises, "time"), took, text.Duration(stall)), err
+	return judge(rises > 0, "progress rose %s in %s, and stalled for at most %s", text.Count(rises, "time"), took, text.Duration(stall)), err
 }
 
 func (r *run) rateLimits(ctx context.Context) (Finding, error) {
@@ -104,7 +104,7 @@ func (r *run) rateLimits(ctx context.Context) (Finding, error) {
 	return judge(general > 0 && actions > 0 && general != actions, "RateLimit-Limit is %d for servers and %d for actions", general, actions), err
 }
 
-// rateLimit returns the size of the bucket that a request draws from, or 0 if the reply does not say.
+// rateLimit returns the size of the bucket that a request is charged to, or 0 if the reply does not say.
 func rateLimit[T any](ctx context.Context, request func() (T, *hcloud.Response, error)) (int, error) {
 	return read(ctx, func() (int, *hcloud.Response, error) {
 		_, resp, err := request()

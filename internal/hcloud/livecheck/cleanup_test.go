@@ -47,7 +47,7 @@ func TestCeilings(t *testing.T) {
 			p.opts.MaxServers = servers
 			report := p.run(t.Context())
 			assert.Len(t, p.Created(), servers)
-			assert.Equal(t, "the ceiling on servers was reached", report.Results[12].Evidence)
+			assert.Equal(t, "the limit of --max-servers was reached", report.Results[12].Evidence)
 			assert.False(t, report.Passed())
 		})
 	}
@@ -56,7 +56,7 @@ func TestCeilings(t *testing.T) {
 		p.opts.Timeout = 5 * time.Minute
 		report := p.run(t.Context())
 		assert.Less(t, report.Took, 6*time.Minute)
-		assert.Equal(t, "the ceiling on time was reached", report.Results[2].Evidence)
+		assert.Equal(t, "the limit of --timeout was reached", report.Results[2].Evidence)
 	})
 	inProject(t, "one hanging create spares the other checks", sim.Options{}, func(t *testing.T, p *project) {
 		p.SetFate(sim.First(1, "", sim.Fate{Hang: sim.CommandCreate}))

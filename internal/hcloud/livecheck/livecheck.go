@@ -44,8 +44,8 @@ type stopError string
 func (e stopError) Error() string { return string(e) }
 
 const (
-	errServerCeiling stopError = "the ceiling on servers was reached"
-	errTimeCeiling   stopError = "the ceiling on time was reached"
+	errServerCeiling stopError = "the limit of --max-servers was reached"
+	errTimeCeiling   stopError = "the limit of --timeout was reached"
 	errCheckTimeout  stopError = "the check took too long"
 	errInterrupted   stopError = "the run was interrupted"
 	errNoOffering    stopError = "no cheap server type is in stock"

@@ -230,7 +230,7 @@ func TestStock(t *testing.T) {
 		expect(t, report, nil)
 		assert.Contains(t, report.Results[10].Evidence, "started all the same")
 	})
-	inProject(t, "only a dear type is flagged", sim.Options{}, func(t *testing.T, p *project) {
+	inProject(t, "only an expensive type is flagged", sim.Options{}, func(t *testing.T, p *project) {
 		p.SetAvailable("cax11", "hel1", true)
 		p.SetAvailable("ccx63", "hel1", false)
 		expect(t, p.run(t.Context()), verdicts{11: livecheck.NotSeen})

@@ -123,7 +123,7 @@ func (scope Scope) notFound(all []Server) error {
 		return fmt.Errorf("the cluster has no server in pool %s%s"+advice, spelling.Quote(scope.Pool), spelling.Hint(scope.Pool, distinct(ours, poolOf)))
 	}
 	if scope.Cluster == "" {
-		return errors.New("the cluster cannot be told, and the project has no pool's server" + advice)
+		return errors.New("the cluster could not be identified, and no server in the project belongs to a pool" + advice)
 	}
 	if scope.namesake {
 		return fmt.Errorf("no server of %s carries the UID %s of the kubeconfig's cluster"+advice, spelling.Quote(scope.Cluster), text.Printable(scope.UID))
@@ -133,7 +133,7 @@ func (scope Scope) notFound(all []Server) error {
 
 func clusterOf(s Server) string { return s.Cluster }
 
-// uidOf also knows the UID of a cluster without a name, which stands in the name's place.
+// uidOf also knows the UID of a cluster without a name, which takes the name's place.
 func uidOf(s Server) string {
 	if s.ClusterUID == "" && uidForm.MatchString(s.Cluster) {
 		return s.Cluster

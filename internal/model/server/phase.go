@@ -36,7 +36,7 @@ const (
 	// Gone no longer exists, or never did.
 	Gone
 
-	// restored stands in the table for AwaitingNode, Registered or Ready, as far as the server had come.
+	// restored is the table's shorthand for AwaitingNode, Registered or Ready, as far as the server had come.
 	restored
 )
 

@@ -175,7 +175,7 @@ const (
 	Unused        Reason = "unused-nodes"
 	Bought        Reason = "already-bought"
 	CostCap       Reason = "cost-cap"
-	// Maximum stands in StuckPods for a gate that has no reason.
+	// Maximum is used in StuckPods for a gate that has no reason.
 	Maximum      Reason = "maximum"
 	ClusterLimit Reason = "cluster-limit"
 	NodesDying   Reason = "nodes-dying"

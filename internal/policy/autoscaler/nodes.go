@@ -30,9 +30,9 @@ type NodeKind uint8
 // The kinds of Node.
 const (
 	RealNode NodeKind = iota
-	// FailedNode stands for an instance that we reported as failed.
+	// FailedNode represents an instance that we reported as failed.
 	FailedNode
-	// PlaceholderNode stands for an unregistered instance, or is a copy for a simulation.
+	// PlaceholderNode represents an unregistered instance, or is a copy for a simulation.
 	PlaceholderNode
 )
 

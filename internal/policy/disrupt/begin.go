@@ -133,7 +133,7 @@ func (s *step) consider(c candidate, recentFailures int, inspections *inspection
 	case blocker != "" || wait != "":
 		return blocker, wait
 	case !fresh:
-		return "", "a look at its pods"
+		return "", "a check of its pods"
 	}
 	s.begin(c, offer)
 	return "", ""

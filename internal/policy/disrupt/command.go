@@ -159,7 +159,7 @@ func (s *step) advance(r *record, n, successor *Node) {
 	r.held = true
 	r.note.ReplaceReason, r.note.Stage = string(c.Reason), string(c.Stage)
 	if c.Kind != Expiry {
-		r.note.Replacement = "to be replaced, because " + cmp.Or(c.Because, "an earlier process began that") + "; " + c.progress(successor)
+		r.note.Replacement = "to be replaced, because " + cmp.Or(c.Because, "the provider began to replace it before a restart") + "; " + c.progress(successor)
 	}
 	if c.Stage != Deleting || n.Problem == "" { // A delete that is stuck holds up no other node.
 		s.count(c)
@@ -178,7 +178,7 @@ func (s *step) pursue(r *record, n, successor *Node) {
 	case s.halt != "" && s.doubt == "", s.Spec.Disruption.Paused:
 		s.undo(r, n, s.halt)
 	case c.buys && (successor == nil || successor.Overdue(s.Spec.ReadyTimeout, s.now) && successor.Phase() != server.Ready):
-		s.undo(r, n, "its successor did not come") // The offering is backed off for that.
+		s.undo(r, n, "the new node did not join") // The offering is backed off for that.
 	case c.drain.failure != "":
 		s.giveUp(r, n, c.drain.failure)
 	case s.now.After(c.Deadline):
@@ -192,7 +192,7 @@ func (s *step) pursue(r *record, n, successor *Node) {
 	case c.buys && n.down() && !c.Dead:
 		s.giveUp(r, n, "it stopped being Ready")
 	default:
-		s.undo(r, n, cmp.Or(n.keptBy(), "the reason for it has passed"))
+		s.undo(r, n, cmp.Or(n.keptBy(), "the reason to replace it no longer applies"))
 	}
 }
 
@@ -217,11 +217,11 @@ func (s *step) proceed(r *record, n, successor *Node) {
 // unfit says why a successor that has joined cannot take the place of the old node, or is empty.
 func (s *step) unfit(successor, old *Node) string {
 	if !successor.works() {
-		return "its successor is not Ready"
+		return "the new node is not Ready"
 	}
 	for _, taint := range nodetemplate.ForeignTaints(s.Spec, successor.Kube.Taints) {
 		if !nodetemplate.HasTaint(old.Kube.Taints, taint) || taint.Key == corev1.TaintNodeUnschedulable {
-			return "its successor has the taint " + taint.ToString()
+			return "the new node has the taint " + taint.ToString()
 		}
 	}
 	return ""
@@ -283,7 +283,7 @@ func (c *Command) progress(successor *Node) string {
 	case c.Stage == Draining:
 		return "draining it"
 	case successor == nil:
-		return "buying its successor"
+		return "buying the new node"
 	}
 	return cmp.Or(c.drain.waitsFor, "waits for "+successor.Name+" to be Ready")
 }

@@ -61,7 +61,7 @@ func TestStagesOfACommand(t *testing.T) {
 				successor.Kube.Taints = []corev1.Taint{{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}}
 				w.step()
 			},
-			[]string{buy}, disrupt.Buying, "its successor has the taint",
+			[]string{buy}, disrupt.Buying, "the new node has the taint",
 		},
 		"it deletes the drained node and hands over": {
 			func(w *world, _ *disrupt.Node) {

@@ -32,10 +32,10 @@ func (p *Pool) ongoing(n *Node, reason Reason, kind Kind) (Proposal, bool) {
 	if c := n.record.command; c.Reason != "" {
 		return c.Proposal, c.Reason == reason
 	}
-	return Proposal{Because: "an earlier process began to consolidate it", Kind: kind, Caution: fit.NoJobs}, reason == Downsize && n.record.command.resizes
+	return Proposal{Because: "the provider began to consolidate it before a restart", Kind: kind, Caution: fit.NoJobs}, reason == Downsize && n.record.command.resizes
 }
 
-// movable reports whether consolidation may replace the node, as far as can be told without a look at its pods.
+// movable reports whether consolidation may replace the node, as far as can be told without a check of its pods.
 func (p *Pool) movable(n *Node, now time.Time) bool {
 	if !p.Spec.Replace.Consolidate || p.Problems.Errors != "" || n.Phase() != server.Ready || n.Visibility != server.Announced {
 		return false

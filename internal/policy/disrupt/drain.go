@@ -148,7 +148,7 @@ func (d *drain) next(c *Command, project *offering.Project, contents Contents, n
 	})
 	d.podsUnready = unready >= 0
 	if d.podsUnready {
-		return d.wait("the successor of " + d.evicted[unready].name + " is not Ready")
+		return d.wait("the replacement for " + d.evicted[unready].name + " is not Ready")
 	}
 	return d.finish(c, contents, now)
 }
@@ -158,11 +158,11 @@ func (d *drain) awaitSuccessors(pods *podview.View, anyStopping bool, now time.T
 	for _, pod := range d.evicted {
 		switch workload, before := pods.Workload(pod.owner), d.before[pod.owner]; {
 		case pods.Runs(pod.uid):
-			return d.wait("the eviction of " + pod.name + " has yet to show"), true
+			return d.wait("the eviction of " + pod.name + " is not visible yet"), true
 		case workload.Unschedulable > before.Unplaced && !anyStopping: // A stopping pod may still hold what its successor needs.
-			return d.stuck("the successor of "+pod.name+" cannot be scheduled; `kubectl describe pod` says why", strandedPatience, now), true
+			return d.stuck("the replacement for "+pod.name+" cannot be scheduled; `kubectl describe pod` says why", strandedPatience, now), true
 		case workload.Unplaced > before.Unplaced:
-			return d.wait("the successor of " + pod.name + " has no node yet"), true
+			return d.wait("the replacement for " + pod.name + " has no node yet"), true
 		}
 	}
 	return DrainStep{}, false

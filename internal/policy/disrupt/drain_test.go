@@ -96,7 +96,7 @@ func TestNextStepOfADrain(t *testing.T) {
 		"the node stays until its pods serve": {func(w *world) step {
 			evictA(w, podview.Starting)
 			return after(w, 5*time.Minute, w.contents())
-		}, "pause", "the successor of pod shop/a is not Ready"},
+		}, "pause", "the replacement for pod shop/a is not Ready"},
 		"it ends once they do": {func(w *world) step {
 			evictA(w, podview.Ready)
 			return after(w, scan, w.contents())

@@ -38,7 +38,7 @@ func empty(p *Pool, n *Node, now time.Time) (Proposal, bool) {
 	case left <= lead && left >= tooLate:
 	case n.CreatedAt.Before(p.RoomNeededAt):
 		proposal.MakesRoom = true
-		proposal.Because = "it is empty, and a server that is needed has no room"
+		proposal.Because = "it is empty, and a limit prevents a needed purchase while it exists"
 	default:
 		proposal.Early = "the end of its paid hour"
 	}

@@ -41,7 +41,7 @@ type Proposal struct {
 	// Because words the reason.
 	Because string
 	Kind    Kind
-	// Offers may supply the new node. Nil stands for those that suit the old node's pods best.
+	// Offers may supply the new node. Nil means those that suit the old node's pods best.
 	Offers offering.Offers
 	// Surge lets the new node pass the pool's maximum by maxSurge.
 	Surge   bool

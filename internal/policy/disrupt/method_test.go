@@ -22,7 +22,7 @@ func TestWhichMethodProposesWhat(t *testing.T) {
 		list          = "serverTypes: [cx23, cx33, cx43]"
 		consolidating = list + ", replace: {consolidate: true}"
 		// mayBegin is said of a replacement that nothing else holds up, since no inspection is answered here.
-		mayBegin = "waits for a look at its pods"
+		mayBegin = "waits for a check of its pods"
 		// hourEnds leaves five minutes of the paid hour.
 		hourEnds = 25 * time.Minute
 	)

@@ -82,7 +82,7 @@ func (p *Pool) diedOfItsSettings(n *Node) bool {
 }
 
 func (n *Node) cutOff() string {
-	return "so many Nodes went down with it that the fault is likely not its own; it stays until " + text.Moment(n.Kube.Since.Add(longestOutage)) +
+	return "so many Nodes went down at the same time that the cause is probably an outage; it stays until " + text.Moment(n.Kube.Since.Add(longestOutage)) +
 		", unless `hcloud-autoscaler replace` is run for it"
 }
 

@@ -110,9 +110,9 @@ func doubt(project *offering.Project, now time.Time) string {
 	case !project.Nodes.HeardSince(now.Add(-freshFor)):
 		return "a current view of the Nodes"
 	case !project.PodsKnown(now):
-		return "a current view of the pods, which takes the rights to list and watch them"
+		return "a current view of the pods, which needs permission to list and watch them"
 	case project.LocalVolumes == nil:
-		return "a list of the PersistentVolumes, which takes the rights to list and watch them"
+		return "a list of the PersistentVolumes, which needs permission to list and watch them"
 	}
 	return ""
 }

@@ -38,12 +38,12 @@ var remedies = map[status.Reason]string{
 	status.CostCap:     "raise maxMonthlyCost, or add a cheaper type",
 	status.Full:        "add addresses, placement groups or room in the network",
 	status.Token:       "check the API token",
-	status.Config:      "run check, and mend the settings",
-	status.NotJoining:  "read the log of cloud-init on a server, and mend the user data",
+	status.Config:      "run `hcloud-autoscaler check`, and fix the settings",
+	status.NotJoining:  "read the log of cloud-init on a server, and fix the user data",
 	status.Unused:      "fix that and then recreate the pod, since nothing more is bought for it",
 	status.Fallback:    "set the expander up, or give the pod a pool of its own",
-	status.NodesDying:  "read the kubelet's log on a dead node, and mend the image or the user data",
-	status.UserData:    "run check, and mend the user data",
+	status.NodesDying:  "read the kubelet's log on a dead node, and fix the image or the user data",
+	status.UserData:    "run `hcloud-autoscaler check`, and fix the user data",
 	status.StartFailed: "wait, or add another type or location to the pool",
 }
 
@@ -92,7 +92,7 @@ func Lines(p fit.Pod, report status.Report) (lines []string) {
 		lines = append(lines, v.pool+": "+v.text)
 	}
 	if names := p.Unjudged(); len(names) > 0 {
-		lines = append(lines, "Not judged, and may stand in the way too: "+strings.Join(names, ", ")+".")
+		lines = append(lines, "Not checked, but may also keep the pod from being scheduled: "+strings.Join(names, ", ")+".")
 	}
 	return lines
 }
@@ -117,7 +117,7 @@ func inPool(p fit.Pod, pool status.Pool) verdict {
 		return verdict{pool: pool.Name, text: "the pool is no longer in the configuration"}
 	}
 	var fitting []status.Group
-	closest := fit.Obstacle{Text: "its server types are not known yet; see status"}
+	closest := fit.Obstacle{Text: "its server types are not known yet; see `hcloud-autoscaler status`"}
 	for _, g := range pool.Groups {
 		if g.Template == nil {
 			if g.Gate.Reason == status.Config && closest.None() {

@@ -53,7 +53,7 @@ func TestEachObstacleIsNamed(t *testing.T) {
 		"the taint ci:NoSchedule": func(_ *fit.Pod, pool *status.Pool) {
 			pool.Groups = []status.Group{offering("cx33", "4", corev1.Taint{Key: "ci", Effect: corev1.TaintEffectNoSchedule})}
 		},
-		"Not judged": func(p *fit.Pod, _ *status.Pool) {
+		"Not checked": func(p *fit.Pod, _ *status.Pool) {
 			p.Pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{WhenUnsatisfiable: corev1.DoNotSchedule}}
 		},
 		"raise maxSize": shut(""), "but it is sold out": shut(status.OutOfStock), "but the cap": shut(status.CostCap), "but new servers do not join": shut(status.NotJoining),

@@ -85,9 +85,9 @@ func (m Move) unsupported(pod *corev1.Pod) string {
 	case tolerates(model.DrainTaint) && tolerates(corev1.TaintNodeUnschedulable):
 		return "it tolerates every taint, so it could return to the old node"
 	case hasPodAffinity(pod):
-		return "it has a required affinity to other pods, which is not judged"
+		return "it has a required affinity to other pods, which the provider cannot check"
 	case len(pod.Spec.ResourceClaims) > 0:
-		return "it has resource claims, which are not judged"
+		return "it has resource claims, which the provider cannot check"
 	case cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName) != corev1.DefaultSchedulerName:
 		return "it has a scheduler of its own, " + pod.Spec.SchedulerName
 	case m.To.Spec.Unschedulable:

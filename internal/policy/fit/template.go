@@ -55,7 +55,7 @@ func (p Pod) ObstacleIn(template status.Node) Obstacle {
 	return p.tooLarge(node, template.Allocatable)
 }
 
-// NewNode returns the Node that a template stands for, once it is at work.
+// NewNode returns the Node that a template describes, as it will be once it is running.
 func NewNode(template status.Node) *corev1.Node {
 	return &corev1.Node{
 		// A Node without a name would match every term that asks for one.
@@ -78,7 +78,7 @@ func (p Pod) keptOff(node *corev1.Node) Obstacle {
 		return Obstacle{1, 0, "the pod does not tolerate the taint " + taint.ToString() + "; add a toleration if it belongs here"}
 	}
 	if !selects(p.Pod, node) {
-		return Obstacle{2, 0, selectorProblem(p.Pod, node) + "; change the pod, or give the pool that label or offering"}
+		return Obstacle{2, 0, selectorProblem(p.Pod, node) + "; change the pod, or give the pool that label, server type or location"}
 	}
 	for _, v := range p.Volumes {
 		for _, place := range placesOf(v) {

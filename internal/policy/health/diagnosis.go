@@ -88,7 +88,7 @@ func TaintProblem(node model.Node, taints []corev1.Taint) string {
 	if node.Uninitialized() {
 		return fmt.Sprintf("Node %s still has the taint %s: %s", node.Name, model.UninitializedTaint, controllerAdvice)
 	}
-	return fmt.Sprintf("Node %s has the taint %s, which keeps pods away; check what should lift it, such as the network plugin, or list it in the pool's taints",
+	return fmt.Sprintf("Node %s has the taint %s, which keeps pods away; check what should remove it, such as the network plugin, or list it in the pool's taints",
 		node.Name, taints[0].ToString())
 }
 
@@ -110,7 +110,7 @@ func (c *Clock) Waiting(servers []*server.Server, now time.Time) string {
 
 // NotUnregistered refuses the delete of a server that has this Node, although the autoscaler has found none.
 func NotUnregistered(s *server.Server, node model.Node) error {
-	err := fmt.Errorf("server %q has a Node, which would go with its pods", s.Name)
+	err := fmt.Errorf("server %q has a Node, and deleting it would kill that Node's pods", s.Name)
 	if node.ProviderID != s.InstanceID() {
 		return fmt.Errorf("%w: %s", err, namesakeProblem(s, node))
 	}

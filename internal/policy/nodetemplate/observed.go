@@ -16,7 +16,7 @@ const (
 	// settleTime is how long after it is Ready a Node may still be given its labels and taints.
 	settleTime = 20 * time.Second
 	// correctionLife is how long a correction outlives the last Node that called for it.
-	// Its cause may have been mended, which only a new Node can show.
+	// Its cause may have been fixed, which only a new Node can show.
 	correctionLife = 6 * time.Hour
 )
 

@@ -54,7 +54,7 @@ func (p *Pool) Obstruction(totals autoscaler.Totals, now time.Time) (latest Obst
 		limit := p.OwnLimit(o, 0, totals, now)
 		kinds := p.waitingFor(o)
 		if !p.shortSince.IsZero() {
-			kinds = append(kinds, nil) // Nil stands for a need that any offering meets.
+			kinds = append(kinds, nil) // Nil means a need that any offering meets.
 		}
 		for _, kind := range kinds {
 			if limit.Headroom > 0 || p.Expects(o, now) {

@@ -66,7 +66,7 @@ func (p *Pool) timedOut(s *server.Server, now time.Time) {
 	if s.Join == server.TimedOut || o == nil || p.Offers.Outdated(&s.Server) || o.joins.Straggler(s) {
 		return
 	}
-	// A renewed secret may have mended the fault, so such a server closes nothing. It only
+	// A renewed secret may have fixed the fault, so such a server closes nothing. It only
 	// sends the next one elsewhere, or a secret that is renewed often would prevent every fail-over.
 	superseded := s.Join == server.Superseded
 	if superseded && (len(p.Offers) == 1 || s.Waited(now) > p.Spec.ReadyTimeout+failOverTakes) {
@@ -150,7 +150,7 @@ func (p *Pool) testingJoins(o *Offer, now time.Time) (Limit, bool) {
 		// The test of an offering that has failed before holds up none that has not.
 		return other == o || (wholePool && (own.Failures > 0 || untried(other)))
 	})
-	return Probe(status.NotJoining, "one server as a probe: "+cmp.Or(own.Message, latest.Message), underWay), true
+	return Probe(status.NotJoining, "one server is bought as a test: "+cmp.Or(own.Message, latest.Message), underWay), true
 }
 
 // hopeful reports whether an offering with no failures has a server on its way, or is about to be asked for one.

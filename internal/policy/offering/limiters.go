@@ -72,9 +72,9 @@ func (p *Pool) withinCap(o *Offer, _ time.Time) (Limit, bool) {
 		switch {
 		case most == nil:
 		case price == 0 || spent.Unpriced > 0:
-			limit = Closed(status.CostCap, "maxMonthlyCost is set, and the price of this offering or of a running server is not known")
+			limit = Closed(status.CostCap, "maxMonthlyCost is set, and the price of this server type or of a running server is not known")
 		case spent.Monthly+price > *most:
-			limit = Closed(status.CostCap, fmt.Sprintf("%.2f %s a month more would pass the maxMonthlyCost of %s, %.2f, of which %.2f is taken",
+			limit = Closed(status.CostCap, fmt.Sprintf("%.2f %s a month more would exceed the maxMonthlyCost of %s, %.2f, of which %.2f is taken",
 				price.Float(), project.Catalog.Prices.Currency, whose, most.Float(), spent.Monthly.Float()))
 		default:
 			limit.Headroom = min(limit.Headroom, int((*most-spent.Monthly)/price))
@@ -115,7 +115,7 @@ func (p *Pool) probing(o *Offer, now time.Time) (Limit, bool) {
 	}
 	e := p.backoff(backoff.LaunchFailed, o)
 	underWay := p.anyPending(func(s *server.Server) bool { return !p.overdue(s, now) })
-	return Probe(status.StartFailed, "one server as a probe: "+e.Message, underWay), e.Failures > 0
+	return Probe(status.StartFailed, "one server is bought as a test: "+e.Message, underWay), e.Failures > 0
 }
 
 // withinTotals applies the autoscaler's limits on the whole cluster, which it enforces only on its own purchases.

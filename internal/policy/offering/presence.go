@@ -41,7 +41,7 @@ func (e *Expander) Note() string {
 	const loss = ", so a pool offers only its best type and location: a pod that needs another gets no node, and the cheapest total may be missed"
 	switch {
 	case !e.Expected:
-		return "the autoscaler does not use our expander" + loss
+		return "the autoscaler does not use the provider's expander" + loss
 	case !e.missedAt.IsZero():
 		return "the latest scale-up came without the expander" + loss
 	}

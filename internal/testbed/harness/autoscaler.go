@@ -212,7 +212,7 @@ func (a *Autoscaler) options(v *view) (hetzner.AutoscalingOptions, bool) {
 }
 
 // chooseTemplates prefers a real Node, then its copy of an earlier one, and only then the provider's.
-// A copy keeps all taints but its own, status taints, and those that stand for a Node's conditions.
+// A copy keeps all taints but its own, status taints, and those that reflect a Node's conditions.
 func (a *Autoscaler) chooseTemplates(views []*view) {
 	templates, copied := map[string]*corev1.Node{}, map[string]bool{}
 	for _, v := range views {

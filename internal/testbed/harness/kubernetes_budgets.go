@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// allWorkloads stands for a budget that selects every pod of the default namespace.
+// allWorkloads marks a budget that selects every pod of the default namespace.
 const allWorkloads = ""
 
 // evictionRequest is an eviction that the API has granted.

@@ -38,7 +38,7 @@ const (
 
 var ownerVersions = map[Owner]string{ReplicaSet: "apps/v1", StatefulSet: "apps/v1", daemonSet: "apps/v1", Job: "batch/v1", Operator: "example.com/v1"}
 
-// Pod is one replica of a workload. It stands for a pod and for each of its successors in turn.
+// Pod is one replica of a workload. It represents a pod and each of the pods that replace it in turn.
 type Pod struct {
 	Millicores, MiB int64
 	Selector        map[string]string

@@ -60,7 +60,7 @@ type World struct {
 	CoreV1    rest.Interface
 	// Expander wires the provider's expander in.
 	Expander bool
-	// AutoscalerFlags is what the provider is told of the autoscaler. Nil stands for its defaults.
+	// AutoscalerFlags is what the provider is told of the autoscaler. Nil means its defaults.
 	AutoscalerFlags *hetzner.AutoscalerFlags
 	// Kubernetes is nil until it is connected.
 	Kubernetes *Kubernetes

@@ -32,7 +32,7 @@ type arguments struct {
 }
 
 // parseArguments follows the autoscaler's parser: a value comes after = or as the
-// next argument, _ stands for -, the last of a repeated flag wins, and -- ends the
+// next argument, _ means -, the last of a repeated flag wins, and -- ends the
 // flags. It cannot use that parser, since the set of flags differs by version.
 func parseArguments(args []string) arguments {
 	a := arguments{address: ":8085", expander: "least-waste", autoscaler: hetzner.StockAutoscalerFlags(), variables: config.Flags{}}
@@ -51,7 +51,7 @@ func parseArguments(args []string) arguments {
 			return arguments{stockOnly: true}
 		}
 		if variable := ours.Lookup(flag); variable != nil {
-			// A switch may stand alone.
+			// A boolean flag needs no value.
 			if args = args[1:]; !inline && len(args) > 0 && !strings.HasPrefix(args[0], "--") {
 				value, args = args[0], args[1:]
 			} else if !inline && isSwitch(variable) {

@@ -41,7 +41,7 @@ func stockBeside(file string) (string, error) {
 		_, err = os.Stat(stock)
 	}
 	if err != nil {
-		return "", fmt.Errorf("the stock autoscaler must lie beside this program as %s: %w", stockName, err)
+		return "", fmt.Errorf("the stock autoscaler must be in the same directory as this program, under the name %s: %w", stockName, err)
 	}
 	return stock, nil
 }

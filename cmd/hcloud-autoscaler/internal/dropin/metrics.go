@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 )
 
-// withMetrics stands at the autoscaler's address, passes every request on to it, and
+// withMetrics listens at the autoscaler's address, passes every request on to it, and
 // adds our series whose names have the prefix. So a scrape finds them where it always did.
 func withMetrics(stockAddress string, ours prometheus.Gatherer, prefix string) http.Handler {
 	return &httputil.ReverseProxy{

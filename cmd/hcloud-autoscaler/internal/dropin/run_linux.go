@@ -37,7 +37,7 @@ func Run(argv []string, version string) (int, error) {
 	}
 	defaults, err := defaultFlags(stock)
 	if err != nil {
-		log.Error(err, "Leaving the stock autoscaler its own defaults")
+		log.Error(err, "Starting the stock autoscaler with its own defaults")
 	}
 	settings := args.settings(log)
 	httpAddr, err := httpAddress(settings.Getenv)

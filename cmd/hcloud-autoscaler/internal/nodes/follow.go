@@ -67,9 +67,9 @@ func (r *Replacement) Follow(ctx context.Context) error {
 		case err == nil:
 			heardAt = time.Now()
 		case time.Since(heardAt) > longestSilence:
-			return fmt.Errorf("gave up after %s without news: %w", longestSilence, err)
+			return fmt.Errorf("gave up after %s without an answer: %w", longestSilence, err)
 		case !silent:
-			r.print("no news, still trying: " + err.Error())
+			r.print("no answer, still trying: " + err.Error())
 		}
 		silent = err != nil
 		if _, _, draining := serverWhere(report, func(s status.Server) bool { return s.Stage != "" && s.Replacement != "" }); draining {
@@ -141,9 +141,9 @@ func (r *Replacement) look(ctx context.Context, report status.Report, old *oldNo
 	case !listed:
 		return stalled, "the provider no longer lists its server; waits for its Node to be removed", nil
 	case old.settled:
-		return blocked, "the request was taken back", nil
+		return blocked, "the request was cancelled", nil
 	}
-	return stalled, strings.TrimSuffix("waits for the provider to take the request up: "+s.Problem, ": "), nil
+	return stalled, strings.TrimSuffix("waits for the provider to see the request: "+s.Problem, ": "), nil
 }
 
 func (r *Replacement) tell(old *oldNode, line string) {

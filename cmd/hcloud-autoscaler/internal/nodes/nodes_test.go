@@ -240,7 +240,7 @@ func TestFollowOutlastsARestart(t *testing.T) {
 		}
 		require.NoError(t, w.Follow(t.Context()))
 		assert.GreaterOrEqual(t, time.Since(start), 2*time.Minute)
-		assert.Equal(t, 1, strings.Count(w.out.String(), "no news"))
+		assert.Equal(t, 1, strings.Count(w.out.String(), "no answer"))
 	})
 }
 
@@ -251,16 +251,16 @@ func TestFollowFailsWhileAnOldNodeIsLeft(t *testing.T) {
 	}{
 		"blocked: a budget":           {func(w *world) { w.show(0, "", "blocked: a budget") }, true},
 		"it is paused":                {func(w *world) { w.pool().Disruption = &status.Disruption{Paused: true} }, true},
-		"without news: refused":       {func(w *world) { w.silence = errors.New("refused") }, true},
-		"to take the request up":      {func(*world) {}, true},
+		"without an answer: refused":  {func(w *world) { w.silence = errors.New("refused") }, true},
+		"to see the request":          {func(*world) {}, true},
 		"for its Node to be removed":  {func(w *world) { w.pool().Servers = nil }, true},
-		"taken back":                  {func(w *world) { w.nodes[first].Annotations = nil }, false},
+		"was cancelled":               {func(w *world) { w.nodes[first].Annotations = nil }, false},
 		"its server 1 is still there": {func(w *world) { delete(w.nodes, first) }, false},
 		"its Node is gone, but":       {func(w *world) { w.remove(); w.report.Unclaimed = []status.Unclaimed{{ID: 1}} }, false},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			w := newWorld(t)
-			err := w.follow(t, []string{first}, func() { w.show(0, "buying", "buying its successor") }, func() {
+			err := w.follow(t, []string{first}, func() { w.show(0, "buying", "buying the new node") }, func() {
 				w.pool().Servers[0].Outlook = status.Outlook{}
 				c.change(w)
 			})

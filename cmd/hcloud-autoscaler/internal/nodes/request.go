@@ -112,7 +112,7 @@ func (r *Replacement) annotate(ctx context.Context, name string) error {
 	})
 }
 
-// Advice says what the user can do about the requests that still stand. It is empty if there is none.
+// Advice says what the user can do about the requests that are still in effect. It is empty if there is none.
 func (r *Replacement) Advice() string {
 	var names []string
 	for _, old := range r.left {
@@ -123,6 +123,6 @@ func (r *Replacement) Advice() string {
 	if len(names) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("The request stands for %s. To follow it, or to take it back:\n  hcloud-autoscaler replace %[2]s\n  kubectl annotate node %[2]s %s-",
+	return fmt.Sprintf("The request remains in effect for %s. To follow it, or to cancel it:\n  hcloud-autoscaler replace %[2]s\n  kubectl annotate node %[2]s %s-",
 		text.Count(len(names), "node"), strings.Join(names, " "), model.ReplaceAnnotation)
 }
