@@ -363,6 +363,6 @@ tests:
         exp_alerts:
           - exp_labels: {pool: web, severity: warning}
             exp_annotations:
-              summary: Hetzner has announced the end of a server type or image of pool web.
+              summary: Hetzner is going to retire a server type or image of pool web.
               description: "`hcloud-autoscaler status` shows which one, and the date. Replace it in the config before then, because the pool cannot use it afterwards."
       - {alertname: HetznerEndAnnounced, eval_time: 22m}
