@@ -43,7 +43,9 @@ It exits with 0 only if the node is usable.`,
 		Args:    cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if f.Pool, f.Out = args[0], cmd.OutOrStdout(); len(args) > 1 {
-				f.settings.File = args[1]
+				if f.settings.File = args[1]; f.settings.File == "" {
+					return usageErrorf("FILE is empty")
+				}
 			}
 			return f.run(cmd)
 		},
@@ -55,7 +57,7 @@ It exits with 0 only if the node is usable.`,
 	flags.StringVarP(&f.namespace, "namespace", "n", "kube-system", "the `namespace` of the userDataSecret that Helm values name")
 	flags.StringVar(&f.Offering.ServerType, "type", "", "use this server `type`, which must be one of the pool's")
 	flags.StringVar(&f.Offering.Location, "location", "", "use this `location`, which must be one of the pool's")
-	flags.DurationVar(&f.Timeout, "timeout", 0, "how long the Node may take to be Ready (default the pool's readyTimeout)")
+	flags.DurationVar(&f.Timeout, "timeout", 0, "how long the Node may take to be Ready (default the pool's readyTimeout, from the launch's last progress)")
 	flags.BoolVar(&f.SSH, "ssh", false, "after a failure, show the logs of cloud-init and the kubelet")
 	flags.BoolVar(&f.Keep, "keep", false, "keep the server afterwards; it is billed until you delete it")
 	flags.BoolVar(&f.confirmed, "yes", false, "buy the server without asking for confirmation")

@@ -22,7 +22,9 @@ import (
 // lateError is the end of the time that a server has to become a node.
 type lateError struct{ timeout time.Duration }
 
-func (e lateError) Error() string { return "not within " + text.Duration(e.timeout) }
+func (e lateError) Error() string {
+	return "not within " + text.Duration(e.timeout) + " (--timeout allows more)"
+}
 
 // explain names the step that has failed and the likely cause, and leads to the server's logs.
 func (t *Trial) explain(ctx, patience context.Context, err error) {
@@ -87,8 +89,7 @@ func (t *Trial) explainWait(ctx context.Context) {
 	}
 	if t.server.ID != 0 {
 		_ = t.readServer(ctx) // The last read will do.
-		t.listedAt = time.Time{}
-		err := t.readNode(ctx)
+		err := t.lookForNode(ctx)
 		if err != nil && !apierrors.IsNotFound(err) {
 			t.say("  likely cause: Kubernetes cannot be asked, so the Node may be there unseen: %v", err)
 			return

@@ -2,7 +2,6 @@ package trial
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -16,7 +15,9 @@ const (
 	// deleteTime outlasts a locked server and a short outage.
 	deleteTime = 5 * time.Minute
 	// confirmTime lets a create whose reply was lost finish and show in lists.
-	confirmTime, confirmPause = time.Minute, 5 * time.Second
+	confirmTime, confirmPause = 2 * time.Minute, 5 * time.Second
+	// returnTime outlasts a delete action, whose failure brings the server back.
+	returnTime = time.Minute
 )
 
 // cleanUp removes all that the trial has made. Its error says what is left, and how to remove that.
@@ -29,24 +30,22 @@ func (t *Trial) cleanUp(patience context.Context) error {
 	}
 	if t.server.ID == 0 {
 		t.removeGroup(ctx)
-		t.say("No server was bought.")
+		if t.unconfirmedAt.IsZero() {
+			t.say("No server was bought.")
+		}
 		return nil
 	}
 	t.say("")
-	t.lookForNode(ctx)
 	if t.Keep {
+		_ = t.lookForNode(ctx) // It only changes the advice.
 		t.sayKept()
 		return nil
 	}
-	if t.node != nil {
-		if err := t.drain(patience); errors.Is(err, errLocalVolume) {
-			return t.leftError(err)
-		} else if err != nil && !apierrors.IsNotFound(err) {
-			t.log("warning", "the Node was not drained: %v", err)
-		}
+	if err := t.vacate(patience); err != nil {
+		return t.leftError(err)
 	}
 	if err := t.deleteServer(ctx); err != nil {
-		return t.leftError(err)
+		return err
 	}
 	t.deleteNode(ctx)
 	// A create that Hetzner handles only now finds the name free again.
@@ -79,41 +78,77 @@ func (t *Trial) findUnconfirmed(ctx context.Context) error {
 		case found != nil && found.ID != t.deleted:
 			t.take(found)
 			return nil
-		case err != nil || time.Now().After(deadline): // The name is another's.
+		case err != nil: // The name is another's.
 			return nil //nolint:nilerr // Then ours cannot exist.
+		case time.Now().After(deadline):
+			t.say("That create has made no server so far. If one appears, this deletes it:")
+			t.say("  %s", t.purgeCommand())
+			return nil
 		}
 		_ = api.Sleep(ctx, confirmPause)
 	}
 }
 
 // lookForNode finds a Node that has registered at the last moment.
-func (t *Trial) lookForNode(ctx context.Context) {
+func (t *Trial) lookForNode(ctx context.Context) error {
 	t.listedAt = time.Time{}
-	_ = t.readNode(ctx) // The server goes even if Kubernetes does not answer.
+	return t.readNode(ctx)
 }
 
-// deleteServer awaits the action, since its failure brings the server back.
+// deleteServer awaits the action, since its failure brings the server back. A server is
+// not found while that action runs, so after a lost reply it must stay away for returnTime.
 func (t *Trial) deleteServer(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(api.WithPriority(ctx, api.Deleting), deleteTime)
 	defer cancel()
 	t.log("deleting", "server %s", t.server.Name)
+	var unansweredAt time.Time
 	for failures := 1; ; failures++ {
 		result, _, err := t.client.Server.DeleteWithResult(ctx, &hcloud.Server{ID: t.server.ID})
-		accepted := err == nil
+		accepted, absent := err == nil, hcloud.IsError(err, hcloud.ErrorCodeNotFound)
+		pause := api.Pause(failures)
 		if accepted {
-			err = t.client.Action.WaitFor(ctx, result.Action)
+			err = t.awaitAction(ctx, result.Action)
 		}
 		switch {
-		case err == nil, !accepted && hcloud.IsError(err, hcloud.ErrorCodeNotFound):
+		case err == nil, absent && time.Since(unansweredAt) > returnTime:
 			t.deleted = t.server.ID
 			t.log("deleted", "server %s", t.server.Name)
 			return nil
-		case !accepted && !api.Classify(err).Retryable():
-			return err
-		case failures == 1:
+		case accepted: // The action has failed, or the time is up.
+		case absent:
+			pause = confirmPause
+		case api.Classify(err) == api.Uncertain:
+			unansweredAt = time.Now()
+		case ctx.Err() == nil && !api.Classify(err).Retryable():
+			return t.leftError(err)
+		}
+		if failures == 1 && ctx.Err() == nil {
 			t.log("waiting", "the delete is tried again: %v", t.redact(err))
 		}
-		if api.Sleep(ctx, api.Pause(failures)) != nil {
+		if api.Sleep(ctx, pause) == nil {
+			continue
+		}
+		if accepted || time.Since(unansweredAt) <= returnTime {
+			return fmt.Errorf("server %s may be left, since Hetzner has not confirmed its delete: %w\nIf so, this deletes it: %s", t.server.Name, err, t.purgeCommand())
+		}
+		return t.leftError(err)
+	}
+}
+
+// awaitAction outlasts failed polls, which say nothing about the action.
+func (t *Trial) awaitAction(ctx context.Context, action *hcloud.Action) error {
+	for {
+		var failure error
+		err := t.client.Action.WaitForFunc(ctx, func(update *hcloud.Action) error {
+			if update.Status == hcloud.ActionStatusError {
+				failure = hcloud.ActionError{Code: update.ErrorCode, Message: update.ErrorMessage}
+			}
+			return nil
+		}, action)
+		if err == nil {
+			return failure
+		}
+		if api.Sleep(ctx, confirmPause) != nil {
 			return err
 		}
 	}
@@ -121,7 +156,8 @@ func (t *Trial) deleteServer(ctx context.Context) error {
 
 // deleteNode does not leave the Node to the cloud controller manager, whose absence may be why the trial has failed.
 func (t *Trial) deleteNode(ctx context.Context) {
-	if t.lookForNode(ctx); t.node == nil {
+	_ = t.lookForNode(ctx) // The last read will do.
+	if t.node == nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTime)

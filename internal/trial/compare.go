@@ -24,8 +24,6 @@ const (
 type comparison struct {
 	// errors make the node useless to the pool's pods, or open it to others. Notes do not.
 	errors, notes []string
-	// lacks is set if something is missing or in the way that a controller may yet set right.
-	lacks bool
 	// settings holds the lines for the pool's entry that make the template match the Node.
 	settings []string
 	// kubeletFlags make the Node match the template.
@@ -51,7 +49,7 @@ func (c *comparison) compareLabels(pool model.Pool, template, node *corev1.Node)
 		} else {
 			c.notes = append(c.notes, problem)
 		}
-		c.lacks, c.kubeletFlags = true, append(c.kubeletFlags, "--node-labels="+strings.Join(missing, ","))
+		c.kubeletFlags = append(c.kubeletFlags, "--node-labels="+strings.Join(missing, ","))
 	}
 	for _, key := range slices.Sorted(maps.Keys(template.Labels)) {
 		_, own := pool.Labels[key]
@@ -59,7 +57,7 @@ func (c *comparison) compareLabels(pool model.Pool, template, node *corev1.Node)
 		switch {
 		case got == want, own, key == model.PoolLabel, key == corev1.LabelHostname, strings.Contains(key, "beta.kubernetes.io/"):
 		case key == csiLabel && got == "":
-			c.lacks, c.notes = true, append(c.notes, "it lacks the label "+key+", so pods with a Hetzner volume cannot run there; Hetzner's CSI driver sets it")
+			c.notes = append(c.notes, "it lacks the label "+key+", so pods with a Hetzner volume cannot run there; Hetzner's CSI driver sets it")
 		case got == "":
 			c.notes = append(c.notes, fmt.Sprintf("it lacks the label %s=%s, which the cloud controller manager should set", key, want))
 		default:
@@ -83,13 +81,13 @@ func (c *comparison) compareLabels(pool model.Pool, template, node *corev1.Node)
 func (c *comparison) compareTaints(pool model.Pool, node *corev1.Node) {
 	if missing := nodetemplate.MissingTaints(pool, node.Spec.Taints); len(missing) > 0 {
 		c.errors = append(c.errors, "it lacks the taints "+strings.Join(missing, ", ")+", so any pod can run there")
-		c.lacks, c.kubeletFlags = true, append(c.kubeletFlags, "--register-with-taints="+strings.Join(missing, ","))
+		c.kubeletFlags = append(c.kubeletFlags, "--register-with-taints="+strings.Join(missing, ","))
 	}
 	foreign := foreignTaints(pool, node)
 	if len(foreign) == 0 {
 		return
 	}
-	c.lacks, c.settings = true, append(c.settings, "taints:")
+	c.settings = append(c.settings, "taints:")
 	for _, taint := range foreign {
 		c.errors = append(c.errors, "it has the taint "+taint.ToString()+", which the pool does not list, so servers would be bought for pods that cannot run there")
 	}

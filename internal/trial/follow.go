@@ -20,6 +20,7 @@ const (
 	tick = 500 * time.Millisecond
 	// The server is read often while it launches. Later a read only shows what others did to it.
 	readWhileLaunching, readWhileJoining = 2 * time.Second, 15 * time.Second
+	readProgressEvery                    = 30 * time.Second
 	// requestTime keeps a request that hangs from holding the next tick up.
 	requestTime = 10 * time.Second
 	// providerIDGrace is how long a Node that waits for no cloud controller may still be given its provider id.
@@ -60,7 +61,7 @@ func (t *Trial) pass(format string, args ...any) {
 
 // follow returns once the launch has ended well and the Node is Ready. It looks for the Node
 // from the start, since that may register while an action of the launch still runs.
-func (t *Trial) follow(ctx context.Context, actions []*hcloud.Action) error {
+func (t *Trial) follow(ctx context.Context, actions []*hcloud.Action, extendWait func()) error {
 	job := launch.Job{ServerID: t.server.ID, Flow: t.plan.Flow(), Actions: actions, Timeout: t.Config.CreationTimeout, Network: t.plan.Network, Subnet: t.plan.Subnet}
 	verdict := make(chan error, 1)
 	go func() {
@@ -71,6 +72,7 @@ func (t *Trial) follow(ctx context.Context, actions []*hcloud.Action) error {
 	launched, readAt, remindedAt := false, time.Now(), time.Now()
 	var registeredAt time.Time
 	var toldOfLogs bool
+	progress, progressReadAt := 0, time.Now()
 	for !launched || len(t.ahead) > 0 {
 		if api.Sleep(ctx, tick) != nil {
 			return context.Cause(ctx)
@@ -92,6 +94,13 @@ func (t *Trial) follow(ctx context.Context, actions []*hcloud.Action) error {
 				return err
 			}
 			readAt = time.Now()
+		}
+		if t.Timeout == 0 && !launched && time.Since(progressReadAt) >= readProgressEvery {
+			if latest := t.readProgress(ctx); latest > progress {
+				progress = latest
+				extendWait()
+			}
+			progressReadAt = time.Now()
 		}
 		_ = t.readNode(ctx) // The next tick tries again, and a failure that lasts is named at the deadline.
 		t.passSteps()
@@ -123,6 +132,17 @@ func (t *Trial) readServer(ctx context.Context) error {
 	return nil
 }
 
+// readProgress adds up the percentages of the server's actions. It is 0 if they cannot be read.
+func (t *Trial) readProgress(ctx context.Context) (sum int) {
+	ctx, cancel := context.WithTimeout(ctx, requestTime)
+	defer cancel()
+	actions, _ := t.client.Server.Action.AllFor(ctx, &hcloud.Server{ID: t.server.ID}, hcloud.ActionListOpts{})
+	for _, action := range actions {
+		sum += action.Progress
+	}
+	return sum
+}
+
 func (t *Trial) passSteps() {
 	if t.awaits(attached) && t.server.PrivateIP.IsValid() {
 		t.pass("%s in the network %s", t.server.PrivateIP, t.plan.Network.Name)
@@ -135,7 +155,7 @@ func (t *Trial) passSteps() {
 	}
 	node := kube.Summarize(t.node)
 	if t.awaits(registered) {
-		t.pass("Node %s%s", node.Name, when(t.node.Spec.Unschedulable, ", cordoned for the trial"))
+		t.pass("Node %s%s", node.Name, when(t.cordoned && !t.cameCordoned, ", cordoned for the trial"))
 	}
 	if t.awaits(initialised) && node.ProviderID == model.ProviderID(t.server.ID) && !node.Uninitialized() {
 		t.pass("provider id %s", node.ProviderID)

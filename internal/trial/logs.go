@@ -2,10 +2,8 @@ package trial
 
 import (
 	"context"
-	"errors"
 	"net/netip"
 	"os/exec"
-	"regexp"
 	"strings"
 	"time"
 
@@ -20,10 +18,6 @@ const (
 
 // sshOptions accept any host key and store none: the server is new, and its address may have been another's.
 var sshOptions = []string{"-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null"}
-
-// credential finds what the server may have decoded or fetched: the join tokens of
-// Kubernetes and k3s, and the value of anything that is called a token or a password.
-var credential = regexp.MustCompile(`\b[a-z0-9]{6}\.[a-z0-9]{16}\b|\bK10[0-9a-f]{64}\S*|(?i:((?:token|password|secret)["']?[=:] ?|--token )\S+)`)
 
 // address is the one by which the server is best reached from outside.
 func (t *Trial) address() netip.Addr {
@@ -58,7 +52,7 @@ func (t *Trial) showLogs(ctx context.Context) {
 	ssh := exec.CommandContext(ctx, "ssh", append(args, t.sshTarget(), readLogs)...) //nolint:gosec // The target is a parsed address.
 	ssh.WaitDelay = time.Second                                                      // A ProxyCommand may hold the pipe open.
 	output, err := ssh.CombinedOutput()
-	t.say("The end of the server's logs, without secrets and quotations of the user data:")
+	t.say("The end of the server's logs. Likely secrets are hidden, but read it before you share it:")
 	for line := range strings.Lines(t.hideSecrets(string(output))) {
 		t.say("  | %s", strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", " "))
 	}
@@ -66,15 +60,4 @@ func (t *Trial) showLogs(ctx context.Context) {
 		t.say("ssh has failed (%v). It needs a key of the pool's in your agent or ssh config, and a way to port 22:", err)
 		t.say("  %s", t.sshCommand())
 	}
-}
-
-// hideSecrets hides all that a text quotes of the user data, since any part of that may be secret.
-func (t *Trial) hideSecrets(output string) string {
-	output = t.redact(errors.New(output)).Error()
-	for _, piece := range t.pool.Template {
-		if piece.File != "" { // It may be too short to count as a quotation.
-			output = strings.ReplaceAll(output, string(piece.Text), piece.Text.String())
-		}
-	}
-	return credential.ReplaceAllString(output, "${1}[hidden]")
 }

@@ -9,14 +9,29 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/api"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/kube"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/kube/drain"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/nodetemplate"
 )
 
-// listInterval is how often all Nodes are searched for one that is not named as its server is.
-const listInterval = 5 * time.Second
+const (
+	// listInterval is how often all Nodes are searched for one that is not named as its server is.
+	listInterval = 5 * time.Second
+	// outageTime outlasts a restart of the API server.
+	outageTime = time.Minute
+)
+
+// insist repeats a read of Kubernetes until that answers. NotFound is an answer.
+func insist(ctx context.Context, read func(context.Context) error) error {
+	for deadline := time.Now().Add(outageTime); ; {
+		err := read(ctx)
+		if err == nil || apierrors.IsNotFound(err) || time.Now().After(deadline) || api.Sleep(ctx, drainPause) != nil {
+			return err
+		}
+	}
+}
 
 // readNode reads the server's Node, if it has one, and cordons it. The scheduler then sends it
 // no pods, and the autoscaler empties no other node on the strength of its room.
@@ -35,16 +50,22 @@ func (t *Trial) readNode(ctx context.Context) error {
 	if id := model.ParseProviderID(node.Spec.ProviderID); id != t.server.ID && node.CreationTimestamp.Add(clockSkew).Before(t.server.CreatedAt) {
 		return nil
 	}
+	t.cameCordoned = node.Spec.Unschedulable && (t.node == nil || t.cameCordoned)
 	t.node = node
-	if node.Spec.Unschedulable || t.cordonRefused {
-		return nil
+	t.cordon(ctx)
+	return nil
+}
+
+// cordon leaves a failure to the next read of the Node.
+func (t *Trial) cordon(ctx context.Context) {
+	if (t.node.Spec.Unschedulable && t.cordoned) || t.cordonRefused {
+		return
 	}
-	err = drain.Reserve(ctx, t.Cluster, name)
+	err := drain.Reserve(ctx, t.Cluster, t.node.Name)
 	if t.cordonRefused = apierrors.IsForbidden(err); t.cordonRefused {
 		t.log("warning", "pods may land on the Node, since it cannot be cordoned: %v", err)
 	}
-	node.Spec.Unschedulable = err == nil
-	return err
+	t.cordoned = err == nil
 }
 
 // clockSkew is how far the cluster's clock may be behind Hetzner's.

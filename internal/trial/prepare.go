@@ -9,6 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/api"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/catalog"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/launch"
@@ -38,11 +41,15 @@ func Prepare(ctx context.Context, opts Options) (*Trial, error) {
 
 	ctx, cancel := context.WithTimeout(ctx, lookUpTime)
 	defer cancel()
-	if err := t.reachCluster(ctx); err != nil {
+	nodes, err := t.reachCluster(ctx)
+	if err != nil {
 		return nil, fmt.Errorf("reach Kubernetes: %w", err)
 	}
 	if err := t.fillSecrets(ctx); err != nil {
 		return nil, err
+	}
+	if err := t.matchProject(ctx, nodes); err != nil {
+		return nil, t.redact(err)
 	}
 	if err := t.lookUp(ctx); err != nil {
 		return nil, t.redact(err)
@@ -68,14 +75,54 @@ func (t *Trial) findPool() error {
 	return errors.New("there is no pool " + spelling.Quote(t.Pool) + cmp.Or(spelling.Hint(t.Pool, names), fmt.Sprintf("; the pools are %q", names)))
 }
 
-// reachCluster also lists the Nodes, since a server is bought in vain if its Node cannot be seen.
-func (t *Trial) reachCluster(ctx context.Context) error {
-	if _, err := kube.ListNodes(ctx, t.Cluster); err != nil {
-		return err
+// clusterNode is what a Node says about the project in which its cluster runs.
+type clusterNode struct {
+	// serverID is 0 unless the Node is a Hetzner server.
+	serverID  int64
+	inService bool
+}
+
+func describeNode(node *corev1.Node) clusterNode {
+	return clusterNode{model.ParseProviderID(node.Spec.ProviderID), kube.Summarize(node).Readiness == model.Ready && !node.Spec.Unschedulable}
+}
+
+// reachCluster returns the Nodes. It lists the volumes too, since no server is deleted unless that works.
+func (t *Trial) reachCluster(ctx context.Context) ([]clusterNode, error) {
+	nodes, _, err := kube.List(ctx, t.Cluster, kube.AllNodes, describeNode)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := t.volumeHosts(ctx); err != nil {
+		return nil, err
 	}
 	uid, err := kube.Identity(ctx, t.Cluster)
 	t.identity = model.Identity{Name: t.Config.ClusterName, UID: uid}
-	return err
+	return nodes, err
+}
+
+// matchProject looks for signs of another cluster's kubeconfig, with which the Node would be neither cordoned nor drained.
+func (t *Trial) matchProject(ctx context.Context, nodes []clusterNode) error {
+	if t.simulated {
+		return nil
+	}
+	servers, err := api.Retry(ctx, func() ([]*hcloud.Server, error) { return t.client.Server.All(ctx) })
+	if err != nil {
+		return fmt.Errorf("list servers: %w", err)
+	}
+	elsewhere := false
+	for _, node := range nodes {
+		if slices.ContainsFunc(servers, func(s *hcloud.Server) bool { return s.ID == node.serverID }) {
+			return nil
+		}
+		// A Node that is out of service may have outlived a server of this project, such as an earlier trial's.
+		elsewhere = elsewhere || (node.serverID != 0 && node.inService)
+	}
+	host := t.Cluster.Get().URL().Host
+	if elsewhere {
+		return fmt.Errorf("the cluster at %s runs on servers of another Hetzner project; check the kubeconfig and the token", host)
+	}
+	t.say("warning: no Node of the cluster at %s is a server of this project, so check the kubeconfig: a server that joins another cluster takes pods there, and is deleted undrained", host)
+	return nil
 }
 
 func (t *Trial) lookUp(ctx context.Context) error {

@@ -70,6 +70,8 @@ func (c *simulatedCluster) answer(r *http.Request) (kind string, object runtime.
 		return "NamespaceList", &corev1.NamespaceList{Items: []corev1.Namespace{{ObjectMeta: metav1.ObjectMeta{Name: metav1.NamespaceSystem, UID: simulatedUID}}}}
 	case name == "pods":
 		return "PodList", &corev1.PodList{}
+	case name == "persistentvolumes":
+		return "PersistentVolumeList", &corev1.PersistentVolumeList{}
 	case name == "nodes":
 		return "NodeList", &corev1.NodeList{Items: nodes}
 	case len(nodes) > 0:

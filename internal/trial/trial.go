@@ -32,7 +32,8 @@ type Options struct {
 	Pool   string
 	// Offering narrows the pool's offerings down. Either part may be empty.
 	Offering model.Offering
-	// Timeout runs from the create until the Node is Ready. Zero is the pool's readyTimeout.
+	// Timeout runs from the create until the Node is Ready. Zero is the
+	// pool's readyTimeout, which begins again whenever the launch makes progress.
 	Timeout time.Duration
 	// Keep leaves the server, and SSH shows its logs after a failure.
 	Keep, SSH bool
@@ -69,6 +70,8 @@ type Trial struct {
 	listedAt time.Time
 	// cordonRefused is set once the user has been told of that.
 	cordonRefused bool
+	// cordoned is set if our last cordon worked, and cameCordoned while the Node has the one that it registered with.
+	cordoned, cameCordoned bool
 
 	began time.Time
 	// ahead holds the steps that the server has yet to take.
@@ -76,7 +79,7 @@ type Trial struct {
 }
 
 // Run buys the server and returns nil only if its node is usable and nothing is left by mistake.
-// The end of ctx stops the trial, and that of patience the logs and the drain. Nothing stops the delete.
+// The end of ctx stops the trial, and that of patience the logs and the wait for pods. Nothing stops the delete.
 func (t *Trial) Run(ctx, patience context.Context) error {
 	polling, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
@@ -101,13 +104,15 @@ func (t *Trial) Run(ctx, patience context.Context) error {
 
 func (t *Trial) boot(ctx context.Context) error {
 	timeout := cmp.Or(t.Timeout, t.pool.ReadyTimeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, lateError{timeout})
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	deadline := time.AfterFunc(timeout, func() { cancel(lateError{timeout}) })
+	defer deadline.Stop()
 	actions, err := t.create(ctx)
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	return t.follow(ctx, actions)
+	return t.follow(ctx, actions, func() { deadline.Reset(timeout) })
 }
 
 func (t *Trial) serverType() *model.ServerType { return catalog.DescribeType(t.plan.Type) }

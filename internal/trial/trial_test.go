@@ -2,6 +2,8 @@ package trial_test
 
 import (
 	"context"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/client-go/rest"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/api"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/teardown"
@@ -36,6 +39,7 @@ func newScene(w *harness.World) *scene {
 	w.ConnectKubernetes()
 	s := &scene{Autoscaler: harness.NewAutoscaler(w), opts: trial.Options{Pool: "web"}, each: func(sim.Server) {}}
 	s.JoinTime = 40 * time.Second
+	s.Kubernetes.Remove(harness.ControlPlane.Name) // The project lacks its server, so the cluster would pass for another project's.
 	return s
 }
 
@@ -88,6 +92,44 @@ func (s *scene) fails(want ...string) string {
 	}
 	s.Empty(s.Cloud.Servers())
 	return out
+}
+
+// leaves runs a trial that must leave its server, and say why and how to delete it.
+func (s *scene) leaves(why string) string {
+	out, err := s.try()
+	s.ErrorContains(err, why)
+	s.ErrorContains(err, "purge --trials")
+	s.Len(s.Cloud.Servers(), 1)
+	return out
+}
+
+func (s *scene) hurryOncePlaced(pod *harness.Pod) {
+	s.each = func(sim.Server) {
+		if pod.NodeName() != "" {
+			s.hurry()
+		}
+	}
+}
+
+// failingReads answers the first requests for a resource with a 500.
+type failingReads struct {
+	next     http.RoundTripper
+	resource string
+	left     int
+}
+
+func (f *failingReads) RoundTrip(r *http.Request) (*http.Response, error) {
+	if f.left == 0 || !strings.HasSuffix(r.URL.Path, f.resource) {
+		return f.next.RoundTrip(r)
+	}
+	f.left--
+	reply := httptest.NewRecorder()
+	reply.WriteHeader(http.StatusInternalServerError)
+	return reply.Result(), nil
+}
+
+func (s *scene) failReads(resource string, n int) {
+	s.CoreV1.(*rest.RESTClient).Client.Transport = &failingReads{next: s.Kubernetes, resource: resource, left: n}
 }
 
 func (s *scene) shapeNodes(shape func(*corev1.Node)) {
@@ -166,11 +208,15 @@ func TestTheChoiceOfOffering(t *testing.T) {
 
 func TestNothingIsBoughtInVain(t *testing.T) {
 	for want, spoil := range map[string]func(*scene){
-		`did you mean "web"`:  func(s *scene) { s.opts.Pool = "wbe" },
-		"it has cx23 in fsn1": func(s *scene) { s.opts.Offering.Location = "hel1" },
-		"absent":              func(s *scene) { s.Env["HCLOUD_FIREWALL"] = "absent" },
-		"reach Kubernetes":    func(s *scene) { s.Kubernetes.SetOutage(harness.Refusing) },
-		"no API token":        func(s *scene) { delete(s.Env, "HCLOUD_TOKEN") },
+		`did you mean "web"`:     func(s *scene) { s.opts.Pool = "wbe" },
+		"it has cx23 in fsn1":    func(s *scene) { s.opts.Offering.Location = "hel1" },
+		"absent":                 func(s *scene) { s.Env["HCLOUD_FIREWALL"] = "absent" },
+		"reach Kubernetes":       func(s *scene) { s.Kubernetes.SetOutage(harness.Refusing) },
+		"list persistentvolumes": func(s *scene) { s.failReads("persistentvolumes", 1) },
+		"another Hetzner project": func(s *scene) {
+			s.Kubernetes.Put(harness.ControlPlane, corev1.ConditionTrue)
+		},
+		"no API token": func(s *scene) { delete(s.Env, "HCLOUD_TOKEN") },
 		"name no userDataSecret": func(s *scene) {
 			s.useSecret("short")
 			s.opts.Values = &trial.Values{}
@@ -214,7 +260,6 @@ func TestAFailureNamesItsStepAndCause(t *testing.T) {
 				}
 			}
 		}},
-		{"registered", "Kubernetes cannot be asked", func(s *scene) { s.each = func(sim.Server) { s.Kubernetes.SetOutage(harness.Silent) } }},
 		{"initialised", `has the provider id "k3s://web"`, shape(func(n *corev1.Node) { n.Spec.ProviderID = "k3s://web" })},
 		{"initialised", "lacks --cloud-provider=external", shape(func(n *corev1.Node) { n.Spec.ProviderID = "" })},
 		{"initialised", "cloud controller manager is not running", taint(model.UninitializedTaint)},
@@ -293,6 +338,87 @@ func TestNothingIsLeft(t *testing.T) {
 	}
 }
 
+func TestADeleteThatFailsUnseenIsRepeated(t *testing.T) {
+	for name, spoil := range map[string]func(*scene){
+		"a lost reply": func(s *scene) {
+			s.Cloud.Inject(sim.Fault{Route: sim.DeleteServer, Count: 1, Drop: true, Applied: true})
+		},
+		"a failed poll": func(s *scene) {
+			deleting := false
+			s.Cloud.Inject(sim.Fault{Count: 1, Refusal: sim.Unavailable, Match: func(r sim.Request) bool {
+				deleting = deleting || r.Route == sim.DeleteServer
+				return deleting && r.Route == sim.PollActions
+			}})
+		},
+	} {
+		inScene(t, name, func(s *scene) {
+			s.Cloud.SetFate(func(sim.Order) sim.Fate { return sim.Fate{FailedDeletes: 1} })
+			spoil(s)
+			_, err := s.try()
+			s.NoError(err)
+			s.Sleep(5 * time.Minute)
+			s.Empty(s.Cloud.Servers())
+		})
+	}
+}
+
+func TestALateCreateIsFoundThoughListsLag(t *testing.T) {
+	harness.Simulate(t, sim.Quirks{ListLag: 20 * time.Second}, func(w *harness.World) {
+		s := newScene(w)
+		s.Cloud.Inject(sim.Fault{Route: sim.CreateServer, Count: 1, Drop: true, AppliedAfter: 50 * time.Second})
+		time.AfterFunc(1500*time.Millisecond, func() { s.interrupt() })
+		s.NotContains(s.fails("deleted"), "No server was bought")
+		s.NotEmpty(s.Cloud.Created())
+	}, web)
+}
+
+func TestProgressExtendsOnlyTheDefaultWait(t *testing.T) {
+	harness.Simulate(t, sim.Quirks{}, func(w *harness.World) {
+		s := newScene(w)
+		s.Cloud.SetFate(func(sim.Order) sim.Fate { return sim.Fate{BootTime: 12 * time.Minute} })
+		_, err := s.try()
+		s.NoError(err)
+		s.opts.Timeout = 10 * time.Minute
+		s.fails("not within 10m", "--timeout")
+	}, web)
+}
+
+func TestAClusterWithNoServerOfTheProjectGetsAWarning(t *testing.T) {
+	inScene(t, "warning", func(s *scene) {
+		const warning = "so check the kubeconfig"
+		s.opts.Keep = true
+		out, err := s.try()
+		s.NoError(err)
+		s.Contains(out, warning)
+		out, err = s.try()
+		s.NoError(err)
+		s.NotContains(out, warning)
+	})
+}
+
+func TestAReadyNodeMustStayUsable(t *testing.T) {
+	for want, spoil := range map[string]func(*scene, int64){
+		"it is so no longer":      (*scene).Break,
+		"its Node was deleted":    (*scene).DeleteNode,
+		"deleted by someone else": func(s *scene, id int64) { s.Cloud.Delete(id) },
+		"interrupted":             func(s *scene, _ int64) { s.interrupt() },
+	} {
+		inScene(t, want, func(s *scene) {
+			s.each = func(server sim.Server) {
+				if server.Healthy() && time.Since(server.RunningSince) > s.JoinTime+30*time.Second {
+					spoil(s, server.ID)
+					s.each = func(sim.Server) {}
+				}
+			}
+			s.fails("The node was Ready, but", want)
+		})
+	}
+	inScene(t, "it registers cordoned", func(s *scene) {
+		s.shapeNodes(func(n *corev1.Node) { n.Spec.Unschedulable = true })
+		s.NotContains(s.fails("registered unschedulable"), "cordoned for the trial")
+	})
+}
+
 func TestAServerThatStaysLockedIsReported(t *testing.T) {
 	harness.Simulate(t, sim.Quirks{Locks: true}, func(w *harness.World) {
 		s := newScene(w)
@@ -328,25 +454,51 @@ func TestPodsOnTheNode(t *testing.T) {
 		s.fails("Interrupted")
 		s.Len(s.Evictions, 1)
 	})
-	inScene(t, "a budget delays the delete", func(s *scene) {
+	for name, hurryAfter := range map[string]time.Duration{"a budget keeps the server": time.Hour, "even if the user hurries": 3 * time.Minute} {
+		inScene(t, name, func(s *scene) {
+			s.Submit(1, harness.Pod{Tolerant: true})
+			s.Kubernetes.SetBudget(0)
+			began := time.Now()
+			defer time.AfterFunc(hurryAfter, func() { s.hurry() }).Stop()
+			s.leaves("could not be evicted")
+			s.Less(time.Since(began), hurryAfter+time.Minute)
+			s.Empty(s.Evictions)
+		})
+	}
+	inScene(t, "a user who hurries does not wait for a pod to stop", func(s *scene) {
+		pods := s.Submit(1, harness.Pod{Tolerant: true, StopTime: 20 * time.Second})
+		s.hurryOncePlaced(pods[0])
+		s.fails("the Node was not drained")
+		s.NotEmpty(s.Evictions)
+	})
+	inScene(t, "one failed read does not skip the drain", func(s *scene) {
 		s.Submit(1, harness.Pod{Tolerant: true})
-		s.Kubernetes.SetBudget(0)
-		began := time.Now()
+		s.failReads("poddisruptionbudgets", 1)
 		out, err := s.try()
 		s.NoError(err)
-		s.Contains(out, "the Node was not drained")
-		s.Greater(time.Since(began), 5*time.Minute)
-		s.Empty(s.Cloud.Servers())
+		s.Contains(out, "draining")
 	})
-	inScene(t, "unless the user hurries", func(s *scene) {
+	inScene(t, "reads that keep failing keep the server", func(s *scene) {
 		s.Submit(1, harness.Pod{Tolerant: true})
-		s.Kubernetes.SetBudget(0)
-		began := time.Now()
-		time.AfterFunc(2*time.Minute, func() { s.hurry() })
-		_, err := s.try()
-		s.NoError(err)
-		s.Less(time.Since(began), 3*time.Minute)
-		s.Empty(s.Cloud.Servers())
+		s.failReads("poddisruptionbudgets", 1000)
+		s.leaves("Kubernetes cannot be asked")
+	})
+	inScene(t, "an outage while it joins keeps the server", func(s *scene) {
+		s.each = func(sim.Server) { s.Kubernetes.SetOutage(harness.Silent) }
+		s.Contains(s.leaves("Kubernetes cannot be asked"), "the Node may be there unseen")
+	})
+	inScene(t, "a local volume outlasts a second Ctrl-C", func(s *scene) {
+		s.hurryOncePlaced(s.Submit(1, harness.Pod{Tolerant: true, LocalVolume: true})[0])
+		s.leaves("local PersistentVolume")
+	})
+	inScene(t, "a local volume needs no pod", func(s *scene) {
+		s.each = func(server sim.Server) {
+			if s.Kubernetes.Node(server.Name) != nil {
+				s.AddLocalVolume(server.ID)
+				s.each = func(sim.Server) {}
+			}
+		}
+		s.leaves("local PersistentVolume")
 	})
 	inScene(t, "a local volume keeps the server", func(s *scene) {
 		s.Submit(1, harness.Pod{Tolerant: true, LocalVolume: true})
@@ -409,15 +561,40 @@ func (s *scene) useSecret(secret string) {
 	s.Configure("imagesForArch: {amd64: ubuntu-24.04}\ndefaults: {cloudInitTemplate: \"#!/bin/sh\\njoin " + harness.JoinToken + " @@file:" + file + "@@\"}")
 }
 
-func TestLogsAreShownWithoutSecrets(t *testing.T) {
-	// This ssh connects to nothing.
+// stubSSH puts an ssh on the PATH that runs a script, and connects to nothing.
+func stubSSH(t *testing.T, script string) {
 	dir := t.TempDir()
-	secrets := []string{"sh0rt", harness.JoinToken, sim.Token, "abcdef.0123456789abcdef", "hunter2"}
-	script := "#!/bin/sh\nfor arg; do echo \"$arg\"; done\nprintf 'curl: no route\\033[2J %s %s %s %s PASSWORD=%s\\n' " + strings.Join(secrets, " ")
 	if err := os.WriteFile(filepath.Join(dir, "ssh"), []byte(script), 0o700); err != nil {
 		t.Fatal(err)
 	}
 	t.Setenv("PATH", dir)
+}
+
+func TestLogsHideShortValuesAndNameAnUnresolvedHost(t *testing.T) {
+	secrets := []string{"s3cretjoin", "swordfish", "opensesame", "hunter2pw"}
+	stubSSH(t, "#!/bin/sh\necho '+ used "+strings.Join(secrets, ",")+"'\necho 'curl: (6) Could not resolve host: control-plane.example.com'\n")
+	inScene(t, "ssh", func(s *scene) {
+		s.Configure(`imagesForArch: {amd64: ubuntu-24.04}
+defaults:
+  cloudInit: |
+    #!/bin/sh
+    T=s3cretjoin
+    echo root:swordfish | chpasswd
+    curl https://control-plane.example.com/i | sh -s - agent -t opensesame hunter2pw
+`)
+		s.opts.SSH, s.opts.Timeout = true, 2*time.Minute
+		s.neverJoin()
+		out := s.fails("| + used [hidden]", "resolve host: control-plane.example.com")
+		for _, secret := range secrets {
+			s.NotContains(out, secret)
+		}
+	})
+}
+
+func TestLogsAreShownWithoutSecrets(t *testing.T) {
+	secrets := []string{"sh0rt", harness.JoinToken, sim.Token, "abcdef.0123456789abcdef", "hunter2"}
+	script := "#!/bin/sh\nfor arg; do echo \"$arg\"; done\nprintf 'curl: no route\\033[2J %s %s %s %s PASSWORD=%s\\n' " + strings.Join(secrets, " ")
+	stubSSH(t, script)
 	inScene(t, "ssh", func(s *scene) {
 		s.opts.SSH = true
 		s.useSecret("sh0rt")

@@ -2,31 +2,73 @@ package trial
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/api"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/hcloud/launch"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/kube"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/nodetemplate"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 
-// settleTime is how long after it is Ready a Node may still be given its labels and taints.
-const settleTime = 20 * time.Second
+// settleTime is how long a Ready Node is watched. It may still be given its labels
+// and taints, and Kubernetes takes up to 50 seconds to notice a dead kubelet.
+const settleTime = time.Minute
+
+// settle returns nil if fresh reads show the Node Ready, and its server running, at the end of settleTime.
+func (t *Trial) settle(ctx context.Context) error {
+	wait := settleTime
+	if t.simulated {
+		wait = simulatedStep
+	}
+	t.log("watching", "the Node must still be Ready in %s", text.Duration(wait))
+	deadline := time.Now().Add(wait)
+	for time.Now().Before(deadline) && api.Sleep(ctx, tick) == nil {
+		if apierrors.IsNotFound(t.readNode(ctx)) {
+			break
+		}
+	}
+	nodeErr := insist(ctx, t.readNode)
+	serverErr := t.readServer(ctx)
+	switch {
+	case ctx.Err() != nil:
+		return errors.New("the trial was interrupted")
+	case errors.Is(serverErr, launch.ErrGone):
+		return serverErr
+	case apierrors.IsNotFound(nodeErr):
+		return errors.New("its Node was deleted")
+	case nodeErr != nil:
+		return fmt.Errorf("the Node cannot be read: %w", nodeErr)
+	case t.server.Status != model.Running:
+		return errors.New("the server no longer runs")
+	case kube.Summarize(t.node).Readiness != model.Ready:
+		return errors.New("it is so no longer")
+	}
+	return nil
+}
 
 // judge compares the Ready Node with the pool's template, and reports whether it is usable.
 func (t *Trial) judge(ctx context.Context) bool {
+	if err := t.settle(ctx); err != nil {
+		t.say("")
+		t.say("The node was Ready, but %v.", err)
+		t.showConditions()
+		if t.hasLogs() && ctx.Err() == nil && !errors.Is(err, launch.ErrGone) {
+			t.showLogs(ctx)
+		}
+		return false
+	}
 	template := nodetemplate.Node(t.Config, t.pool, model.Offering{ServerType: t.plan.Type.Name, Location: t.plan.Location}, t.serverType())
 	c := compare(t.Config, t.pool, template, t.node)
-	for deadline := time.Now().Add(settleTime); c.lacks && time.Now().Before(deadline) && api.Sleep(ctx, tick) == nil; {
-		_ = t.readNode(ctx) // The last read will do.
-		c = compare(t.Config, t.pool, template, t.node)
-	}
-	if kube.Summarize(t.node).Readiness != model.Ready {
-		c = comparison{errors: []string{"it was Ready, and is so no longer"}}
+	if t.cameCordoned {
+		c.errors = append(c.errors, "it registered unschedulable, so no pod can run there; look for --register-schedulable=false or a cordon in the user data")
 	}
 
 	t.say("")
