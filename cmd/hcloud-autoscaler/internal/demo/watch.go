@@ -96,9 +96,12 @@ func (t *timeline) watchProvider(report status.Report) {
 		}
 		for _, group := range pool.Groups {
 			if gate := group.Gate; gate.Reason != "" && t.first(string(gate.Reason), group.ID) {
-				if gate.Until.IsZero() {
+				switch {
+				case gate.Until.IsZero() && gate.Headroom == 0:
+					t.say(byProvider, "%s: may add no server for now (%s)", group.ID, gate.Reason)
+				case gate.Until.IsZero():
 					t.say(byProvider, "%s: may add only %s for now (%s)", group.ID, text.Count(gate.Headroom, "server"), gate.Reason)
-				} else {
+				default:
 					t.say(byProvider, "%s: backs off for %s (%s)", group.ID, gate.Until.Sub(report.Time).Round(10*time.Second), gate.Reason)
 				}
 			}
