@@ -70,7 +70,7 @@ func TestEveryPhaseIsReachedAndOnlyGoneIsFinal(t *testing.T) {
 	assert.False(t, reached[restored])
 }
 
-func TestServerThatHadANodeIsDeletedOnlyWhenTheAutoscalerAsks(t *testing.T) {
+func TestServerThatHadANodeIsDeletedOnlyAfterADrainOrWhenTheAutoscalerAsks(t *testing.T) {
 	asked := map[Event]int{}
 	eachStep(func(before Server, event Event, hasNode bool, after Server) {
 		if before.phase.Doomed() || !after.phase.Doomed() {
@@ -83,7 +83,7 @@ func TestServerThatHadANodeIsDeletedOnlyWhenTheAutoscalerAsks(t *testing.T) {
 			assert.False(t, hasNode, "%s deletes a %s server with its pods", event, before.phase)
 		}
 	})
-	assert.ElementsMatch(t, []Event{DeleteDrained, DeleteUnregistered}, slices.Collect(maps.Keys(asked)))
+	assert.ElementsMatch(t, []Event{DeleteDrained, DeleteUnregistered, Retired}, slices.Collect(maps.Keys(asked)))
 }
 
 func TestServerThatMayBeANeighboursIsDeletedOnlyForItsFailedLaunch(t *testing.T) {
