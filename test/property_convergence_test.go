@@ -128,16 +128,16 @@ func (c *chaos) hasRoom(pool string, surge int) bool {
 // expander a pool offers only one offering, so the pod must fit them all.
 func (c *chaos) neglected() string {
 	for _, pod := range c.Waiting {
-		fits := func(o offer) bool {
+		fits := func(pool string, o offer) bool {
 			facts := typeFacts[o.serverType]
-			node := labels.Set{corev1.LabelTopologyRegion: o.location, corev1.LabelArchStable: facts.arch, corev1.LabelInstanceTypeStable: o.serverType}
+			node := labels.Set{harness.PoolLabel: pool, corev1.LabelTopologyRegion: o.location, corev1.LabelArchStable: facts.arch, corev1.LabelInstanceTypeStable: o.serverType}
 			return pod.Millicores <= facts.millicores && labels.SelectorFromSet(pod.Selector).Matches(node)
 		}
 		if pod.Spread != "" || (pod.LocalVolume && pod.Moves > 0) { // No new node need help these.
 			continue
 		}
 		for _, pool := range slices.Sorted(maps.Keys(poolMaxima)) {
-			fitting := slices.DeleteFunc(slices.Clone(c.offers(pool)), func(o offer) bool { return !fits(o) })
+			fitting := slices.DeleteFunc(slices.Clone(c.offers(pool)), func(o offer) bool { return !fits(pool, o) })
 			if len(fitting) > 0 && (c.expander || len(fitting) == len(c.offers(pool))) && c.hasRoom(pool, 0) {
 				return fmt.Sprintf("pool %s buys nothing for the pod %+v", pool, *pod)
 			}

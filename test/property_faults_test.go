@@ -28,7 +28,11 @@ func (c *chaos) span(most time.Duration) time.Duration {
 // disturb does one random thing to the project, the cluster or the provider, and says what.
 func (c *chaos) disturb() string {
 	r, cloud := c.rand, c.Cloud
-	switch r.IntN(29) {
+	switch r.IntN(31) {
+	case 29:
+		return c.pause()
+	case 30:
+		return c.request()
 	case 3, 24, 25:
 		return c.deploy()
 	case 0, 1, 2:
@@ -163,6 +167,7 @@ func (c *chaos) meddle() string {
 		return "power off " + s.Name
 	case action == 3:
 		c.Cloud.EnableRescue(s.ID)
+		c.Cloud.Reset(s.ID) // Without this boot, the reset that ends the work would be the one into rescue.
 		c.takeOut(s.ID, lasts)
 		return "rescue " + s.Name
 	case action == 4 && !node.Spec.Unschedulable:

@@ -31,6 +31,10 @@ type record struct {
 	moves map[*harness.Pod]int
 	// freshAt is the last reload, restart or change of leader, any of which may end a back-off.
 	freshAt time.Time
+	// pausedFrom is when pool a's pause must act, and zero if it need not.
+	pausedFrom time.Time
+	// requested holds the servers whose replacement the user has asked for.
+	requested map[int64]bool
 
 	// down holds since when each node is cut off, and outages the times that have ended.
 	down    map[int64]time.Time
@@ -68,7 +72,7 @@ type outage struct {
 
 func newRecord() record {
 	return record{
-		down: map[int64]time.Time{}, wasDown: map[int64]bool{}, takenOut: map[int64]time.Time{}, cordoned: map[int64]bool{},
+		down: map[int64]time.Time{}, wasDown: map[int64]bool{}, takenOut: map[int64]time.Time{}, cordoned: map[int64]bool{}, requested: map[int64]bool{},
 		released: map[string]bool{}, drainedUntil: map[string]time.Time{}, letGo: map[int64]bool{}, removedAlive: map[int64]bool{},
 		moves: map[*harness.Pod]int{}, bought: map[string]bool{}, successors: map[int64][]int64{}, wasReady: map[int64]bool{},
 	}
@@ -142,10 +146,16 @@ func (c *chaos) outdated(s sim.Server) bool {
 	return poolOf(s) == "a" && !s.ByHand && !strings.Contains(s.UserData, c.editionMark())
 }
 
+// mayRoll adds the servers from upstream's provider whose type is missing from some menus.
+func (c *chaos) mayRoll(s sim.Server) bool {
+	return c.rolls && (c.outdated(s) || (s.ByHand && s.ServerType != "cx23"))
+}
+
 // replaceable reports whether the scenario gives a reason to replace the server.
 func (c *chaos) replaceable(s sim.Server) bool {
 	fallback := poolOf(s) == "a" && s.ServerType != "cx23" && !c.oldPrices
-	return c.flags.ScaleDownEnabled && (c.wasDown[s.ID] || fallback || (c.rolls && c.outdated(s)))
+	consolidated := poolOf(s) == "a" && c.consolidates && !c.oldPrices
+	return c.flags.ScaleDownEnabled && (c.wasDown[s.ID] || c.requested[s.ID] || fallback || consolidated || c.mayRoll(s))
 }
 
 // checkTargets: the autoscaler is told the truth about the size of each group.
@@ -220,6 +230,7 @@ func (c *chaos) checkEviction(e harness.Eviction) {
 	pod, s := e.Pod, c.everServer(e.Server)
 	c.checkDeletions()
 	c.checkPurchases()
+	c.checkEvictionTime(e, s)
 	if e.By == harness.ByKubernetes {
 		c.False(c.removedAlive[s.ID] && !pod.Tolerant, "%s was deleted with its pod %s", s.Name, pod.Name)
 		return
@@ -233,7 +244,7 @@ func (c *chaos) checkEviction(e harness.Eviction) {
 	c.False(stays, "%s must not be evicted: %+v", pod.Name, *pod)
 	c.True(c.replaceable(s), "%s was evicted from %s, which has no reason to go", pod.Name, s.Name)
 	c.True(slices.ContainsFunc(c.successors[s.ID], func(id int64) bool { return c.wasReady[id] }), "%s was evicted before a new node was Ready", pod.Name)
-	c.True(pod.Owner != harness.Job || (c.rolls && c.outdated(s)), "the Job's pod %s was evicted to save money", pod.Name)
+	c.True(pod.Owner != harness.Job || c.requested[s.ID] || c.mayRoll(s), "the Job's pod %s was evicted to save money", pod.Name)
 }
 
 // checkPurchases: a server is bought on an order, for the minimum, or to replace one that has a reason to go.
@@ -253,6 +264,10 @@ func (c *chaos) checkPurchases() {
 		if old, err := strconv.ParseInt(s.Labels[model.ReplacesLabel], 10, 64); err == nil {
 			c.True(c.replaceable(c.everServer(old)), "%s was bought for server %d, which has no reason to go", s.Name, old)
 			c.successors[old] = append(c.successors[old], s.ID)
+			if merged, err := strconv.ParseInt(s.Labels[model.AlsoReplacesLabel], 10, 64); err == nil {
+				c.True(c.consolidates, "%s was bought for a merge", s.Name)
+				c.successors[merged] = append(c.successors[merged], s.ID)
+			}
 		} else if poolOf(s) != "a" || slices.Min(append(c.working, poolMaxima["a"])) >= c.minimum {
 			c.unexplained++
 		}
@@ -261,7 +276,7 @@ func (c *chaos) checkPurchases() {
 	c.LessOrEqual(c.unexplained, c.Ordered, "more servers were bought than asked for")
 }
 
-// checkSizes: no pool is above its cap, or above its maximum but for the surge of a roll that is under way.
+// checkSizes: no pool is above its cap, or above its maximum but for the surge of a replacement.
 func (c *chaos) checkSizes() {
 	returned := map[int64]bool{}
 	for _, d := range c.Cloud.Deletions() {
@@ -281,7 +296,7 @@ func (c *chaos) checkSizes() {
 	}
 	c.LessOrEqual(euros, c.cap, "pool a is above its cap")
 	for pool, limit := range poolMaxima {
-		if pool == "a" && c.rolls && len(editions) > 1 {
+		if pool == "a" && (c.consolidates || len(c.requested) > 0 || (c.rolls && len(editions) > 1)) {
 			limit += maxSurge
 		}
 		c.LessOrEqual(sizes[pool], limit, "pool %s is above its maximum", pool)

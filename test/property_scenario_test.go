@@ -3,6 +3,7 @@ package test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,11 +41,25 @@ type menu struct {
 	offers []offer
 }
 
+// twoSizes gives consolidation a choice where the inherited servers are.
+var twoSizes = menu{"fallbacks: [], serverTypes: [cx23, cx33]", []offer{{"cx23", "fsn1"}, {"cx33", "fsn1"}}}
+
 var menus = []menu{
+	twoSizes,
 	{"fallbacks: []", []offer{{"cx23", "fsn1"}}},
 	{"fallbacks: [{location: nbg1}]", []offer{{"cx23", "fsn1"}, {"cx23", "nbg1"}}},
 	{"fallbacks: [], serverTypes: [cx33, cx23], locations: [nbg1]", []offer{{"cx33", "nbg1"}, {"cx23", "nbg1"}}},
 	{"fallbacks: [{serverType: cx33}, {serverType: cax11, location: nbg1}]", []offer{{"cx23", "fsn1"}, {"cx33", "fsn1"}, {"cax11", "nbg1"}}},
+}
+
+// consolidations are pools that call for a merge, a downsize and an upsize. A cx23 holds one of their pods, and a cx33 two.
+var consolidations = []struct {
+	serverTypes []string
+	pods        int
+}{
+	{[]string{"cx23", "cx23"}, 2},
+	{[]string{"cx33"}, 1},
+	{slices.Repeat([]string{"cx23"}, poolMaxima["a"]), poolMaxima["a"] + 1},
 }
 
 // scenario is what the user has set up. All limits of the test come from it, and from the disturbances.
@@ -68,6 +83,12 @@ type scenario struct {
 	menu                 menu
 	// edition is in its user data, and rises with each reload that makes its servers out of date.
 	edition int
+
+	consolidates, paused bool
+	// pausesDrain has the user pause the pool as soon as the provider next evicts a pod.
+	pausesDrain bool
+	// window is the zero value if the pool has none.
+	window window
 }
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
@@ -87,6 +108,13 @@ func drawScenario(r *rand.Rand, seed uint64) scenario {
 	if oneIn(8) {
 		s.flags.MaxNodesTotal = 8
 	}
+	s.consolidates, s.pausesDrain = oneIn(3), oneIn(4)
+	if s.consolidates {
+		s.menu, s.cap = twoSizes, pick(r, 55.0, 1000) // Either holds the servers that it inherits.
+	}
+	if oneIn(3) {
+		s.window = drawWindow(r)
+	}
 	return s
 }
 
@@ -97,8 +125,9 @@ func (s scenario) offers(pool string) []offer {
 func (s scenario) editionMark() string { return fmt.Sprintf("--edition=%d]", s.edition) }
 
 func (s scenario) String() string {
-	return fmt.Sprintf("access %t, expander %t, scale-down %t, unneeded %s, total %d, old prices %t, crowded %t, rolls %t, minimum %d, cap %v, %s, %+v",
-		s.access, s.expander, s.flags.ScaleDownEnabled, s.flags.UnneededTime, s.flags.MaxNodesTotal, s.oldPrices, s.crowded, s.rolls, s.minimum, s.cap, s.menu.yaml, s.quirks)
+	return fmt.Sprintf("access %t, expander %t, scale-down %t, unneeded %s, total %d, old prices %t, crowded %t, rolls %t, minimum %d, cap %v, %s, consolidates %t, %s, %+v",
+		s.access, s.expander, s.flags.ScaleDownEnabled, s.flags.UnneededTime, s.flags.MaxNodesTotal, s.oldPrices, s.crowded, s.rolls, s.minimum, s.cap, s.menu.yaml,
+		s.consolidates, s.disruption(), s.quirks)
 }
 
 // drawWorkload returns a pod of one of the kinds that have broken a drain or a purchase before.
@@ -127,6 +156,7 @@ func (c *chaos) reconfigure() {
 		half, _, _ := strings.Cut(c.goodFile, "runcmd")
 		c.Configure(pick(r, "{ cut off", half,
 			strings.Replace(c.goodFile, "fallbacks", "maxSize: 1O, fallbacks", 1), strings.ReplaceAll(c.goodFile, "cloudInit", "cloudInti")))
+		c.notePause()
 		return
 	}
 	if r.IntN(3) > 0 {
@@ -146,13 +176,14 @@ func (c *chaos) writeConfig(withPoolC bool) {
 		text += "defaultSubnetIPRange: 10.0.1.0/24\n"
 	}
 	userData := fmt.Sprintf("#cloud-config\nruncmd: [/opt/join %s %s\n", harness.JoinToken, c.editionMark())
-	text += fmt.Sprintf("nodeConfigs:\n  a: {%s, cloudInit: %q, serverLabels: {team: t%d}, keepPaidHour: %t, replace: {outdated: %t, notReadyFor: %s}, maxMonthlyCost: %v}\n",
-		c.menu.yaml, userData, c.rand.IntN(2), c.keepsPaidHour, c.rolls, notReadyFor, c.cap)
+	text += fmt.Sprintf("nodeConfigs:\n  a: {%s, cloudInit: %q, serverLabels: {team: t%d}, keepPaidHour: %t, replace: {outdated: %t, notReadyFor: %s, consolidate: %t}, maxMonthlyCost: %v, disruption: %s}\n",
+		c.menu.yaml, userData, c.rand.IntN(2), c.keepsPaidHour, c.rolls, notReadyFor, c.consolidates, c.cap, c.disruption())
 	if withPoolC {
 		text += fmt.Sprintf("  c: {minSize: 0, maxSize: %d, serverType: cx33, location: nbg1}\n", poolMaxima["c"])
 	}
 	c.goodFile, c.unreadable = text+"# end\n", false
 	c.Configure(c.goodFile)
+	c.notePause()
 	c.freshAt = time.Now()
 	clear(c.moves)
 }

@@ -136,12 +136,21 @@ func (c *chaos) furnish() {
 	}
 	// These are taken over from upstream's provider, and their hours end in the same minute.
 	age := time.Hour + c.span(time.Hour)
-	for i := range pick(r, 0, 0, 2) {
-		c.AddServer(sim.ServerSpec{Name: fmt.Sprint("a-upstream-", i), Labels: map[string]string{harness.PoolLabel: "a"}, Age: age})
+	types := pick(r, nil, nil, []string{"cx23", "cx23"})
+	if c.consolidates { // These are old enough to be merged, and a saving is due in a minute.
+		start := pick(r, consolidations...)
+		age, types, c.Pods = 24*time.Hour+50*time.Minute, start.serverTypes, 0
+		c.workloads = c.Submit(start.pods, harness.Pod{Millicores: 1500, Workload: "service", StopTime: pick(r, 0, 30*time.Second), Selector: map[string]string{harness.PoolLabel: "a"}})
+	}
+	for i, serverType := range types {
+		c.AddServer(sim.ServerSpec{Name: fmt.Sprint("a-upstream-", i), ServerType: serverType, Labels: map[string]string{harness.PoolLabel: "a"}, Age: age})
 	}
 }
 
 func (c *chaos) run() {
+	if c.consolidates { // Few consolidations would begin among the disturbances, so these meet one that is under way.
+		c.stepFor(time.Minute + c.span(90*time.Second))
+	}
 	for range c.rand.IntN(3) {
 		c.Note("chaos: " + c.deploy())
 	}
@@ -177,6 +186,10 @@ func (c *chaos) step() {
 
 func (c *chaos) evicted(e harness.Eviction) {
 	c.checkEviction(e)
+	if c.pausesDrain && e.By == harness.ByProvider {
+		c.pausesDrain = false
+		c.Note("chaos: " + c.pause())
+	}
 	if c.crowded && e.By == harness.ByProvider {
 		c.workloads = append(c.workloads, c.Submit(1, harness.Pod{Millicores: 1850, Owner: harness.Job, Workload: "intruder", Duration: 3 * time.Minute})...)
 	}
