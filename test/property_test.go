@@ -100,7 +100,7 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 		RateLimit: pick(r, sim.TwoBuckets, sim.OneBucket), Quirks: c.quirks, OnlyTypes: serverTypes,
 	}, fmt.Sprintf("%d:%d:cx23:fsn1:a", c.minimum, poolMaxima["a"]), fmt.Sprintf("0:%d:cax11:fsn1:b", poolMaxima["b"]))
 	w.Assertions = require.New(struct{ require.TestingT }{t}) // This hides t.Helper, which walks the stack at every check.
-	w.Note("scenario: " + c.scenario.String())
+	w.Note("scenario: " + c.String())
 	if c.access {
 		w.ConnectKubernetes().SetWatchLag(30 * time.Millisecond)
 	}
