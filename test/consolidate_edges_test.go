@@ -35,7 +35,7 @@ func TestNoUpsizeForPodsThatAnotherPoolBuysFor(t *testing.T) {
 		a.JoinTime = time.Minute
 		a.Submit(2, service)
 		a.Run(10 * time.Minute)
-		a.Equal(3, len(a.Cloud.Created()))
+		a.Len(a.Cloud.Created(), 3)
 	})
 }
 
@@ -49,7 +49,7 @@ func TestPackEvictsNoJobWithoutAViewOfThePods(t *testing.T) {
 		a.Kubernetes.SetOutage(harness.Refusing)
 		a.Boot()
 		a.Run(40 * time.Minute)
-		a.Zero(len(a.Evictions))
+		a.Empty(a.Evictions)
 	})
 }
 
@@ -65,7 +65,7 @@ func TestMistakeInDisruptionHoldsThePoolAfterARestart(t *testing.T) {
 				reconfigure(a, threeTypes+", "+c.settings+"}")
 				build(a, service, node{"cx43", 2}, node{"cx43", 2})
 				a.Run(time.Hour)
-				a.Zero(len(a.Evictions), "%+v", a.Status().Findings)
+				a.Empty(a.Evictions, "%+v", a.Status().Findings)
 			})
 		})
 	}
@@ -83,7 +83,7 @@ func TestWithdrawnRequestStaysWithdrawnThroughARestart(t *testing.T) {
 		a.Annotate(id, model.ReplaceAnnotation, "")
 		a.Boot()
 		a.Run(10 * time.Minute)
-		a.Zero(len(a.Evictions))
+		a.Empty(a.Evictions)
 	})
 }
 
@@ -125,7 +125,7 @@ func TestShortPauseDuringABootBuysNothingTwice(t *testing.T) {
 		a.Run(5 * time.Minute)
 		reconfigure(a, threeTypes+"}")
 		a.Run(10 * time.Minute)
-		a.Equal(2, len(a.Cloud.Created()))
+		a.Len(a.Cloud.Created(), 2)
 	})
 }
 
@@ -183,6 +183,6 @@ func TestMergeGivesUpOnceWhenItsSecondNodeDies(t *testing.T) {
 		awaitServer(a, 3)
 		a.Break(a.Cloud.Servers()[0].ID)
 		a.Run(10 * time.Minute)
-		a.Equal(1, len(a.Logged("Giving up a replacement")))
+		a.Len(a.Logged("Giving up a replacement"), 1)
 	})
 }

@@ -165,6 +165,7 @@ func TestMergeOutlivesARestartAtEveryStage(t *testing.T) {
 			a.Boot()
 			a.Run(5 * time.Minute)
 			a.Equal("cx43", running(a), loops)
+			a.Empty(a.Logged(`"reason"="downsize"`))
 			a.Equal(8, a.Evicted(harness.ByProvider, pods...))
 		})
 	}

@@ -53,8 +53,8 @@ type Command struct {
 	leader, follower int64
 	// abandoned is set once the follower has been undone.
 	abandoned bool
-	// resizes is set on a command from before a restart if it changes the server type.
-	resizes bool
+	// resumedAs is the step of consolidation that a command from before a restart looks like, if any.
+	resumedAs Reason
 	// takesOver is set if the autoscaler had given up its own deletion of the Node.
 	takesOver bool
 	// window is the state of the pool's windows in the latest loop.
@@ -114,7 +114,7 @@ func (s *step) rebuild(n, successor *Node) *Command {
 	case n.ID == 0 || !n.Phase().InTarget():
 	case successor != nil && s.now.Sub(successor.OrderedAt) < Allowance(s.Pool.Pool) && !s.leftMerge(n, successor):
 		c := &Command{Stage: Buying, Deadline: successor.OrderedAt.Add(Allowance(s.Pool.Pool)), Server: n.ID, buys: true, follower: successor.AlsoReplaces}
-		c.resizes = successor.Offering != n.Offering
+		c.resumedAs = s.consolidationBy(successor, n)
 		if successor.AlsoReplaces == n.ID {
 			c.leader, c.follower = successor.Replaces, 0
 			s.countAsLeaving(n)

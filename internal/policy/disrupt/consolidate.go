@@ -32,7 +32,20 @@ func (p *Pool) ongoing(n *Node, reason Reason, kind Kind) (Proposal, bool) {
 	if c := n.record.command; c.Reason != "" {
 		return c.Proposal, c.Reason == reason
 	}
-	return Proposal{Because: "the provider began to consolidate it before a restart", Kind: kind, Caution: fit.NoJobs}, reason == Downsize && n.record.command.resizes
+	return Proposal{Because: "the provider began to consolidate it before a restart", Kind: kind, Caution: fit.NoJobs}, reason == n.record.command.resumedAs
+}
+
+// consolidationBy names the step of consolidation in which the successor would replace the old node, or is empty.
+func (p *Pool) consolidationBy(successor, old *Node) Reason {
+	switch {
+	case successor.AlsoReplaces != 0:
+		return Merge
+	case p.priceOf(successor) < p.priceOf(old):
+		return Downsize
+	case p.priceOf(successor) > p.priceOf(old):
+		return Upsize
+	}
+	return ""
 }
 
 // movable reports whether consolidation may replace the node, as far as can be told without a check of its pods.
