@@ -62,13 +62,14 @@ func TestIdentity(t *testing.T) {
 }
 
 func TestListNodesGivesAllPagesOrNothing(t *testing.T) {
-	secondPage := replying(200, `{"items": [{"metadata": {"name": "b"}}]}`)
+	secondPage := replying(200, `{"apiVersion": "v1", "kind": "NodeList", "items": [{"metadata": {"name": "b"}}]}`)
 	client := connect(t, func(r *http.Request) (int, string) {
 		if r.URL.Query().Get("continue") == "more" {
 			return secondPage(r)
 		}
 		assert.Equal(t, "limit=100", r.URL.RawQuery)
-		return 200, `{"metadata": {"continue": "more"}, "items": [{"metadata": {"name": "a"}, "spec": {"providerID": "hcloud://1", "taints": [{"key": "k"}]}}]}`
+		return 200, `{"apiVersion": "v1", "kind": "NodeList", "metadata": {"continue": "more"},
+			"items": [{"metadata": {"name": "a"}, "spec": {"providerID": "hcloud://1", "taints": [{"key": "k"}]}}]}`
 	})
 	nodes, err := kube.ListNodes(t.Context(), client)
 	require.NoError(t, err)
@@ -91,7 +92,7 @@ func TestReadiness(t *testing.T) {
 		{"Ready", "Unknown", "00:02", model.WasReady},
 		{"DiskPressure", "True", "09:00", model.NeverReady},
 	} {
-		nodes, err := kube.ListNodes(t.Context(), connect(t, replying(200, fmt.Sprintf(`{"items": [{
+		nodes, err := kube.ListNodes(t.Context(), connect(t, replying(200, fmt.Sprintf(`{"apiVersion": "v1", "kind": "NodeList", "items": [{
 			"metadata": {"creationTimestamp": "2026-01-01T00:00:00Z"},
 			"status": {"conditions": [{"type": %q, "status": %q, "lastTransitionTime": "2026-01-01T%s:00Z"}]}}]}`,
 			tc.condition, tc.status, tc.changed))))
@@ -109,7 +110,7 @@ func TestWatchNodes(t *testing.T) {
 		if r.URL.Query().Has("watch") {
 			return 200, event("ADDED", "b") + event("MODIFIED", "a") + event("BOOKMARK", "") + event("DELETED", "b")
 		}
-		return 200, `{"metadata": {"resourceVersion": "1"}, "items": [{"metadata": {"name": "a"}}]}`
+		return 200, `{"apiVersion": "v1", "kind": "NodeList", "metadata": {"resourceVersion": "1"}, "items": [{"metadata": {"name": "a"}}]}`
 	})
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()

@@ -12,8 +12,8 @@ import (
 var created = time.Date(2026, time.July, 1, 0, 17, 0, 0, time.UTC)
 
 func TestHourEnds(t *testing.T) {
-	for age, hours := range map[time.Duration]time.Duration{-time.Second: 1, 0: 1, time.Hour - 1: 1, time.Hour: 2, 25*time.Hour + 1: 26} {
-		assert.Equal(t, created.Add(hours*time.Hour), PaidUntil(created, created.Add(age)), age)
+	for age, hours := range map[time.Duration]int{-time.Second: 1, 0: 1, time.Hour - 1: 1, time.Hour: 2, 25*time.Hour + 1: 26} {
+		assert.Equal(t, created.Add(time.Duration(hours)*time.Hour), PaidUntil(created, created.Add(age)), age)
 	}
 }
 

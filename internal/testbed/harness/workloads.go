@@ -234,11 +234,9 @@ func (c *Cluster) syncDaemons(h *host) {
 
 // publish tells the API of a change in the pod's state. It keeps an eviction that has just been granted.
 func (c *Cluster) publish(p *Pod) {
-	switch state := p.state(); p.published {
-	case state:
-	case unpublished:
+	if p.published == unpublished {
 		c.api.save(pods, p.Object())
-	default:
+	} else if p.published != p.state() {
 		edit(c.api, pods, p.Name, func(pod *corev1.Pod) { pod.Spec.NodeName, pod.Status = p.NodeName(), p.status() })
 	}
 	p.published = p.state()
