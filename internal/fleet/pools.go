@@ -101,9 +101,9 @@ func (p *pool) In(location string) (n int) {
 }
 
 func (p *pool) Cores() (n int) {
-	for _, g := range p.groups {
-		if t := p.Project.Catalog.Type(g.offering); t != nil && !g.overdue {
-			n += t.Cores * (len(g.members) + len(g.unannounced))
+	for s := range p.servers() {
+		if t := p.Project.Catalog.Type(s.Offering); t != nil && s.Phase() == server.Ready {
+			n += t.Cores
 		}
 	}
 	return n

@@ -38,7 +38,7 @@ type Servers interface {
 	// Shortfall is how many the pool lacks for its minimum, and may be negative.
 	Shortfall() int
 	In(location string) int
-	// Cores adds up the cores of those that count towards the pool's size.
+	// Cores adds up the cores of those that are Ready. Those on their way are left out, so that one batch gets the mix that was planned for it.
 	Cores() int
 	// Pending yields those whose Node is awaited.
 	Pending() iter.Seq[*server.Server]
