@@ -84,9 +84,9 @@ func (c caller) template(group string) *corev1.Node {
 	return &node
 }
 
-func (s scene) podsIn(phase corev1.PodPhase) []corev1.Pod {
+func (s scene) runningPods() []corev1.Pod {
 	s.t.Helper()
-	pods, err := s.Client.CoreV1().Pods(metav1.NamespaceDefault).List(s.t.Context(), metav1.ListOptions{FieldSelector: "status.phase=" + string(phase)})
+	pods, err := s.Client.CoreV1().Pods(metav1.NamespaceDefault).List(s.t.Context(), metav1.ListOptions{FieldSelector: "status.phase=" + string(corev1.PodRunning)})
 	require.NoError(s.t, err)
 	return pods.Items
 }
@@ -116,7 +116,7 @@ func TestPendingPodsBecomeProcessesOnRealKubelets(t *testing.T) {
 	c.loopUntil("pods that fit no Node", func() bool { return len(c.events("FailedScheduling")) >= 2 })
 	_, err := c.provider.NodeGroupIncreaseSize(t.Context(), &pb.ResizeRequest{Id: "work", Delta: 2})
 	require.NoError(t, err)
-	c.loopUntil("running pods", func() bool { return len(c.podsIn(corev1.PodRunning)) == 2 })
+	c.loopUntil("running pods", func() bool { return len(c.runningPods()) == 2 })
 
 	require.Len(t, c.Bought("work"), 2)
 	assertOwnNamespaces(t, c.RealNode(c.Servers("work")[0]), c.RealNode(c.Servers("work")[1]))

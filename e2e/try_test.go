@@ -101,7 +101,7 @@ func TestTryDrainsARealKubeletAfterCtrlC(t *testing.T) {
 	cmd.Stdout, cmd.Stderr = &out, &out
 	require.NoError(t, cmd.Start())
 	var running []corev1.Pod
-	s.await("a running pod", func() bool { running = s.podsIn(corev1.PodRunning); return len(running) == 1 })
+	s.await("a running pod", func() bool { running = s.runningPods(); return len(running) == 1 })
 	require.NoError(t, cmd.Process.Signal(os.Interrupt))
 	require.Error(t, cmd.Wait())
 
@@ -129,8 +129,8 @@ func TestTryBesideARunningAutoscaler(t *testing.T) {
 
 	// The pool's only place is still free, and the pod neither goes to the kept node nor is moved there.
 	s.deployAs("work", 1, cluster.Running("sleep", "4711"))
-	s.await("a running pod", func() bool { return len(s.podsIn(corev1.PodRunning)) == 1 })
-	pod := s.podsIn(corev1.PodRunning)[0]
+	s.await("a running pod", func() bool { return len(s.runningPods()) == 1 })
+	pod := s.runningPods()[0]
 	assert.NotEqual(t, kept.Name, pod.Spec.NodeName)
 	s.await("the kept server in the status", func() bool {
 		report, err := s.ProviderStatus(t.Context())
@@ -148,7 +148,7 @@ func TestTryBesideARunningAutoscaler(t *testing.T) {
 	assert.Zero(t, exit)
 	require.Len(t, s.Servers("work"), 1)
 	assert.Equal(t, pod.Spec.NodeName, s.Servers("work")[0].Name)
-	assert.Equal(t, pod.UID, s.podsIn(corev1.PodRunning)[0].UID)
+	assert.Equal(t, pod.UID, s.runningPods()[0].UID)
 	assert.Len(t, s.Bought("work"), 3)
 	assert.Zero(t, s.Exits())
 }
