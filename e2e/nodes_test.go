@@ -64,7 +64,7 @@ func TestFromAFullPoolToTheTeardown(t *testing.T) {
 		assert.Len(t, s.Bought("egress"), 1)
 		s.await("both pods told", func() bool { return len(s.events("HetznerNoServer")) == 2 })
 		assert.Contains(t, strings.Join(s.events("HetznerNoServer"), "\n"), "no primary IP is free")
-		assert.Regexp(t, `web: .*does not tolerate.*\n.*egress: .*\n.*big: .*sold out`, s.command("explain", "default/work-big-1", "--address", s.StatusAddress()))
+		assert.Regexp(t, `big: .*sold out.*\negress: .*\nweb: .*does not tolerate`, s.command("explain", "default/work-big-1", "--address", s.StatusAddress()))
 		assert.Contains(t, s.command("status", "big", "--address", s.StatusAddress()), "Pool big: Blocked")
 
 		if !s.besideServe {

@@ -188,8 +188,8 @@ func (a *autoscaler) podsWithoutRoom() (pending []*corev1.Pod) {
 
 func (a *autoscaler) group(id string) cloudprovider.NodeGroup { return nodeGroup{a.Group(id)} }
 
-func (a *autoscaler) backoff(id string) backoff.Status {
-	return a.state.BackoffStatusForNodeGroup(a.T.Context(), a.group(id), time.Now())
+func (a *autoscaler) backoffOfWeb() backoff.Status {
+	return a.state.BackoffStatusForNodeGroup(a.T.Context(), a.group("web"), time.Now())
 }
 
 // bought counts the servers that were ever created, by "type/location".

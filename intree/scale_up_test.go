@@ -26,12 +26,12 @@ func TestScaleUpBuysWhatThePodsNeedOnce(t *testing.T) {
 		w.Len(a.state.GetClusterReadiness().Ready, 4)
 		w.Empty(a.state.GetUnregisteredNodes())
 		w.True(a.state.IsNodeGroupAtTargetSize("web"))
-		w.False(a.backoff("web").IsBackedOff)
+		w.False(a.backoffOfWeb().IsBackedOff)
 
 		a.deploy(30, "900m")
 		a.run(5 * time.Minute)
 		w.Equal(map[string]int{"cx23/fsn1": 10}, a.bought(), "the pool's maximum")
-		w.False(a.backoff("web").IsBackedOff)
+		w.False(a.backoffOfWeb().IsBackedOff)
 	}, web)
 }
 
@@ -52,7 +52,7 @@ func TestFailedStartEndsInABackOff(t *testing.T) {
 		a := newAutoscaler(w, "least-waste")
 		a.deploy(2, "1500m")
 		a.run(4 * time.Minute)
-		status := a.backoff("web")
+		status := a.backoffOfWeb()
 		w.True(status.IsBackedOff)
 		w.Equal(cloudprovider.OtherErrorClass, status.ErrorInfo.ErrorClass)
 		w.Contains(status.ErrorInfo.ErrorMessage, "start")
@@ -77,7 +77,7 @@ func TestStockOutSendsThePodsToTheFallback(t *testing.T) {
 		w.Equal(3, a.bought()["cx23/nbg1"], "only the shortfall")
 		w.Len(w.Cloud.Servers(), 5)
 		w.Len(a.state.GetClusterReadiness().Ready, 5)
-		w.False(a.backoff("web").IsBackedOff, "a back-off would hide the two servers that were booting")
+		w.False(a.backoffOfWeb().IsBackedOff, "a back-off would hide the two servers that were booting")
 	}, web)
 }
 
