@@ -57,7 +57,7 @@ func TestDeadlockingPoolBuysOneServerAndSaysWhy(t *testing.T) {
 			for _, p := range report.Pools {
 				pools[p.Name] = p
 			}
-			require.Equal(t, status.Unhealthy, pools["stuck"].Phase)
+			require.Equal(t, status.Blocked, pools["stuck"].Condition, "no pod waits for it any more, and it may buy nothing")
 			assert.Equal(t, status.NotJoining, pools["stuck"].Groups[0].Gate.Reason)
 			assert.Equal(t, status.Ready, pools["sound"].Phase)
 		}
