@@ -138,6 +138,8 @@ func TestNodeWithoutACSINodeStopsNoScaleUp(t *testing.T) {
 	eachWay(t, func(t *testing.T, w way) {
 		binary := autoscalerBinary(t, w)
 		in, pod := install(t, w, cluster.Config{})
+		in.setPools(firstPools)
+		pod.syncVolumes()
 		in.await("the control plane's CSINode", func() bool {
 			list, err := in.Client.StorageV1().CSINodes().List(t.Context(), metav1.ListOptions{})
 			return err == nil && len(list.Items) > 0
