@@ -235,7 +235,10 @@ func (c *chaos) checkEviction(e harness.Eviction) {
 		c.False(c.removedAlive[s.ID] && !pod.Tolerant, "%s was deleted with its pod %s", s.Name, pod.Name)
 		return
 	}
-	c.moves[pod]++
+	// A pod that tolerates every taint returns to the node that the autoscaler is deleting, which no provider can prevent.
+	if !pod.Tolerant || e.By == harness.ByProvider {
+		c.moves[pod]++
+	}
 	c.LessOrEqual(c.moves[pod], mostMoves, "%s hops from node to node", pod.Name)
 	if e.By != harness.ByProvider || c.wasDown[s.ID] {
 		return
