@@ -50,7 +50,21 @@ func TestPoolWhoseServersDoNotJoinBacksOffProbesAndRecovers(t *testing.T) {
 		w.Pass(time.Second, harness.NodeOf(w.Cloud.Servers()[0]))
 		w.Equal(status.Ready, w.Pool("web").Phase)
 		w.Equal(19, w.Headroom("web"))
+		w.Len(w.Logged("it is Ready again"), 1)
 	}, web)
+}
+
+func TestPoolThatNobodyWaitsForAnyMoreIsNotSaidToWorkAgain(t *testing.T) {
+	withStockFlags(t, "{maxSize: 3, serverType: cx23, location: fsn1}", func(a *harness.Autoscaler) {
+		a.Cloud.SetStock("cx23", "fsn1", 0)
+		pods := a.Submit(1, ordinary)
+		runUntil(a, func() bool { return a.Pool("web").Phase == status.Unhealthy })
+		runUntil(a, func() bool { return time.Until(a.Gate("web").Until) > 2*time.Minute })
+		a.Finish(pods...)
+		a.Run(time.Minute)
+		a.Len(a.Logged("it still cannot buy a server"), 1)
+		a.Empty(a.Logged("it is Ready again"))
+	})
 }
 
 func TestOneStragglerDoesNotBackItsPoolOff(t *testing.T) {

@@ -181,6 +181,9 @@ func (c *chaos) meddle() string {
 		})
 		return "cordon " + s.Name
 	case action == 5:
+		if node := c.Node(s.ID); node != nil && hasTaint(node, harness.StatusTaintPrefix) && len(c.PodsOn(s.ID)) == 0 {
+			c.goneWhenDrained[s.ID] = time.Now()
+		}
 		c.DeleteNode(s.ID)
 		delete(c.cordoned, s.ID)
 		delete(c.Shown, s.ID)

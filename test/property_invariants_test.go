@@ -1,6 +1,7 @@
 package test
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -43,6 +44,8 @@ type record struct {
 	// takenOut holds since when the owner has each server switched off or in rescue.
 	takenOut map[int64]time.Time
 	cordoned map[int64]bool
+	// goneWhenDrained holds when the user deleted each Node that the provider had drained, and so could not mark for deletion.
+	goneWhenDrained map[int64]time.Time
 
 	// released holds the instances that the autoscaler asked to delete and was not refused.
 	released map[string]bool
@@ -75,6 +78,7 @@ func newRecord() record {
 		down: map[int64]time.Time{}, wasDown: map[int64]bool{}, takenOut: map[int64]time.Time{}, cordoned: map[int64]bool{}, requested: map[int64]bool{},
 		released: map[string]bool{}, drainedUntil: map[string]time.Time{}, letGo: map[int64]bool{}, removedAlive: map[int64]bool{},
 		moves: map[*harness.Pod]int{}, bought: map[string]bool{}, successors: map[int64][]int64{}, wasReady: map[int64]bool{},
+		goneWhenDrained: map[int64]time.Time{},
 	}
 }
 
@@ -181,7 +185,7 @@ func (c *chaos) checkDeletions() {
 			continue
 		}
 		c.NotContains(c.foreign, s.ID, "a foreign server was deleted")
-		if decided := c.taintedForDeletion(s); !decided.IsZero() {
+		if decided := cmp.Or(c.taintedForDeletion(s), c.goneWhenDrained[s.ID]); !decided.IsZero() {
 			c.checkOwnDeletion(d, decided)
 			continue
 		}

@@ -13,13 +13,13 @@ import (
 
 // disrupt hands each pool to its queue of commands, and does what that asks.
 func (f *Fleet) disrupt(now time.Time) {
-	f.disruption.BeginLoop()
+	f.disruption.BeginLoop(now)
 	totals, obstructions := f.totals(), make([]offering.Obstruction, len(f.pools))
 	var shared time.Time
 	var stuck offering.Stuck
 	for i, p := range f.pools {
 		obstructions[i] = p.Obstruction(totals, now)
-		if stuck == nil && !obstructions[i].Own.IsZero() {
+		if stuck == nil && p.Spec.Replace.Consolidate && !obstructions[i].Own.IsZero() {
 			stuck = offering.StuckKinds(f.offeringPools(), totals, now)
 		}
 		shared = slices.MaxFunc([]time.Time{shared, obstructions[i].Shared}, time.Time.Compare)

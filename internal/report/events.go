@@ -37,7 +37,7 @@ func eventFor(n notice.Notice) (kube.Event, bool) {
 	case notice.NodeUnused:
 		return kube.Event{About: kube.NodeReference(n.Node), Warning: true, Reason: "HetznerNodeUnused", Message: n.Detail}, true
 	case notice.PoolRecovered:
-		return kube.Event{Reason: "HetznerPoolRecovered", Message: "Pool " + n.Pool + " is " + n.Detail + " again"}, true
+		return kube.Event{Reason: "HetznerPoolRecovered", Message: "Pool " + n.Pool + " is no longer unhealthy: " + n.Detail}, true
 	}
 	return kube.Event{}, false
 }

@@ -49,7 +49,7 @@ const (
 	PoolRemoved     Topic = "Pool is not in the configuration; its servers stay and are not scaled"
 	PoolDropped     Topic = "Forgetting a removed pool, which has no servers left"
 	PoolChanged     Topic = "Pool changed phase"
-	PoolRecovered   Topic = "Pool has recovered"
+	PoolRecovered   Topic = "Pool is no longer unhealthy"
 	GroupLimited    Topic = "Group is limited"
 	GroupOpened     Topic = "Group is no longer limited"
 	ScalingUp       Topic = "Scaling up"

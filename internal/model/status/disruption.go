@@ -13,6 +13,7 @@ type Autoscaler struct {
 	SkipLocalStorage         bool  `json:"skipLocalStorage"`
 	SkipSystemPods           bool  `json:"skipSystemPods"`
 	SkipCustomControllerPods bool  `json:"skipCustomControllerPods"`
+	MinReplicas              int   `json:"minReplicas,omitempty"`
 	SystemPodTimeoutSeconds  int64 `json:"systemPodTimeoutSeconds"`
 }
 

@@ -111,7 +111,7 @@ func (r Report) WhoLeads() string {
 var reasonWords = map[Reason]string{ //nolint:gosec // They speak of the token, and hold none.
 	OutOfStock: "it is sold out", Quota: "the account is at a limit", Full: "there is no room", Token: "Hetzner refuses the token",
 	Config: "its settings have a mistake", APIError: "Hetzner's API fails", StartFailed: "its servers fail to start", Timeout: "its servers are slow to start",
-	NotJoining: "new servers do not join", UserData: "the user data has a mistake", NoListing: "the servers are not known yet",
+	NotJoining: "new servers do not join", UserData: "the user data has a mistake", NoListing: "its size is not known",
 	CostCap: "the cap on the cost is reached", Unused: "its new nodes do not take the waiting pods",
 	Fallback:   "it is not offered",
 	NodesDying: "its new nodes die soon after they join",

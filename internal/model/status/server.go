@@ -57,6 +57,8 @@ type Outlook struct {
 	Blocked bool `json:"blocked,omitempty"`
 	// Stays says why neither the autoscaler nor the provider removes it now.
 	Stays string `json:"stays,omitempty"`
+	// StaysWithPool is set if that is its pool's pause or window, and nothing about the server.
+	StaysWithPool bool `json:"staysWithPool,omitempty"`
 	// Kept marks an empty node that stays for its paid hour.
 	Kept bool `json:"kept,omitempty"`
 }

@@ -107,7 +107,7 @@ func (r *Range) Set(value string) error {
 func (f *Flags) Status() status.Autoscaler {
 	return status.Autoscaler{
 		ScaleDownEnabled: f.ScaleDownEnabled, SkipLocalStorage: f.SkipLocalStorage, SkipSystemPods: f.SkipSystemPods,
-		SkipCustomControllerPods: f.SkipCustomControllerPods, SystemPodTimeoutSeconds: int64(f.SystemPodTimeout.Seconds()),
+		SkipCustomControllerPods: f.SkipCustomControllerPods, MinReplicas: f.MinReplicas, SystemPodTimeoutSeconds: int64(f.SystemPodTimeout.Seconds()),
 	}
 }
 

@@ -15,12 +15,16 @@ const (
 	longestHold = time.Hour
 	// longestGap bounds the pause in which it then gets its turn.
 	longestGap = 30 * time.Minute
+	// betweenMoves covers the loops from the end of one replacement until the next one holds the nodes.
+	betweenMoves = time.Minute
 )
 
 // Cluster is what the queues of all pools share: whether every node is held. That is
 // needed while pods move, or the autoscaler would drain a bystander onto the new node.
 type Cluster struct {
 	holdsAll bool
+	// heldUntil extends a hold if the autoscaler's timers are so short that it could act between two replacements.
+	heldUntil time.Time
 	// heldSince is the start of the present run of holds, and gapEndsAt when that is over if no other follows.
 	heldSince, gapEndsAt time.Time
 	// explained names the Nodes that are down for a cause of their own, and so are no sign of an outage.
@@ -28,7 +32,7 @@ type Cluster struct {
 }
 
 // BeginLoop forgets the holds of the last loop.
-func (c *Cluster) BeginLoop() { c.holdsAll = false }
+func (c *Cluster) BeginLoop(now time.Time) { c.holdsAll = now.Before(c.heldUntil) }
 
 // HoldsAll reports whether the autoscaler must remove no node in this loop.
 func (c *Cluster) HoldsAll() bool { return c.holdsAll }
@@ -39,7 +43,8 @@ func (c *Cluster) holdForMove(unneededTime time.Duration, now time.Time) {
 	if now.After(c.gapEndsAt) {
 		c.heldSince = now
 	}
-	c.holdsAll, c.gapEndsAt = true, now.Add(min(unneededTime, longestGap)+margin)
+	c.holdsAll, c.heldUntil = true, now.Add(betweenMoves-unneededTime)
+	c.gapEndsAt = now.Add(min(unneededTime, longestGap) + margin)
 }
 
 func (c *Cluster) inGap(now time.Time) bool {
@@ -67,7 +72,8 @@ func (s *step) protect(n *Node) {
 	if n.HadNode() {
 		why = deletion.KeepsDisk(n.Server, n.LocalVolume)
 	}
-	why = cmp.Or(why, s.heldByUser(n))
+	byUser := s.heldByUser(n)
+	why = cmp.Or(why, byUser)
 	if why == "" && s.Spec.Replace.Consolidate && n.Load.Jobs > 0 && !n.down() {
 		why = "it runs a Job, which consolidation never interrupts"
 	}
@@ -81,5 +87,5 @@ func (s *step) protect(n *Node) {
 		return
 	}
 	r := s.recordOf(n)
-	r.held, r.note.Stays = true, why
+	r.held, r.note.Stays, r.note.StaysWithPool = true, why, why == byUser
 }

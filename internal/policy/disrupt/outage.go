@@ -58,9 +58,6 @@ func (s *step) watchOutages() {
 			continue
 		}
 		r := s.recordOf(n)
-		if !n.Kube.ReplaceRequested {
-			r.unrequestedSince = n.Kube.Since
-		}
 		wide := manyDown(poolTimes, len(s.Nodes), n.Kube.Since) || manyDown(clusterTimes, clusterSize, n.Kube.Since)
 		r.outage.lasts = wide && s.now.Sub(n.Kube.Since) < longestOutage
 		r.outage.endedAt = later(r.outage.endedAt, q.blindAt)

@@ -23,7 +23,7 @@ type Pool struct {
 	Totals autoscaler.Totals
 	// Obstructed is set if the pool needs a server for which there is no room.
 	Obstructed bool
-	// Stuck holds the pods for which no pool can buy. It is filled in only while a pool is obstructed.
+	// Stuck holds the pods for which no pool can buy. It is filled in only while a pool that consolidates is obstructed.
 	Stuck offering.Stuck
 	// RoomNeededAt is the latest time at which it or another pool came to need room that its servers take, or zero.
 	RoomNeededAt time.Time

@@ -98,6 +98,7 @@ func (q *Queue) Step(p *Pool, now time.Time) []Action {
 			p.Daemons = n.Load.Daemons
 		}
 		s.watchPeaks(n)
+		s.watchRequest(n)
 	}
 
 	s.watchOutages()

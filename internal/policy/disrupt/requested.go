@@ -27,3 +27,10 @@ func requested(_ *Pool, n *Node, now time.Time) (Proposal, bool) {
 	}
 	return proposal, n.Kube.ReplaceRequested && !n.drainedByAutoscaler()
 }
+
+// watchRequest remembers a node that is down without a request, so that a later one is known to mean the dead node.
+func (s *step) watchRequest(n *Node) {
+	if n.down() && !n.Kube.ReplaceRequested {
+		s.recordOf(n).unrequestedSince = n.Kube.Since
+	}
+}

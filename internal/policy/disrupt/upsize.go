@@ -46,7 +46,7 @@ func (p *Pool) cheapestGrowth(now time.Time) *growth {
 		for i := range p.Nodes {
 			n := &p.Nodes[i]
 			extra := p.Price(o).Monthly - p.priceOf(n)
-			if extra >= least || n.Offering.Location != o.Named().Location || n.Load.Pods == 0 || !room.Holds(n.Load.Requested) || n.Load.All+waiting.All > p.Spec.MaxPods {
+			if extra >= least || n.Load.Pods == 0 || !room.Holds(n.Load.Requested) || n.Load.All+waiting.All > p.Spec.MaxPods {
 				continue
 			}
 			lacksRoom := !n.Kube.Allocatable.Minus(n.Load.Requested).Holds(waiting.Requested) && o.Named() != n.Offering

@@ -129,7 +129,7 @@ func (w *world) step() {
 	}
 	w.pool.Project.Nodes.Heard(w.now)
 	w.pool.Project.Pods.Heard(w.now)
-	w.cluster.BeginLoop()
+	w.cluster.BeginLoop(w.now)
 	w.record(w.queue.Step(pool, w.now))
 }
 

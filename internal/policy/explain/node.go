@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -57,7 +56,11 @@ func NodeLines(n Node, all []*corev1.Node, report status.Report) []string {
 
 	reasons := slices.Concat(n.keptBySettings(report), n.Blockers(report), n.keptByLoad(all, report))
 	if len(reasons) == 0 {
-		return append(lines, n.whenItGoes())
+		lines = append(lines, n.whenItGoes())
+		if least := report.Autoscaler.MinReplicas; least > 1 { // The status does not say how many pods each workload has.
+			lines = append(lines, fmt.Sprintf("It stays if one of its pods belongs to a ReplicaSet with fewer than %d replicas (--min-replica-count), which was not checked.", least))
+		}
+		return lines
 	}
 	lines = append(lines, "It stays, because:")
 	for _, reason := range reasons {
@@ -72,11 +75,6 @@ func (n Node) whenItGoes() string {
 	}
 	return fmt.Sprintf("Nothing is known to keep it. The autoscaler removes it once all its pods have had room on other nodes for %s, and not soon after a scale-up (--scale-down-delay-after-add).",
 		text.Duration(time.Duration(n.Pool.UnneededSeconds)*time.Second))
-}
-
-// PoolWide reports whether a server's Stays is its pool's pause or window, and not about the server.
-func PoolWide(stays string) bool {
-	return stays == disrupt.Paused || strings.HasPrefix(stays, "nodes with pods stay until ")
 }
 
 func (n Node) keptBySettings(report status.Report) (reasons []string) {

@@ -68,6 +68,7 @@ func TestEachReasonForANodeToStayIsNamed(t *testing.T) {
 		"room on other nodes for 10m0s":           func(*twoNodes) {},
 		"Nothing is known to keep it":             func(c *twoNodes) { c.addEmptyDir(); c.flags.SkipLocalStorage = false },
 		"It is not Ready, so it goes after":       func(c *twoNodes) { c.Server.Node = status.NodeNotReady },
+		"fewer than 3 replicas":                   func(c *twoNodes) { c.flags.MinReplicas = 3 },
 		"It is being removed":                     func(c *twoNodes) { c.Server.State = status.Deleting },
 		"It is to be replaced; draining it":       func(c *twoNodes) { c.Server.Stage, c.Server.Replacement = "draining", "to be replaced; draining it" },
 		"The autoscaler is removing it":           func(c *twoNodes) { c.Contents.From.Spec.Taints = []corev1.Taint{{Key: autoscaler.DeletionTaint}} },

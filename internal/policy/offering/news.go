@@ -53,7 +53,10 @@ func (p *Pool) Judge(wait health.Wait, now time.Time) []notice.Notice {
 	if p.Health.Phase == status.Unhealthy {
 		news.Topic, news.Detail = notice.PoolUnhealthy, p.Diagnose(now)
 	} else if before == status.Unhealthy {
-		news.Topic = notice.PoolRecovered
+		news.Topic, news.Detail = notice.PoolRecovered, "it is "+news.Detail+" again"
+		if p.Health.Phase == status.Ready && p.Servers.Room() > 0 && p.BestThatCanGrow(now) == nil {
+			news.Detail = "nothing waits for it any more, but it still cannot buy a server"
+		}
 	}
 	return []notice.Notice{news}
 }

@@ -171,6 +171,7 @@ func TestAWindowASpentBudgetAndAConflictAreNoRefusal(t *testing.T) {
 	w := newWorld(t)
 	w.conflicts, w.pool().Disruption = 1, &status.Disruption{NextWindow: time.Now().Add(time.Hour)}
 	w.pool().Servers[0].Stays = "nodes with pods stay until the window that opens on Sat 02:00 UTC"
+	w.pool().Servers[0].StaysWithPool = true
 	w.setBudget(policyv1.PodDisruptionBudgetStatus{ExpectedPods: 2, DesiredHealthy: 1, CurrentHealthy: 1})
 	require.NoError(t, w.Request(t.Context(), w.report, []string{first, second, first}))
 	assert.Equal(t, 2, w.requested())

@@ -82,7 +82,7 @@ func blockers(node explain.Node, report status.Report) []string {
 		return nil // Its own drain may have spent a budget.
 	case s.Load == nil:
 		return []string{"the provider has no current view of the Node and its pods; see the notes in hcloud-autoscaler status"}
-	case s.Stays != "" && !explain.PoolWide(s.Stays) && (s.Node == status.NodeReady || s.State == status.Off):
+	case s.Stays != "" && !s.StaysWithPool && (s.Node == status.NodeReady || s.State == status.Off):
 		return []string{s.Stays}
 	}
 	node.Contents.Budgets = slices.Clone(node.Contents.Budgets)

@@ -80,12 +80,14 @@ func (v *view) provider() {
 }
 
 func (v *view) pool(pool status.Pool) {
-	since := ""
-	if !pool.Since.IsZero() && pool.Heading() == string(pool.Phase) {
-		since = " for " + duration.HumanDuration(v.Time.Sub(pool.Since))
+	heading := pool.Heading()
+	if !v.Active {
+		heading = "on standby"
+	} else if !pool.Since.IsZero() && heading == string(pool.Phase) {
+		heading += " for " + duration.HumanDuration(v.Time.Sub(pool.Since))
 	}
 	v.linef("")
-	v.linef("Pool %s: %s%s", pool.Name, pool.Heading(), since)
+	v.linef("Pool %s: %s", pool.Name, heading)
 	if pool.Removed {
 		v.linef(indent + "Removed from the configuration; its servers are left as they are")
 	}
@@ -98,7 +100,7 @@ func (v *view) pool(pool status.Pool) {
 		v.linef(indent+"Note: %s", note)
 	}
 	// A pause and a closed window are among the notes, but a window that is about to close is not.
-	if at := slices.IndexFunc(pool.Servers, func(s status.Server) bool { return explain.PoolWide(s.Stays) }); at >= 0 && pool.Disruption == nil {
+	if at := slices.IndexFunc(pool.Servers, func(s status.Server) bool { return s.StaysWithPool }); at >= 0 && pool.Disruption == nil {
 		v.linef(indent+"Note: %s", pool.Servers[at].Stays)
 	}
 	for _, reason := range slices.Sorted(maps.Keys(pool.StuckPods)) {
@@ -167,7 +169,7 @@ func server(s status.Server, group status.Group) []string {
 		notes(
 			when(s.Kept, "unneeded, but paid until "+s.PaidUntil.UTC().Format("15:04 MST")),
 			cmp.Or(s.Replacement, when(s.Outdated, "out of date ("+strings.Join(s.Differs, ", ")+")")),
-			when(!explain.PoolWide(s.Stays) && !strings.Contains(s.Replacement, s.Stays), "stays, because "+s.Stays),
+			when(!s.StaysWithPool && !strings.Contains(s.Replacement, s.Stays), "stays, because "+s.Stays),
 			when(s.FailedDrains > 0, text.Count(s.FailedDrains, "failed replacement")),
 			s.Problem, when(s.OldPrice && s.Replacement == "", oldPrice),
 		),

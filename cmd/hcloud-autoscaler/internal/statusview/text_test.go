@@ -90,7 +90,9 @@ Pool old: Removed
 
 func TestTextGivesAReasonOfTheWholePoolOnce(t *testing.T) {
 	const closing, protected = "nodes with pods stay until the next window, since this one is about to close", "its server has delete protection"
-	staying := func(why string) status.Server { return status.Server{Outlook: status.Outlook{Stays: why}} }
+	staying := func(why string) status.Server {
+		return status.Server{Outlook: status.Outlook{Stays: why, StaysWithPool: why != protected}}
+	}
 	blocked := status.Server{FailedDrains: 2, Outlook: status.Outlook{Stays: protected, Replacement: "to be replaced; blocked: " + protected}}
 	pause := &status.Disruption{Paused: true}
 	out := rendered(t, status.Report{Time: now, Pools: []status.Pool{
@@ -108,6 +110,9 @@ func TestTextOfAStandby(t *testing.T) {
 	assert.Contains(t, out, "on standby")
 	assert.Contains(t, out, "No pools.")
 	assert.NotContains(t, out, "listed")
+
+	out = rendered(t, status.Report{Time: now, Pools: []status.Pool{{Name: "web", Condition: status.Blocked}}})
+	assert.Contains(t, out, "Pool web: on standby\n")
 }
 
 func TestTextEscapesControlCharacters(t *testing.T) {
