@@ -163,7 +163,7 @@ func TestRequestedNodesOutliveAPartition(t *testing.T) {
 		a.Run(time.Hour)
 		a.Empty(a.Cloud.Deletions())
 
-		a.Annotate(servers[0].ID, model.ReplaceAnnotation, "true")
+		request(a, servers[0].ID)
 		a.Run(10 * time.Minute)
 		a.Len(a.Cloud.Deletions(), 1, "a request for a node that is down already is the user's word that it is dead")
 		a.Nil(a.Node(servers[0].ID))

@@ -50,7 +50,6 @@ func TestPoolWhoseServersDoNotJoinBacksOffProbesAndRecovers(t *testing.T) {
 		w.Pass(time.Second, harness.NodeOf(w.Cloud.Servers()[0]))
 		w.Equal(status.Ready, w.Pool("web").Phase)
 		w.Equal(19, w.Headroom("web"))
-		w.Len(w.Logged("it is Ready again"), 1)
 	}, web)
 }
 

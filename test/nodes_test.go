@@ -39,6 +39,7 @@ func TestNodeThatNeverTurnsReadyMakesItsPoolUnhealthy(t *testing.T) {
 		w.Equal([]string{"Warning", "HetznerPoolUnhealthy", "autoscaling"}, []string{events[0].Type, events[0].Reason, events[0].Namespace})
 		w.Contains(events[0].Message, node.Name)
 		w.Equal([]string{"Normal", "HetznerPoolRecovered"}, []string{events[1].Type, events[1].Reason})
+		w.Contains(events[1].Message, "it is Ready again")
 	}, web)
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/notice"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/server"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/autoscaler"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/deletion"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/disrupt"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/offering"
 )
@@ -106,7 +107,7 @@ func (f *Fleet) Inspected(id int64, contents disrupt.Contents, rescue bool, err 
 func (v *View) Drains(c *disrupt.Command, now time.Time) (goesOn, mayAct bool) {
 	s := v.byID[c.Server]
 	goesOn = s != nil && v.mode == active && s.pool.queue.Drains(c)
-	return goesOn, goesOn && v.caller.Calling(now) && !v.caller.AwaySince(v.activatedAt)
+	return goesOn, goesOn && v.caller.Calling(now) && !v.caller.AwaySince(v.activatedAt) && deletion.KeepsDisk(&s.Server, "") == ""
 }
 
 // NextDrainStep judges a fresh read of the command's nodes.

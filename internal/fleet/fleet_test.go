@@ -324,7 +324,7 @@ func tainted(key string) func(*model.Node) {
 }
 
 func TestHandOver(t *testing.T) {
-	requested := func(n *model.Node) { n.ReplaceRequested = true }
+	requested := func(n *model.Node) { n.Request = model.DrainRequested }
 	cordoned := disrupt.Contents{Move: fit.Move{From: fit.Node{Node: nodeOf(1)}}}
 	cordoned.From.Spec.Taints = []corev1.Taint{{Key: model.DrainTaint}}
 

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -62,7 +61,6 @@ func Summarize(node *corev1.Node) model.Node {
 		Name: node.Name, ProviderID: node.Spec.ProviderID, Taints: node.Spec.Taints,
 		Capacity: model.SizeOf(node.Status.Capacity), Allocatable: model.SizeOf(node.Status.Allocatable),
 		ScaleDownDisabled: node.Annotations[model.ScaleDownDisabledAnnotation] == "true",
-		ReplaceRequested:  strings.EqualFold(strings.TrimSpace(node.Annotations[model.ReplaceAnnotation]), "true"),
 	}
 	for _, c := range node.Status.Conditions {
 		if c.Type != corev1.NodeReady {
@@ -75,5 +73,6 @@ func Summarize(node *corev1.Node) model.Node {
 			summary.Readiness = model.WasReady
 		}
 	}
+	summary.Request = summary.ParseRequest(node.Annotations[model.ReplaceAnnotation])
 	return summary
 }

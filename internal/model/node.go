@@ -17,12 +17,9 @@ type Node struct {
 	Capacity, Allocatable Size
 	// ScaleDownDisabled is set if it has ScaleDownDisabledAnnotation.
 	ScaleDownDisabled bool
-	// ReplaceRequested is set if it has ReplaceAnnotation.
-	ReplaceRequested bool
+	// Request is what its ReplaceAnnotation asks for.
+	Request Request
 }
-
-// ReplaceAnnotation asks for a Node to be replaced now, if its value is "true".
-const ReplaceAnnotation = "hcloud-autoscaler/replace"
 
 // ScaleDownDisabledAnnotation keeps a Node, from the autoscaler and from us alike.
 const ScaleDownDisabledAnnotation = "cluster-autoscaler.kubernetes.io/scale-down-disabled"

@@ -55,7 +55,7 @@ func (w *Workers) inspect(a disrupt.Inspect) {
 
 // drain takes the steps of one command until the fleet says that it is over.
 func (w *Workers) drain(c *disrupt.Command) {
-	reader, pause := &drain.Reader{Client: w.Kubernetes}, drainPause
+	reader, pause, serverRead := &drain.Reader{Client: w.Kubernetes}, drainPause, false
 	for {
 		var goesOn, mayAct bool
 		var node, successor string
@@ -66,7 +66,9 @@ func (w *Workers) drain(c *disrupt.Command) {
 		if !goesOn {
 			return
 		}
-		if mayAct && w.drainStep(c, reader, node, successor) {
+		if !serverRead && successor != "" {
+			serverRead = w.rereadServer(c)
+		} else if mayAct && w.drainStep(c, reader, node, successor) {
 			pause = drainPause
 			continue
 		}
@@ -75,6 +77,18 @@ func (w *Workers) drain(c *disrupt.Command) {
 		}
 		pause = min(pause+drainPause/4, longestDrainPause)
 	}
+}
+
+// rereadServer finds out before the first eviction whether the old server has been protected while its
+// successor booted, and whether Hetzner would take a delete now. After a failure it waits, to spare the rate limit.
+func (w *Workers) rereadServer(c *disrupt.Command) bool {
+	const retryPause = 30 * time.Second
+	err := w.ReadServer(w.ctx, c.Server)
+	if err != nil {
+		w.update(func(*fleet.Fleet, time.Time) { c.Postponed(err) })
+		_ = api.Sleep(w.ctx, retryPause) // The caller sees the context end.
+	}
+	return err == nil
 }
 
 // drainStep reads the nodes afresh and takes one step. It reports whether the next can follow at once.

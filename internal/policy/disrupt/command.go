@@ -41,7 +41,7 @@ const (
 type Command struct {
 	Proposal
 	Stage Stage
-	// Deadline is set once. A command that has not reached Deleting by then is undone.
+	// A command that has not reached Deleting by its Deadline is undone. Only a pause of the pool puts that off.
 	Deadline time.Time
 
 	// Server and Node are the old node's. Successor names the new Node from Draining on, and is empty if there is none.
@@ -115,6 +115,9 @@ func (s *step) rebuild(n, successor *Node) *Command {
 	case successor != nil && s.now.Sub(successor.OrderedAt) < Allowance(s.Pool.Pool) && !s.leftMerge(n, successor):
 		c := &Command{Stage: Buying, Deadline: successor.OrderedAt.Add(Allowance(s.Pool.Pool)), Server: n.ID, buys: true, follower: successor.AlsoReplaces}
 		c.resumedAs = s.consolidationBy(successor, n)
+		if n.down() && n.Kube.Since.Before(successor.OrderedAt) {
+			c.Kind, c.Dead = Repair, true
+		}
 		if successor.AlsoReplaces == n.ID {
 			c.leader, c.follower = successor.Replaces, 0
 			s.countAsLeaving(n)
@@ -172,12 +175,14 @@ func (s *step) advance(r *record, n, successor *Node) {
 // pursue holds a command that is buying or draining against what is true now.
 func (s *step) pursue(r *record, n, successor *Node) {
 	c := r.command
+	lost := successor == nil || (successor.Overdue(s.Spec.ReadyTimeout, s.now) && successor.Phase() != server.Ready)
 	switch {
-	case s.Spec.Disruption.Paused && c.Stage == Buying && successor != nil && s.now.Before(c.Deadline):
-		// The successor is paid for, so it waits in case the pause is short.
+	case s.Spec.Disruption.Paused && c.Stage == Buying && !lost:
+		// A paused pool keeps the successor anyway, and a new command would buy a second one.
+		c.Deadline, c.drain.waitsFor = s.now.Add(Allowance(s.Pool.Pool)), "waits, because "+Paused
 	case s.halt != "" && s.doubt == "", s.Spec.Disruption.Paused:
 		s.undo(r, n, s.halt)
-	case c.buys && (successor == nil || successor.Overdue(s.Spec.ReadyTimeout, s.now) && successor.Phase() != server.Ready):
+	case c.buys && lost:
 		s.undo(r, n, "the new node did not join") // The offering is backed off for that.
 	case c.drain.failure != "":
 		s.giveUp(r, n, c.drain.failure)
@@ -187,6 +192,8 @@ func (s *step) pursue(r *record, n, successor *Node) {
 		s.undo(r, n, "its window has closed")
 	case s.doubt != "":
 	case n.down() && !c.Dead && s.now.Sub(n.Kube.Since) < suspectAfter: // It may be back in a moment.
+	case s.awaitsDeath(c, n):
+		c.drain.waitsFor = "waits in case it comes back"
 	case s.stillWanted(c, n):
 		s.proceed(r, n, successor)
 	case c.buys && n.down() && !c.Dead:
@@ -194,6 +201,15 @@ func (s *step) pursue(r *record, n, successor *Node) {
 	default:
 		s.undo(r, n, cmp.Or(n.keptBy(), "the reason to replace it no longer applies"))
 	}
+}
+
+// awaitsDeath is true of a repair whose node has been given more time, as after a restart. Its successor is kept for it.
+func (s *step) awaitsDeath(c *Command, n *Node) bool {
+	if !c.Dead || c.Stage != Buying {
+		return false
+	}
+	proposal, _, _ := propose(s.Pool, n, s.now)
+	return proposal.Dead && proposal.Unripe != ""
 }
 
 // proceed takes a command that has bought a successor to its next stage, if it is ready for that.
@@ -204,6 +220,7 @@ func (s *step) proceed(r *record, n, successor *Node) {
 	case c.abandoned && len(c.drain.evicted) == 0:
 		s.undo(r, n, "the node that it was to be merged with stays")
 	case c.Stage == Buying && successor.Phase() != server.Ready:
+		c.drain.waitsFor = ""
 	case s.unfit(successor, n) != "":
 		c.drain.waitsFor = s.unfit(successor, n)
 	case c.Stage == Buying:

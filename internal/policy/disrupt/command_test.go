@@ -35,14 +35,14 @@ func TestStagesOfACommand(t *testing.T) {
 		},
 		"nothing is bought for a node with an emptyDir": {
 			func(w *world, old *disrupt.Node) {
-				old.Kube.ReplaceRequested = true
+				old.Kube.Request = model.DrainRequested
 				w.inspect(withEmptyDir(replica("a")))
 			},
 			nil, "", "blocked: pod shop/a has local storage",
 		},
 		"nothing is bought for a node with delete protection": {
 			func(w *world, old *disrupt.Node) {
-				old.Kube.ReplaceRequested, old.Protected = true, true
+				old.Kube.Request, old.Protected = model.DrainRequested, true
 				w.inspect(replica("a"))
 			},
 			nil, "", "delete protection",
@@ -73,7 +73,7 @@ func TestStagesOfACommand(t *testing.T) {
 		},
 		"an empty node needs no successor": {
 			func(w *world, old *disrupt.Node) {
-				old.Kube.ReplaceRequested, old.Load.Pods = true, 0
+				old.Kube.Request, old.Load.Pods = model.DrainRequested, 0
 				w.step()
 				w.cordon()
 				w.next()
@@ -84,7 +84,7 @@ func TestStagesOfACommand(t *testing.T) {
 			func(w *world, old *disrupt.Node) {
 				w.beginDrain()
 				w.cordon()
-				old.Kube.ReplaceRequested = false
+				old.Kube.Request = model.NotRequested
 				w.step()
 				w.Equal(disrupt.Stop, w.next(replica("a")).Do)
 			},

@@ -103,6 +103,9 @@ func (c *Command) Failed(err error, now time.Time) {
 	c.drain.stuck("cannot "+err.Error(), obstaclePatience, now)
 }
 
+// Postponed records a failure that only the command's deadline puts an end to.
+func (c *Command) Postponed(err error) { c.drain.wait(err.Error()) }
+
 func (d *drain) next(c *Command, project *offering.Project, contents Contents, now time.Time) DrainStep {
 	rules := rulesFor(project, c.Proposal, contents)
 	running, stopping := splitPods(contents.From.Pods, now)

@@ -29,7 +29,7 @@ func TestWhichMethodProposesWhat(t *testing.T) {
 	type change func(*world, *disrupt.Node)
 	down := func(_ *world, n *disrupt.Node) { n.Kube.Readiness = model.WasReady }
 	empty := func(_ *world, n *disrupt.Node) { n.Load = podview.Load{} }
-	requested := func(_ *world, n *disrupt.Node) { n.Kube.ReplaceRequested = true }
+	requested := func(_ *world, n *disrupt.Node) { n.Kube.Request = model.DrainRequested }
 	obstructed := func(w *world, _ *disrupt.Node) { w.obstructed = true }
 	second := func(w *world, _ *disrupt.Node) { w.addWorking("cx23", 1500) }
 	builtWith := func(edit func(*model.Pool)) change {

@@ -1,7 +1,6 @@
 package disrupt
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -39,43 +38,80 @@ func (s *step) watchOutages() {
 		return
 	}
 	inCluster, clusterSize := s.Project.Nodes.Down()
-	inPool, explained := map[string]time.Time{}, map[string]bool{}
-	for name := range inCluster {
-		explained[name] = s.Cluster.explained[name]
-	}
+	s.explainDeaths(inCluster)
+	var poolTimes []time.Time
 	for _, n := range s.Nodes {
-		explained[n.Kube.Name] = n.Status == model.Off || n.BootedRescue || s.diedOfItsSettings(&n)
-		if n.down() && !explained[n.Kube.Name] {
-			inPool[n.Kube.Name] = n.Kube.Since
+		if n.down() && !s.Cluster.explained[n.Kube.Name] {
+			poolTimes = append(poolTimes, n.Kube.Since)
 		}
 	}
-	s.Cluster.explained = explained
-	maps.DeleteFunc(inCluster, func(name string, _ time.Time) bool { return explained[name] })
-	poolTimes, clusterTimes := slices.SortedFunc(maps.Values(inPool), time.Time.Compare), slices.SortedFunc(maps.Values(inCluster), time.Time.Compare)
+	slices.SortFunc(poolTimes, time.Time.Compare)
+	clusterTimes := s.Cluster.unexplained(inCluster)
 	for i := range s.Nodes {
-		n := &s.Nodes[i]
-		if !n.down() {
-			continue
+		if n := &s.Nodes[i]; n.down() {
+			s.noteOutage(n, manyDown(poolTimes, len(s.Nodes), n.Kube.Since) || manyDown(clusterTimes, clusterSize, n.Kube.Since))
 		}
-		r := s.recordOf(n)
-		wide := manyDown(poolTimes, len(s.Nodes), n.Kube.Since) || manyDown(clusterTimes, clusterSize, n.Kube.Since)
-		r.outage.lasts = wide && s.now.Sub(n.Kube.Since) < longestOutage
-		r.outage.endedAt = later(r.outage.endedAt, q.blindAt)
-		if r.outage.lasts {
-			r.outage.endedAt = s.now
-		}
-		if r.outage.lasts && !r.outage.told && s.now.Sub(n.Kube.Since) >= shortestDeath {
-			r.outage.told = true
-			s.tell(notice.NodeLeftAlone, n, n.cutOff())
-		}
-		n.outage = r.outage
 	}
 }
 
-// diedOfItsSettings is true of a node that went down within minutes, if its settings are new or have
-// failed so before. All nodes with bad settings go down together, which would look like an outage.
-func (p *Pool) diedOfItsSettings(n *Node) bool {
-	return n.down() && n.Age(n.Kube.Since) < offering.ProvenAge && (n.Optional || p.KeepsDying(n.Offering))
+// noteOutage records whether a node that is down is one of many.
+func (s *step) noteOutage(n *Node, wide bool) {
+	r := s.recordOf(n)
+	r.outage.lasts = wide && s.now.Sub(n.Kube.Since) < longestOutage
+	r.outage.endedAt = later(r.outage.endedAt, s.queue.blindAt)
+	if r.outage.lasts {
+		r.outage.endedAt = s.now
+	}
+	if r.outage.lasts && !r.outage.told && s.now.Sub(n.Kube.Since) >= shortestDeath {
+		r.outage.told = true
+		s.tell(notice.NodeLeftAlone, n, n.cutOff())
+	}
+	n.outage = r.outage
+}
+
+// explainDeaths notes which of the pool's Nodes are down for a cause of their own. down holds since when each Node of the cluster is.
+func (s *step) explainDeaths(down map[string]time.Time) {
+	explained := map[string]bool{}
+	for name := range down {
+		explained[name] = s.Cluster.explained[name]
+	}
+	var suspects []model.Node
+	for i := range s.Nodes {
+		n := &s.Nodes[i]
+		explained[n.Kube.Name] = n.Status == model.Off || n.BootedRescue
+		if !explained[n.Kube.Name] && s.mayHaveBadSettings(n) {
+			explained[n.Kube.Name] = true
+			suspects = append(suspects, n.Kube)
+		}
+	}
+	s.Cluster.explained = explained
+	// Bad settings would not take any other Node down at the same time.
+	others := s.Cluster.unexplained(down)
+	for _, n := range suspects {
+		explained[n.Name] = countAround(others, n.Since) == 0
+	}
+}
+
+// unexplained returns the sorted times at which Nodes went down for no cause of their own.
+func (c *Cluster) unexplained(down map[string]time.Time) (times []time.Time) {
+	for name, since := range down {
+		if !c.explained[name] {
+			times = append(times, since)
+		}
+	}
+	slices.SortFunc(times, time.Time.Compare)
+	return times
+}
+
+// mayHaveBadSettings is true of a node that went down within minutes, if its offering's nodes have done so before, or if
+// it is a successor and a node with other settings works beside it. All nodes with bad settings go down together, as in an outage.
+func (p *Pool) mayHaveBadSettings(n *Node) bool {
+	if !n.down() || n.Age(n.Kube.Since) >= offering.ProvenAge {
+		return false
+	}
+	return p.KeepsDying(n.Offering) || (n.Optional && slices.ContainsFunc(p.Nodes, func(other Node) bool {
+		return other.works() && other.Hash != n.Hash && other.Offering.Location == n.Offering.Location
+	}))
 }
 
 func (n *Node) cutOff() string {
@@ -85,7 +121,12 @@ func (n *Node) cutOff() string {
 
 // manyDown reports whether several Nodes, and over a fifth of all, went down around a time.
 func manyDown(sorted []time.Time, all int, around time.Time) bool {
+	down := countAround(sorted, around)
+	return down > 1 && down*5 > all
+}
+
+func countAround(sorted []time.Time, around time.Time) int {
 	from, _ := slices.BinarySearchFunc(sorted, around.Add(-together), time.Time.Compare)
 	to, _ := slices.BinarySearchFunc(sorted, around.Add(together), time.Time.Compare)
-	return to-from > 1 && (to-from)*5 > all
+	return to - from
 }

@@ -47,8 +47,6 @@ type record struct {
 	// requestedAt is when an urgent proposal for the node was first seen.
 	requestedAt time.Time
 
-	// unrequestedSince is when the Node went down, once it has been seen down without such a request.
-	unrequestedSince time.Time
 	// fullAt is the latest time at which a former successor was not known to fit a cheaper type.
 	fullAt time.Time
 
@@ -98,7 +96,6 @@ func (q *Queue) Step(p *Pool, now time.Time) []Action {
 			p.Daemons = n.Load.Daemons
 		}
 		s.watchPeaks(n)
-		s.watchRequest(n)
 	}
 
 	s.watchOutages()

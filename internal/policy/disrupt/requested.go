@@ -17,7 +17,7 @@ func requested(_ *Pool, n *Node, now time.Time) (Proposal, bool) {
 	proposal := Proposal{Because: "it has the annotation " + model.ReplaceAnnotation, Surge: true, Urgent: true}
 	if n.down() {
 		// A request from before the node went down asked for a drain. Whether the node is dead is then judged as for any other.
-		if n.record == nil || !n.record.unrequestedSince.Equal(n.Kube.Since) {
+		if n.Kube.Request != model.DeclaredDead {
 			return Proposal{}, false
 		}
 		proposal.Kind, proposal.Dead = Repair, true
@@ -25,12 +25,5 @@ func requested(_ *Pool, n *Node, now time.Time) (Proposal, bool) {
 			proposal.Unripe = text.Moment(due) + ", in case it comes back"
 		}
 	}
-	return proposal, n.Kube.ReplaceRequested && !n.drainedByAutoscaler()
-}
-
-// watchRequest remembers a node that is down without a request, so that a later one is known to mean the dead node.
-func (s *step) watchRequest(n *Node) {
-	if n.down() && !n.Kube.ReplaceRequested {
-		s.recordOf(n).unrequestedSince = n.Kube.Since
-	}
+	return proposal, n.Kube.Request != model.NotRequested && !n.drainedByAutoscaler()
 }

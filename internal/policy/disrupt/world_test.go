@@ -170,7 +170,7 @@ func (w *world) contents(pods ...*corev1.Pod) disrupt.Contents {
 
 // buy asks for the first node to be replaced, and returns the booting successor.
 func (w *world) buy() *disrupt.Node {
-	w.nodes[0].Kube.ReplaceRequested = true
+	w.nodes[0].Kube.Request = model.DrainRequested
 	w.inspect(replica("a"))
 	successor := w.add("cx23", w.now)
 	successor.Replaces, successor.Visibility, successor.Optional = 1, server.Successor, true

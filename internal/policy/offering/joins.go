@@ -118,6 +118,8 @@ func (p *Pool) watchYoung(now time.Time) {
 		case node.Readiness == model.Ready && now.Sub(s.ReadyAt) >= youth:
 			backoffs.Note(backoff.NodeSurvived, subject)
 			return true
+		case node.Readiness == model.Ready && s.ReadyAt.Before(earlier.Since) && node.Since.After(earlier.Since): // It was only cut off.
+			backoffs.Note(backoff.NodeSurvived, subject)
 		case node.Readiness != model.Ready && now.Sub(node.Since) >= deathTakes && isNews:
 			message := fmt.Sprintf("Node %s stopped being Ready %s after it had joined", node.Name, text.Duration(max(0, node.Since.Sub(s.ReadyAt))))
 			backoffs.Start(backoff.DiedYoung, subject, status.NodesDying, message, s.OrderedAt, now)

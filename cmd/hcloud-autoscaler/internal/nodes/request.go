@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/kube"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/policy/disrupt"
@@ -106,7 +107,7 @@ func (r *Replacement) annotate(ctx context.Context, name string) error {
 		if err != nil {
 			return err
 		}
-		metav1.SetMetaDataAnnotation(&node.ObjectMeta, model.ReplaceAnnotation, "true")
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, model.ReplaceAnnotation, kube.Summarize(node).RequestValue())
 		// An interrupt must not leave it open whether the Node has the annotation.
 		return r.Client.Put().Resource("nodes").Name(name).Body(node).Timeout(requestTimeout).Do(context.WithoutCancel(ctx)).Error()
 	})
