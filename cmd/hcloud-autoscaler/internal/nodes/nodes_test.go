@@ -178,6 +178,14 @@ func TestAWindowASpentBudgetAndAConflictAreNoRefusal(t *testing.T) {
 	assert.Contains(t, w.Advice(), "kubectl annotate node "+first+" "+second+" hcloud-autoscaler/replace-")
 }
 
+func TestARequestForANodeThatIsDownNamesItsFailure(t *testing.T) {
+	w := newWorld(t)
+	failedAt := metav1.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+	w.nodes[first].Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown, LastTransitionTime: failedAt}}
+	require.NoError(t, w.Request(t.Context(), w.report, []string{first}))
+	assert.Equal(t, "down since 2026-01-01T12:00:00Z", w.nodes[first].Annotations[model.ReplaceAnnotation])
+}
+
 func TestABudgetThatIsNotYetCountedIsNoRefusal(t *testing.T) {
 	w := newWorld(t)
 	w.setBudget(policyv1.PodDisruptionBudgetStatus{})
