@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/model/status"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/harness"
@@ -167,5 +169,57 @@ func TestRequestedNodesOutliveAPartition(t *testing.T) {
 		a.Run(10 * time.Minute)
 		a.Len(a.Cloud.Deletions(), 1, "a request for a node that is down already is the user's word that it is dead")
 		a.Nil(a.Node(servers[0].ID))
+	})
+}
+
+// pauseDuringABoot begins to roll the pool web, and pauses it while the first successor boots. others is the config of further pools.
+func pauseDuringABoot(a *harness.Autoscaler, others string) (successor int64) {
+	a.JoinTime = 2 * time.Minute
+	bought := len(a.Cloud.Created())
+	reconfigure(a, fullPool+newUserData+others)
+	awaitServer(a, bought+1)
+	a.Run(20 * time.Second)
+	reconfigure(a, fullPool+", disruption: {paused: true}"+newUserData+others)
+	a.Run(10 * time.Minute)
+	return a.Cloud.Created()[bought].ID
+}
+
+func TestPausedReplacementHoldsNoOtherPool(t *testing.T) {
+	t.Parallel()
+	ofType := func(serverType string) map[string]string {
+		return map[string]string{corev1.LabelInstanceTypeStable: serverType}
+	}
+	withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
+		fill(a, harness.Pod{Millicores: 1500, Selector: ofType("cx23")})
+		pauseDuringABoot(a, "\n  batch: {maxSize: 5, serverType: cx43, location: fsn1}")
+		var brief []*harness.Pod
+		for range 3 {
+			brief = append(brief, a.Submit(1, large)...)
+			a.Run(5 * time.Minute)
+			a.Submit(1, harness.Pod{Millicores: 1200, Selector: ofType("cx43")})
+			a.Run(time.Minute)
+		}
+		a.Equal(3, a.NodesIn("batch"))
+		a.Finish(brief...)
+		a.Run(time.Hour)
+		a.Equal(1, a.NodesIn("batch"))
+	})
+}
+
+func TestSuccessorThatDiesDuringAPauseDoesNotStopTheRoll(t *testing.T) {
+	t.Parallel()
+	withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
+		fill(a, ordinary)
+		a.Run(time.Hour)
+		successor := pauseDuringABoot(a, "")
+		a.Run(time.Hour)
+		a.Break(successor)
+		a.Run(time.Hour)
+		reconfigure(a, fullPool+newUserData)
+		a.Run(2 * time.Hour)
+		a.Len(a.Cloud.Servers(), 3)
+		for _, s := range a.Cloud.Servers() {
+			a.Contains(s.UserData, "v2")
+		}
 	})
 }

@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -279,19 +280,45 @@ func TestOutageLastsWhileTwoNodesAreCutOff(t *testing.T) {
 
 func TestRepairSurvivesARestartWithOnePurchase(t *testing.T) {
 	t.Parallel()
-	for _, interrupt := range []func(*harness.Autoscaler){restartProvider, changeOfLeader} {
-		withStockFlags(t, atMinimum+"}", func(a *harness.Autoscaler) {
-			dead := reachMinimum(a)
-			a.JoinTime = 2 * time.Minute
-			a.Break(dead)
-			awaitServer(a, 4)
-			a.Run(20 * time.Second)
-			interrupt(a)
-			a.Run(25 * time.Minute)
-			a.Nil(a.Node(dead))
-			a.Run(2 * time.Hour)
-			a.Len(a.Cloud.Created(), 4)
-			a.Len(a.Cloud.Deletions(), 1)
-		})
+	for _, settings := range []string{"}", ", replace: {notReadyFor: 1h}}"} {
+		for _, interrupt := range []func(*harness.Autoscaler){restartProvider, changeOfLeader} {
+			withStockFlags(t, atMinimum+settings, func(a *harness.Autoscaler) {
+				dead := reachMinimum(a)
+				a.JoinTime = 2 * time.Minute
+				a.Break(dead)
+				a.Run(15 * time.Minute)
+				awaitServer(a, 4)
+				a.Run(20 * time.Second)
+				interrupt(a)
+				a.Run(5 * time.Minute)
+				a.Nil(a.Node(dead))
+				a.Run(2 * time.Hour)
+				a.Len(a.Cloud.Created(), 4)
+				a.Len(a.Cloud.Deletions(), 1)
+			})
+		}
 	}
+}
+
+func TestBadSettingsInTwoPoolsAreNoOutage(t *testing.T) {
+	t.Parallel()
+	const pool = "{minSize: 4, maxSize: 5, serverType: cx23, location: fsn1, replace: {outdated: true}"
+	withStockFlags(t, pool+"}\n  batch: "+pool+"}", func(a *harness.Autoscaler) {
+		reachMinimum(a)
+		a.Submit(8, ordinary)
+		a.Run(time.Hour)
+		reconfigure(a, pool+newUserData+"\n  batch: "+pool+newUserData)
+		broken := map[int64]bool{}
+		for range 45 * time.Minute / a.Scan {
+			a.Run(a.Scan)
+			for _, s := range a.Cloud.Servers() {
+				if strings.Contains(s.UserData, "v2") && !broken[s.ID] && a.Node(s.ID) != nil && time.Since(s.Created) > 55*time.Second {
+					broken[s.ID] = true
+					a.Break(s.ID)
+				}
+			}
+		}
+		a.Greater(len(broken), 1)
+		a.Empty(a.Logged("probably an outage"))
+	})
 }

@@ -167,7 +167,7 @@ func (s *step) advance(r *record, n, successor *Node) {
 	if c.Stage != Deleting || n.Problem == "" { // A delete that is stuck holds up no other node.
 		s.count(c)
 	}
-	if c.Kind.evicts() && c.Stage != Deleting && successor != nil && successor.ID != 0 {
+	if c.Kind.evicts() && c.Stage != Deleting && successor != nil && successor.ID != 0 && !s.Spec.Disruption.Paused {
 		s.Cluster.holdForMove(s.Project.Flags.UnneededTime, s.now)
 	}
 }
@@ -177,7 +177,7 @@ func (s *step) pursue(r *record, n, successor *Node) {
 	c := r.command
 	lost := successor == nil || (successor.Overdue(s.Spec.ReadyTimeout, s.now) && successor.Phase() != server.Ready)
 	switch {
-	case s.Spec.Disruption.Paused && c.Stage == Buying && !lost:
+	case s.Spec.Disruption.Paused && c.Stage == Buying && !lost && !successor.stoppedWorking(s.now):
 		// A paused pool keeps the successor anyway, and a new command would buy a second one.
 		c.Deadline, c.drain.waitsFor = s.now.Add(Allowance(s.Pool.Pool)), "waits, because "+Paused
 	case s.halt != "" && s.doubt == "", s.Spec.Disruption.Paused:
@@ -192,8 +192,6 @@ func (s *step) pursue(r *record, n, successor *Node) {
 		s.undo(r, n, "its window has closed")
 	case s.doubt != "":
 	case n.down() && !c.Dead && s.now.Sub(n.Kube.Since) < suspectAfter: // It may be back in a moment.
-	case s.awaitsDeath(c, n):
-		c.drain.waitsFor = "waits in case it comes back"
 	case s.stillWanted(c, n):
 		s.proceed(r, n, successor)
 	case c.buys && n.down() && !c.Dead:
@@ -201,15 +199,6 @@ func (s *step) pursue(r *record, n, successor *Node) {
 	default:
 		s.undo(r, n, cmp.Or(n.keptBy(), "the reason to replace it no longer applies"))
 	}
-}
-
-// awaitsDeath is true of a repair whose node has been given more time, as after a restart. Its successor is kept for it.
-func (s *step) awaitsDeath(c *Command, n *Node) bool {
-	if !c.Dead || c.Stage != Buying {
-		return false
-	}
-	proposal, _, _ := propose(s.Pool, n, s.now)
-	return proposal.Dead && proposal.Unripe != ""
 }
 
 // proceed takes a command that has bought a successor to its next stage, if it is ready for that.

@@ -32,10 +32,18 @@ func dead(p *Pool, n *Node, now time.Time) (Proposal, bool) {
 	if !p.Project.Flags.ScaleDownUnreadyEnabled {
 		proposal.Refusal = "the autoscaler runs with --scale-down-unready-enabled=false"
 	}
-	if due := later(n.Kube.Since, n.outage.endedAt).Add(patience); now.Before(due) {
+	since := later(n.Kube.Since, n.outage.endedAt)
+	if n.beingRepaired() { // It had had its time before the successor was bought, so a restart gives it no more.
+		since = n.Kube.Since
+	}
+	if due := since.Add(patience); now.Before(due) {
 		proposal.Unripe = text.Moment(due) + ", in case it comes back"
 	}
 	return proposal, true
+}
+
+func (n *Node) beingRepaired() bool {
+	return n.record != nil && n.record.command != nil && n.record.command.Dead && n.record.command.buys
 }
 
 func later(a, b time.Time) time.Time {

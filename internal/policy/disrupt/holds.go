@@ -27,8 +27,8 @@ type Cluster struct {
 	heldUntil time.Time
 	// heldSince is the start of the present run of holds, and gapEndsAt when that is over if no other follows.
 	heldSince, gapEndsAt time.Time
-	// explained names the Nodes that are down for a cause of their own, and so are no sign of an outage.
-	explained map[string]bool
+	// causes holds what each pool knows of its Nodes that are down.
+	causes map[string]cause
 }
 
 // BeginLoop forgets the holds of the last loop.

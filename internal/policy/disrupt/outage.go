@@ -1,6 +1,7 @@
 package disrupt
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -38,15 +39,16 @@ func (s *step) watchOutages() {
 		return
 	}
 	inCluster, clusterSize := s.Project.Nodes.Down()
-	s.explainDeaths(inCluster)
+	s.noteCauses(inCluster)
+	signs := s.Cluster.signsOfOutage(inCluster)
 	var poolTimes []time.Time
 	for _, n := range s.Nodes {
-		if n.down() && !s.Cluster.explained[n.Kube.Name] {
-			poolTimes = append(poolTimes, n.Kube.Since)
+		if since, counts := signs[n.Kube.Name]; counts && n.down() {
+			poolTimes = append(poolTimes, since)
 		}
 	}
 	slices.SortFunc(poolTimes, time.Time.Compare)
-	clusterTimes := s.Cluster.unexplained(inCluster)
+	clusterTimes := slices.SortedFunc(maps.Values(signs), time.Time.Compare)
 	for i := range s.Nodes {
 		if n := &s.Nodes[i]; n.down() {
 			s.noteOutage(n, manyDown(poolTimes, len(s.Nodes), n.Kube.Since) || manyDown(clusterTimes, clusterSize, n.Kube.Since))
@@ -69,38 +71,47 @@ func (s *step) noteOutage(n *Node, wide bool) {
 	n.outage = r.outage
 }
 
-// explainDeaths notes which of the pool's Nodes are down for a cause of their own. down holds since when each Node of the cluster is.
-func (s *step) explainDeaths(down map[string]time.Time) {
-	explained := map[string]bool{}
+// cause is what is known of why one Node is down.
+type cause uint8
+
+const (
+	unknownCause cause = iota
+	stoppedByOwner
+	// badSettings is only a suspicion.
+	badSettings
+)
+
+// noteCauses shares what is known of the pool's Nodes with the other pools. down holds since when each Node of the cluster is down.
+func (s *step) noteCauses(down map[string]time.Time) {
+	causes := map[string]cause{}
 	for name := range down {
-		explained[name] = s.Cluster.explained[name]
+		causes[name] = s.Cluster.causes[name]
 	}
-	var suspects []model.Node
 	for i := range s.Nodes {
-		n := &s.Nodes[i]
-		explained[n.Kube.Name] = n.Status == model.Off || n.BootedRescue
-		if !explained[n.Kube.Name] && s.mayHaveBadSettings(n) {
-			explained[n.Kube.Name] = true
-			suspects = append(suspects, n.Kube)
+		switch n := &s.Nodes[i]; {
+		case n.Status == model.Off || n.BootedRescue:
+			causes[n.Kube.Name] = stoppedByOwner
+		case s.mayHaveBadSettings(n):
+			causes[n.Kube.Name] = badSettings
+		default:
+			delete(causes, n.Kube.Name)
 		}
 	}
-	s.Cluster.explained = explained
-	// Bad settings would not take any other Node down at the same time.
-	others := s.Cluster.unexplained(down)
-	for _, n := range suspects {
-		explained[n.Name] = countAround(others, n.Since) == 0
-	}
+	s.Cluster.causes = causes
 }
 
-// unexplained returns the sorted times at which Nodes went down for no cause of their own.
-func (c *Cluster) unexplained(down map[string]time.Time) (times []time.Time) {
+// signsOfOutage leaves out the Nodes that are down for a cause of their own. Bad settings
+// are not that cause if other Nodes went down at the same time, which they cannot have caused.
+func (c *Cluster) signsOfOutage(down map[string]time.Time) map[string]time.Time {
+	signs := maps.Clone(down)
+	maps.DeleteFunc(signs, func(name string, _ time.Time) bool { return c.causes[name] != unknownCause })
+	others := slices.SortedFunc(maps.Values(signs), time.Time.Compare)
 	for name, since := range down {
-		if !c.explained[name] {
-			times = append(times, since)
+		if c.causes[name] == badSettings && countAround(others, since) > 0 {
+			signs[name] = since
 		}
 	}
-	slices.SortFunc(times, time.Time.Compare)
-	return times
+	return signs
 }
 
 // mayHaveBadSettings is true of a node that went down within minutes, if its offering's nodes have done so before, or if

@@ -66,6 +66,11 @@ func (n *Node) drainedByAutoscaler() bool {
 
 func (n *Node) down() bool { return n.Phase() == server.Ready && n.Kube.Readiness == model.WasReady }
 
+// stoppedWorking is true of a node that has joined, and whose Node has been down or gone for more than a moment.
+func (n *Node) stoppedWorking(now time.Time) bool {
+	return n.Phase() == server.Ready && !n.works() && now.Sub(n.Kube.Since) >= suspectAfter
+}
+
 // keptBy says which setting of the user's keeps the node, or is empty.
 func (n *Node) keptBy() string {
 	if n.Kube.ScaleDownDisabled {

@@ -126,6 +126,7 @@ func (w *world) step() {
 	}
 	for _, n := range w.nodes {
 		pool.Nodes = append(pool.Nodes, *n)
+		w.pool.Project.Nodes.Changed(n.Kube, w.now)
 	}
 	w.pool.Project.Nodes.Heard(w.now)
 	w.pool.Project.Pods.Heard(w.now)

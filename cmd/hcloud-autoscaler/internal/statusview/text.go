@@ -94,8 +94,8 @@ func (v *view) pool(pool status.Pool) {
 	if pool.Reason != "" {
 		v.linef(indent+"Reason: %s", pool.Reason)
 	}
-	v.linef(indent+"Size %d (min %d%s, max %d): %s", pool.TargetSize, pool.MinSize,
-		when(pool.ScheduledMinSize > pool.MinSize, fmt.Sprintf(", %d by its schedule", pool.ScheduledMinSize)), pool.MaxSize, v.cost(pool.Cost))
+	v.linef(indent+"Size %d (min %d%s, max %d)%s", pool.TargetSize, pool.MinSize,
+		when(pool.ScheduledMinSize > pool.MinSize, fmt.Sprintf(", %d by its schedule", pool.ScheduledMinSize)), pool.MaxSize, when(v.Active, ": "+v.cost(pool.Cost)))
 	for _, note := range pool.Notes {
 		v.linef(indent+"Note: %s", note)
 	}
