@@ -72,3 +72,23 @@ func TestLastNodeBackFromAPartitionStays(t *testing.T) {
 		assert.Len(t, s.Bought(""), 3)
 	})
 }
+
+func TestReplaceCommandEndsTheWaitForANodeThatIsDownInAnOutage(t *testing.T) {
+	allWays(t, cluster.Config{
+		Pools: []cluster.Pool{repairing("work", 3)}, Prepare: inherit(t, "work", time.Hour, time.Hour, time.Hour),
+	}, func(t *testing.T, s scene) {
+		servers := s.Servers("work")
+		for _, server := range servers {
+			s.SetReachable(server.ID, false)
+		}
+		time.Sleep(time.Minute) // The Nodes stop being Ready.
+		replace := s.start("replace", servers[0].Name, "--timeout=10m")
+		s.await("the request", func() bool { return len(s.requested()) == 1 })
+		s.KillProvider()
+
+		assert.Contains(t, replace.exits(0), servers[0].Name+": gone")
+		require.Len(t, s.Cloud.Deletions(), 1)
+		assert.Equal(t, servers[0].ID, s.Cloud.Deletions()[0].Server.ID)
+		assert.Len(t, s.Bought(""), 4)
+	})
+}
