@@ -167,10 +167,20 @@ func (c *chaos) unsettled() string {
 		return fmt.Sprint("the servers are ", servers, ", but the instances ", instances)
 	case c.NodesIn("a") < c.minimum && c.hasRoom("a", 0):
 		return "pool a stays below its minimum"
-	case n > max(c.Pods, c.minimum) && c.flags.ScaleDownEnabled:
+	case n > max(c.Pods+c.emptyAtMinimum(), c.minimum) && c.flags.ScaleDownEnabled:
 		return fmt.Sprintf("%d servers stay for %d pods and a minimum of %d", n, c.Pods, c.minimum)
 	}
 	return c.neglected()
+}
+
+// emptyAtMinimum counts the empty nodes that pool a's minimum keeps. The autoscaler does not move pods to them from the full nodes of other pools.
+func (c *chaos) emptyAtMinimum() (n int) {
+	for _, s := range c.claimedServers() {
+		if poolOf(s) == "a" && c.NodesIn("a") <= c.minimum && len(c.PodsOn(s.ID)) == 0 {
+			n++
+		}
+	}
+	return n
 }
 
 // unfinished says what has yet to happen to a server.
