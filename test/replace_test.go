@@ -461,6 +461,24 @@ func TestBadNewNodesStopARoll(t *testing.T) {
 	}
 }
 
+func TestBadSuccessorDoesNotStopTheRollOfTheSettingsThatFixIt(t *testing.T) {
+	t.Parallel()
+	withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {
+		fill(a, ordinary)
+		a.Register = registering(tainted("team"))
+		reconfigure(a, fullPool+newUserData)
+		awaitServer(a, 4)
+		a.Run(5 * time.Minute)
+		a.Register = harness.NodeOf
+		reconfigure(a, fullPool+strings.Replace(newUserData, "v2", "v3", 1))
+		a.Run(3 * time.Hour)
+		a.Len(a.Cloud.Servers(), 3)
+		for _, s := range a.Cloud.Servers() {
+			a.Contains(s.UserData, "v3")
+		}
+	})
+}
+
 func TestRollWithABootOfTwelveMinutesBuysEachNodeOnce(t *testing.T) {
 	t.Parallel()
 	withStockFlags(t, fullPool+"}", func(a *harness.Autoscaler) {

@@ -87,7 +87,11 @@ func (p *Pool) SuccessorLimit(o *Offer, surge int, totals autoscaler.Totals, now
 }
 
 // SuccessorUseless records that a successor has joined and does not do the work of the old node.
+// One that was built before the latest change of the settings says nothing about those.
 func (p *Pool) SuccessorUseless(s *server.Server, why string, now time.Time) {
+	if p.Offers.Outdated(&s.Server) {
+		return
+	}
 	p.Project.Backoffs.Start(backoff.SuccessorNotJoining, p.Subject(s.Offering), status.NotJoining, "the new node "+s.Name+" does not work: "+why, s.OrderedAt, now)
 }
 
