@@ -65,7 +65,7 @@ provider:
       cpu: 10m
       memory: 48Mi
     limits:
-      memory: 128Mi
+      memory: 192Mi
 
 autoscaler:
   # The unmodified cluster-autoscaler image.

@@ -8,7 +8,7 @@ import (
 const (
 	// gcPercent is half of Go's default, since the provider has more time to spare than memory.
 	gcPercent = 50
-	// softLimit and the binary's own pages fit the chart's 128Mi. Go does not read a container's limit.
+	// softLimit and the binary's own pages fit in 128 MiB, unless more than that is in use. Go does not read a container's limit.
 	softLimit = 96 << 20
 )
 

@@ -98,7 +98,8 @@ func chartLimitMiB(t *testing.T) float64 {
 }
 
 func TestManyPodsFitTheChartsLimit(t *testing.T) {
-	const pods = 30000
+	const pods, mostMiB = 30000, 128
+	require.LessOrEqual(t, float64(mostMiB), chartLimitMiB(t))
 	binary := buildAsReleased(t)
 	for name, w := range map[string]workloads{
 		"running":             {pods: pods, replicas: 10},
@@ -109,7 +110,7 @@ func TestManyPodsFitTheChartsLimit(t *testing.T) {
 			loops := 0
 			peak := measureMemory(t, binary, usualLoad(1000, 1, &w), func() bool { loops++; return loops <= 5 })["VmHWM"]
 			t.Logf("The peak is %.0f MiB", peak)
-			require.Less(t, peak, chartLimitMiB(t))
+			require.Less(t, peak, float64(mostMiB))
 		})
 	}
 }

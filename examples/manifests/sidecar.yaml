@@ -136,7 +136,7 @@ spec:
             timeoutSeconds: 5
           resources:
             limits:
-              memory: 128Mi
+              memory: 192Mi
             requests:
               cpu: 10m
               memory: 48Mi
