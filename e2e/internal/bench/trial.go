@@ -7,6 +7,7 @@ import (
 
 	"github.com/hcloudautoscaler/hcloud-autoscaler/e2e/internal/cluster"
 	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/testbed/sim"
+	"github.com/hcloudautoscaler/hcloud-autoscaler/internal/text"
 )
 
 const (
@@ -78,7 +79,7 @@ func (t *trial) placement(limit time.Duration) string {
 	if t.await(limit, t.allPlaced) {
 		return "placed after " + seconds(time.Since(t.arrived))
 	}
-	return fmt.Sprintf("%d pods never placed", t.pods-t.Placed(t.pool))
+	return text.Count(t.pods-t.Placed(t.pool), "pod") + " never placed"
 }
 
 func (t *trial) firstCreate(pool string) time.Time {
