@@ -21,8 +21,7 @@ func adopt(a *harness.Autoscaler, spec sim.ServerSpec, ages ...time.Duration) {
 		spec.Labels, spec.Age = harness.InPool("web"), age
 		a.AddServer(spec)
 	}
-	a.Kill()
-	a.Boot()
+	restartProvider(a)
 }
 
 func reconfigure(a *harness.Autoscaler, pool string) {

@@ -97,9 +97,7 @@ func TestLastNodeToReturnFromAPartitionStays(t *testing.T) {
 		withStockFlags(t, plainPool+", minSize: "+minSize+"}", func(a *harness.Autoscaler) {
 			a.Finish(fill(a, ordinary)...)
 			servers := a.Cloud.Servers()
-			for _, s := range servers {
-				a.Break(s.ID)
-			}
+			cutOffAll(a, servers)
 			a.Run(2 * time.Hour)
 			a.Heal(servers[0].ID)
 			a.Heal(servers[1].ID)
@@ -173,9 +171,7 @@ func TestPartitionAtTheMaximumLosesNoServer(t *testing.T) {
 	t.Parallel()
 	withStockFlags(t, "{maxSize: 3, serverType: cx23, location: fsn1}", func(a *harness.Autoscaler) {
 		fill(a, ordinary)
-		for _, s := range a.Cloud.Servers() {
-			a.Break(s.ID)
-		}
+		cutOffAll(a, a.Cloud.Servers())
 		a.Run(8 * time.Hour)
 		a.Empty(a.Cloud.Deletions())
 		a.Len(events(a.World, "HetznerReplacementBlocked"), 3)

@@ -159,9 +159,7 @@ func TestRequestedNodesOutliveAPartition(t *testing.T) {
 			a.Annotate(s.ID, model.ReplaceAnnotation, "true")
 		}
 		a.Run(time.Minute)
-		for _, s := range servers {
-			a.Break(s.ID)
-		}
+		cutOffAll(a, servers)
 		a.Run(time.Hour)
 		a.Empty(a.Cloud.Deletions())
 

@@ -64,8 +64,7 @@ func TestNodeKeepsItsGroupThroughAReloadDuringItsDrain(t *testing.T) {
 func TestDrainFromBeforeARestartIsRefusedOnce(t *testing.T) {
 	withPool(t, plainPool+"}", func(a *harness.Autoscaler) {
 		beginDrain(a, 53*time.Minute)
-		a.Kill()
-		a.Boot()
+		restartProvider(a)
 		a.Run(70 * time.Minute)
 		a.Len(a.Cloud.Servers(), 1)
 	})

@@ -255,8 +255,7 @@ func TestRestartOfTheAutoscalerBuysNothingTwice(t *testing.T) {
 				a.Len(a.Cloud.Created(), 10)
 				for range 5 {
 					if a.Restart(); providerToo {
-						a.Kill()
-						a.Boot()
+						restartProvider(a)
 					}
 					a.Run(30 * time.Second)
 				}

@@ -18,6 +18,12 @@ func cutOffAll(a *harness.Autoscaler, servers []sim.Server) {
 	}
 }
 
+func healAll(a *harness.Autoscaler, servers []sim.Server) {
+	for _, s := range servers {
+		a.Heal(s.ID)
+	}
+}
+
 func lostOf(a *harness.Autoscaler, servers []sim.Server) (lost []int64) {
 	for _, d := range a.Cloud.Deletions() {
 		for _, s := range servers {
@@ -95,9 +101,7 @@ func TestPartitionSoonAfterReplacementsLosesNoServer(t *testing.T) {
 				}
 				a.Run(c.lasts - 5*time.Minute)
 				a.Register = harness.NodeOf
-				for _, s := range cut {
-					a.Heal(s.ID)
-				}
+				healAll(a, cut)
 				a.Run(2 * time.Minute)
 				a.Empty(lostOf(a, cut))
 			})
@@ -138,9 +142,7 @@ func TestShortPartitionStopsNoRoll(t *testing.T) {
 		cut := a.Cloud.Servers()[:3]
 		cutOffAll(a, cut)
 		a.Run(3 * time.Minute)
-		for _, s := range cut {
-			a.Heal(s.ID)
-		}
+		healAll(a, cut)
 		a.Run(2 * time.Hour)
 		a.Len(a.Cloud.Deletions(), 3)
 	})
@@ -155,9 +157,7 @@ func TestNewNodesThatComeBackAreNotTakenForDying(t *testing.T) {
 			cut := a.Cloud.Servers()
 			cutOffAll(a, cut)
 			a.Run(2 * time.Minute)
-			for _, s := range cut {
-				a.Heal(s.ID)
-			}
+			healAll(a, cut)
 			a.Run(time.Minute)
 		}
 		cut := a.Cloud.Servers()

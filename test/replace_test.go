@@ -212,8 +212,7 @@ func TestProviderCanBeKilledAtEveryStageOfARoll(t *testing.T) {
 				a.Run(time.Duration(seconds/10) * a.Scan)
 				a.Loop()
 				a.Sleep(time.Duration(seconds%10) * 100 * time.Millisecond)
-				a.Kill()
-				a.Boot()
+				restartProvider(a)
 				if seconds%2 == 0 {
 					a.Restart()
 				}
@@ -262,8 +261,7 @@ func TestDrainIsGivenUpWhenANewPodTakesTheRoom(t *testing.T) {
 		a.Empty(marked(a))
 		a.Contains(fmt.Sprint(events(a.World, "HetznerReplacementFailed")), "would not fit the new cx23")
 
-		a.Kill()
-		a.Boot()
+		restartProvider(a)
 		a.Run(10 * time.Minute)
 		a.Contains(notes(a), "the next attempt is at", "the back-off is stored on the server")
 		a.Len(a.Cloud.Created(), 4)

@@ -220,8 +220,7 @@ func TestTaintedNodesFromBeforeARestartLeaveNoFalseTemplate(t *testing.T) {
 			a.Register = registering(tainted(key))
 			a.Submit(3, ordinary)
 			a.Run(12 * time.Minute)
-			a.Kill()
-			a.Boot()
+			restartProvider(a)
 			a.Restart()
 			a.Register = harness.NodeOf
 			a.Run(2 * time.Hour)
