@@ -8,7 +8,7 @@ import (
 const (
 	// gcPercent is half of Go's default, since the provider has more time to spare than memory.
 	gcPercent = 50
-	// softLimit and the binary's own pages fit in 128 MiB, unless more than that is in use. Go does not read a container's limit.
+	// softLimit keeps the process under 128 MiB, the binary included, unless the live heap is larger. Go does not read a container's limit.
 	softLimit = 96 << 20
 )
 

@@ -33,7 +33,7 @@ func dead(p *Pool, n *Node, now time.Time) (Proposal, bool) {
 		proposal.Refusal = "the autoscaler runs with --scale-down-unready-enabled=false"
 	}
 	since := later(n.Kube.Since, n.outage.endedAt)
-	if n.beingRepaired() { // It had had its time before the successor was bought, so a restart gives it no more.
+	if n.beingRepaired() { // The wait ended before the successor was bought, so a restart does not begin it again.
 		since = n.Kube.Since
 	}
 	if due := since.Add(patience); now.Before(due) {

@@ -103,7 +103,7 @@ func (c *Command) Failed(err error, now time.Time) {
 	c.drain.stuck("cannot "+err.Error(), obstaclePatience, now)
 }
 
-// Postponed records a failure that only the command's deadline puts an end to.
+// Postponed records a failed request. Unlike Failed, it lets the drain retry until the command's deadline.
 func (c *Command) Postponed(err error) { c.drain.wait(err.Error()) }
 
 func (d *drain) next(c *Command, project *offering.Project, contents Contents, now time.Time) DrainStep {

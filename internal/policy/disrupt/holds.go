@@ -31,7 +31,7 @@ type Cluster struct {
 	causes map[string]cause
 }
 
-// BeginLoop forgets the holds of the last loop.
+// BeginLoop forgets the holds of the last loop, unless they are extended until the next replacement.
 func (c *Cluster) BeginLoop(now time.Time) { c.holdsAll = now.Before(c.heldUntil) }
 
 // HoldsAll reports whether the autoscaler must remove no node in this loop.
